@@ -1,0 +1,1 @@
+"""Boards that gossipfit runs on."""

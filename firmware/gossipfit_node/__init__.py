@@ -1,0 +1,1 @@
+"""The node around the core: sampling, MQTT and the main loop, for MicroPython and CPython alike."""

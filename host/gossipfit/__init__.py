@@ -1,0 +1,1 @@
+"""Robust regression for fleets of cheap sensors."""
