@@ -1,0 +1,38 @@
+"""Blocks of readings, each of which becomes one sample. Boards and the host's `--every` share this code."""
+
+from gossipfit_core.model import finite
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+# A reading is dropped beyond this many median absolute deviations: five standard deviations of Gaussian
+# noise. It is wide because the MAD of a short block is itself noisy, and only gross glitches matter here.
+_CUTOFF = 5 * 1.4826
+
+
+def block_start(time: int, block_s: int) -> int:
+    """The Unix time at which the block that holds `time` begins. It is the same on every node."""
+    return time - time % block_s
+
+
+def robust_mean(readings: "Iterable[float | None]") -> "tuple[float | None, int]":
+    """The mean of the readings near the median, and the number dropped as glitches.
+
+    Missing and non-finite readings are neither used nor counted; the mean is None if there are no others.
+    One or two readings are simply averaged. Where most readings are tied, the tied value is the answer.
+    """
+    values = [value for value in map(finite, readings) if value is not None]
+    if not values:
+        return None, 0
+    centre = _median(values)
+    limit = _CUTOFF * _median([abs(value - centre) for value in values])
+    # Summing deviations keeps the digits of a small spread on a large offset in float32.
+    kept = [value - centre for value in values if abs(value - centre) <= limit]
+    return finite(centre + sum(kept) / len(kept)), len(values) - len(kept)
+
+
+def _median(values: "list[float]") -> float:
+    values.sort()
+    low, high = values[(len(values) - 1) // 2], values[len(values) // 2]
+    return low if low == high else low / 2 + high / 2
