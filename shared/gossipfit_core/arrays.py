@@ -1,0 +1,62 @@
+"""The one place that knows whether arrays come from numpy or from ulab.
+
+The core keeps to two dimensions and to calls that mean the same in both. It computes in the precision of the arrays
+that it is given, so a new array takes its ``dtype`` from one at hand.
+"""
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Array = Any
+    DType = Any
+    np: Any
+    FLOAT: Any
+elif sys.implementation.name == "micropython":
+    from ulab import numpy as np
+
+    Array = DType = object
+    FLOAT = np.float
+else:
+    import numpy as np
+
+    Array = DType = object
+    FLOAT = np.float64
+
+
+def epsilon(a: Array) -> float:
+    """The relative spacing of the floats in ``a``."""
+    return 1.2e-7 if a.itemsize == 4 else 2.2e-16
+
+
+def column(v: Array) -> Array:
+    """A vector as an (n, 1) matrix, for broadcasting along rows."""
+    return v.flatten().reshape((len(v), 1))
+
+
+def row_squares(a: Array) -> Array:
+    """The sum of squares of each row."""
+    return np.dot(a * a, np.ones(a.shape[1], dtype=a.dtype))
+
+
+def column_squares(a: Array) -> Array:
+    """The sum of squares of each column."""
+    return np.dot(np.ones(a.shape[0], dtype=a.dtype), a * a)
+
+
+def row_means(a: Array) -> Array:
+    """The mean of each row."""
+    return np.dot(a, np.ones(a.shape[1], dtype=a.dtype)) / a.shape[1]
+
+
+def count(mask: Array) -> int:
+    """The number of true entries. ulab's ``sum`` is inexact even on zeros and ones."""
+    return round(float(np.sum(mask)))
+
+
+def median(values: "list[float]") -> float:
+    """The median of a list that is not empty."""
+    ordered = sorted(values)
+    return (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
