@@ -9,7 +9,8 @@ SAMPLES = "samples"
 ESTIMATE = "estimate"
 FLAGS = "flags"
 STATUS = "status"
-KINDS = (GOSSIP, INFO, SAMPLES, ESTIMATE, FLAGS, STATUS)
+HEALTH = "health"
+KINDS = (GOSSIP, INFO, SAMPLES, ESTIMATE, FLAGS, STATUS, HEALTH)
 
 ONLINE = b"online"
 OFFLINE = b"offline"

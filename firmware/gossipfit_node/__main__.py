@@ -1,0 +1,29 @@
+"""`python -m gossipfit_node DIR` runs, on a computer, the node whose config.json is in DIR."""
+
+import asyncio
+import sys
+
+from gossipfit_node.app import App
+from gossipfit_node.config import ConfigError
+
+
+def _log(line: str) -> None:
+    print(line, file=sys.stderr)
+
+
+def main(arguments: "list[str]") -> int:
+    if len(arguments) != 1 or arguments[0].startswith("-"):
+        _log("usage: python -m gossipfit_node DIR\nRuns the node whose config.json is in DIR, until Ctrl-C.")
+        return 0 if arguments in (["-h"], ["--help"]) else 2
+    try:
+        asyncio.run(App(arguments[0], log=_log).run())
+    except ConfigError as error:
+        _log(str(error))
+        return 2
+    except KeyboardInterrupt:
+        _log("stopped")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

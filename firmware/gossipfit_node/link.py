@@ -1,0 +1,193 @@
+"""Keeps a node connected to its broker: deadlines, back-off, keepalive, subscriptions and a bounded outbox."""
+
+import random
+
+from gossipfit_node import mqtt
+from gossipfit_node.timer import Timer
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from gossipfit_node.runtime import Clock
+    from gossipfit_node.tally import Tally
+    from gossipfit_node.transport import Tcp
+
+KEEPALIVE_S = 30  # also the longest that the broker may go without completing a packet
+CONNECT_S = 15  # for TCP, CONNACK and SUBACK together
+PING_S = 10
+FIRST_RETRY_S = 0.5
+LAST_RETRY_S = 30
+OUTBOX_BYTES = 8192
+READS_PER_POLL = 256  # about 80 packets, so that a flood cannot hold up sampling
+
+
+class Link:
+    """An MQTT connection that mends itself. `poll` does whatever can be done without waiting.
+
+    `dial(attempt)` opens a transport, `hello` is the CONNECT packet, and `on_message(topic, payload)` gets each
+    message from the `filters` whose packet is within `packet_limit` bytes. Nothing is kept across a lost
+    connection: the caller sees `connections` go up and sends again what matters.
+    """
+
+    def __init__(
+        self,
+        dial: "Callable[[int], Tcp]",
+        hello: bytes,
+        filters: "list[str]",
+        packet_limit: int,
+        on_message: "Callable[[bytes, bytes], None]",
+        clock: "Clock",
+        drops: "Tally",
+        log: "Callable[[str], None]",
+    ) -> None:
+        self.online = False
+        self.connections = 0
+        self.acknowledged = 0  # the packet identifier in the latest PUBACK
+        self.error: str | None = None  # why the last attempt or connection ended; None while online
+        self._dial = dial
+        self._hello = hello
+        self._filters = filters
+        self._on_message = on_message
+        self._drops = drops
+        self._log = log
+        self._decoder = mqtt.Decoder(packet_limit)
+        self._transport: Tcp | None = None
+        self._outbox: list[memoryview] = []
+        self._queued = 0
+        self._attempt = 0
+        self._retry_s = FIRST_RETRY_S
+        self._deadline = Timer(clock, 0)  # with no transport, the next attempt; with one, giving it up
+        self._ping = Timer(clock, PING_S)
+        self._pinged = False
+
+    def idle(self) -> bool:
+        """Whether the link is up with nothing waiting, so that a message of any size will be taken."""
+        return self.online and not self._outbox
+
+    def publish(self, topic: str, payload: bytes, retain: bool = False, packet_id: int = 0) -> None:
+        """Send a message, or count it as dropped if the link is down or the outbox is full."""
+        if not self.online:
+            self._drops.add("offline")
+        elif self._outbox and self._queued + len(topic) + len(payload) > OUTBOX_BYTES:
+            self._drops.add("outbox full")
+        else:
+            self._queue(mqtt.publish(topic, payload, retain, packet_id))
+            try:
+                self._write()
+            except OSError as error:
+                self._fail(error)
+
+    def poll(self) -> None:
+        try:
+            if self._transport is None and self._deadline.expired():
+                self._open()
+            if self._transport is not None:
+                self._exchange(self._transport)
+        except (OSError, mqtt.BrokerError) as error:
+            self._fail(error)
+
+    def close(self) -> None:
+        """Leave politely if the socket takes the goodbye at once; otherwise the broker sends the will."""
+        try:
+            if self.online:
+                self._queue(mqtt.DISCONNECT)
+                self._write()
+        except OSError as error:
+            self.error = str(error)
+        self._hang_up()
+
+    def _open(self) -> None:
+        self._transport = self._dial(self._attempt)
+        self._deadline.start(CONNECT_S)
+        self._queue(self._hello)
+
+    def _exchange(self, transport: "Tcp") -> None:
+        self._read(transport)
+        # Only after reading: a node that was busy for a while must not blame the broker.
+        if self._deadline.expired():
+            raise mqtt.BrokerError("the broker went silent" if self.online else "the broker did not answer")
+        if self.online and not self._pinged and self._ping.due():
+            self._pinged = True
+            self._queue(mqtt.PING)
+        self._write()
+
+    def _read(self, transport: "Tcp") -> None:
+        for _ in range(READS_PER_POLL):
+            count = transport.read_into(self._decoder.space())
+            if not count:
+                return
+            packet = self._decoder.advance(count)
+            if packet is not None:
+                self._handle(*packet)
+
+    def _handle(self, kind: int, flags: int, body: "memoryview | None") -> None:
+        if self.online:
+            self._deadline.start(KEEPALIVE_S)
+        if body is None:
+            self._drops.add("oversized")
+        elif kind == mqtt.PUBLISH:
+            self._on_message(*mqtt.read_publish(flags, body))
+        elif kind == mqtt.PUBACK:
+            self.acknowledged = mqtt.read_uint16(body)
+        elif kind == mqtt.PINGRESP:
+            self._pinged = False
+            self._retry_s = FIRST_RETRY_S  # not at CONNACK, or a broker that hangs up at once would be hammered
+        elif kind == mqtt.CONNACK and not self.online:
+            mqtt.check_connack(body)
+            self._subscribe()
+        elif kind == mqtt.SUBACK and not self.online:
+            mqtt.check_suback(body)
+            self._go_online()
+        else:
+            raise mqtt.BrokerError("the reply is not what an MQTT broker sends; check the broker's port")
+
+    def _subscribe(self) -> None:
+        if self._filters:
+            self._queue(mqtt.subscribe(self._filters))
+            self._write()
+        else:
+            self._go_online()
+
+    def _go_online(self) -> None:
+        self.online = True
+        self.connections += 1
+        self.error = None
+        self._deadline.start(KEEPALIVE_S)
+        self._ping.start(PING_S)
+        self._log("connected to the broker")
+
+    def _queue(self, packet: bytes) -> None:
+        self._outbox.append(memoryview(packet))
+        self._queued += len(packet)
+
+    def _write(self) -> None:
+        while self._outbox and self._transport is not None:
+            count = self._transport.write(self._outbox[0])
+            self._queued -= count
+            if count < len(self._outbox[0]):
+                self._outbox[0] = self._outbox[0][count:]
+                return
+            self._outbox.pop(0)
+
+    def _fail(self, error: Exception) -> None:
+        if str(error) != self.error:
+            self.error = str(error)
+            self._log("no broker, will retry: " + self.error)
+        if self.online:
+            self._drops.add("offline", len(self._outbox))
+        else:
+            self._attempt += 1
+        self._hang_up()
+        # The jitter keeps a fleet from returning all at once.
+        self._deadline.start(self._retry_s * (0.5 + random.getrandbits(8) / 512))
+        self._retry_s = min(2 * self._retry_s, LAST_RETRY_S)
+
+    def _hang_up(self) -> None:
+        if self._transport is not None:
+            self._transport.close()
+        self._transport = None
+        self.online = self._pinged = False
+        self._outbox = []
+        self._queued = 0
+        self._decoder.reset()

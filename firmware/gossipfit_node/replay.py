@@ -1,0 +1,71 @@
+"""The replay driver: ready-made samples from a file, a few each round, with the log's own times."""
+
+import json
+
+from gossipfit_core.model import finite, is_integer
+from gossipfit_node.config import MAX_WINDOW, ConfigError, whole_number
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from gossipfit_node.tally import Tally
+
+MAX_LINE = 4096
+MAX_TIME = (1 << 32) - 1
+
+
+class Replay:
+    """A source of samples like `Sampler`, from lines of {"time": int, "values": {column: number or null}}.
+
+    A line that is malformed, too long or not later than the one before is counted and skipped.
+    """
+
+    era = 0
+
+    def __init__(self, folder: str, settings: "dict[str, Any]", timed: bool, drops: "Tally") -> None:
+        self.timed = timed
+        self.time = -1  # of the latest sample
+        self.finished = False
+        self._path = "%s/%s" % (folder, settings.get("file", "samples.jsonl"))
+        self._per_round = whole_number(settings, "per_round", 1, 1, MAX_WINDOW)
+        self._drops = drops
+        self._offset = 0
+        self._mid_line = False
+        try:
+            open(self._path, "rb").close()
+        except OSError:
+            raise ConfigError("cannot read " + self._path)
+
+    def poll(self, new_round: bool, room: int) -> "list[tuple[int, dict[str, Any]]]":
+        """The next samples. A log can wait, so it gives no more than there is room to pass on to the recorder."""
+        if self.finished or not new_round:
+            return []
+        with open(self._path, "rb") as file:
+            file.seek(self._offset)
+            samples = [self._next(file) for _ in range(min(self._per_round, room))]
+            self._offset = file.tell()
+        return [sample for sample in samples if sample is not None]
+
+    def _next(self, file: "Any") -> "tuple[int, dict[str, Any]] | None":
+        line = file.readline(MAX_LINE)
+        self.finished = not line
+        is_tail, self._mid_line = self._mid_line, len(line) == MAX_LINE and not line.endswith(b"\n")
+        if is_tail or not line.strip():
+            return None
+        sample = _parse(line)
+        if sample is None or not self.time < sample[0] <= MAX_TIME:
+            self._drops.add("bad replay line")
+            return None
+        self.time = sample[0]
+        return sample
+
+
+def _parse(line: bytes) -> "tuple[int, dict[str, Any]] | None":
+    try:
+        plain = json.loads(line)
+    except (ValueError, RuntimeError):  # the second is nesting too deep
+        return None
+    if not (isinstance(plain, dict) and is_integer(plain.get("time")) and isinstance(plain.get("values"), dict)):
+        return None
+    return plain["time"], {column: finite(value) for column, value in plain["values"].items()}

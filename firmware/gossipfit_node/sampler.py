@@ -1,0 +1,92 @@
+"""Reads sensors and turns each block of readings into one sample.
+
+A sensor is any object whose `read()` returns {column: number or None} without waiting long.
+"""
+
+from gossipfit_core.blocks import block_start, robust_mean
+from gossipfit_core.model import finite
+from gossipfit_node.config import ConfigError
+from gossipfit_node.timer import Timer, Uptime
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from gossipfit_node.config import Config
+    from gossipfit_node.runtime import Clock
+    from gossipfit_node.tally import Tally
+
+MAX_READINGS = 240  # of one column in one block
+
+
+class Sampler:
+    """The source of samples on a node with sensors.
+
+    `time` is the start of the current block: Unix time while `timed`, and otherwise seconds since the start.
+    `era` goes up whenever times stop being comparable with earlier ones, as when the clock is first set.
+    """
+
+    def __init__(self, sensors: "list[Any]", config: "Config", clock: "Clock", drops: "Tally") -> None:
+        if sensors and not config.read_s <= config.block_s <= MAX_READINGS * config.read_s:
+            raise ConfigError("block_s must be from 1 to %d times read_s" % MAX_READINGS)
+        self._sensors = sensors
+        self._block_s = config.block_s or 1
+        self._use_clock = config.timed
+        self._clock = clock
+        self._drops = drops
+        self._uptime = Uptime(clock)
+        self._read_timer = Timer(clock, config.read_s)
+        self._readings: dict[str, list[float]] = {}
+        self.era = 0
+        self.timed, self.time = self._now()
+
+    def poll(self, new_round: bool, room: int) -> "list[tuple[int, dict[str, Any]]]":
+        """The (time, values) of the block that has just ended, if any. The world waits for neither rounds nor room."""
+        if not self._read_timer.due():
+            return []
+        samples = self._turn_block()
+        for sensor in self._sensors:
+            self._read(sensor)
+        return samples
+
+    def _now(self) -> "tuple[bool, int]":
+        uptime = self._uptime.seconds()
+        unix = self._clock.unix_time() if self._use_clock else None
+        return unix is not None, block_start(uptime if unix is None else unix, self._block_s)
+
+    def _turn_block(self) -> "list[tuple[int, dict[str, Any]]]":
+        timed, start = self._now()
+        samples = []
+        # A small correction of the clock, back into the previous block, only makes this block longer.
+        if timed != self.timed or start < self.time - self._block_s:
+            self.era += 1
+            self._drops.add("clock changed", sum(len(values) for values in self._readings.values()))
+        elif start <= self.time:
+            return []
+        elif self._readings:
+            samples.append((self.time, self._means()))
+        self.timed, self.time, self._readings = timed, start, {}
+        return samples
+
+    def _means(self) -> "dict[str, float | None]":
+        means = {}
+        for column, readings in self._readings.items():
+            means[column], dropped = robust_mean(readings)
+            self._drops.add("glitch", dropped)
+        return means
+
+    def _read(self, sensor: "Any") -> None:
+        try:
+            values = sensor.read()
+        except Exception:  # noqa: BLE001 - MicroPython's own DHT and 1-Wire drivers raise plain Exception
+            self._drops.add("failed read")
+            return
+        for column, value in values.items():
+            readings = self._readings.setdefault(column, [])
+            number = finite(value)
+            if number is None:
+                self._drops.add("failed read")
+            elif len(readings) > MAX_READINGS:
+                self._drops.add("block full")
+            else:
+                readings.append(number)
