@@ -1,0 +1,68 @@
+"""The `micropython` fixture: runs source on real MicroPython with ulab, with the core and firmware importable.
+
+It uses a virtual board, or the unix-port binary that GOSSIPFIT_MICROPYTHON names.
+"""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from gossipfit.bundle import library_sources, raw_repl
+from gossipfit_boards.virtual import VirtualBoard
+
+TIMEOUT_S = 300
+
+
+class MicroPythonError(Exception):
+    """The source raised an exception. The message holds its output and traceback."""
+
+
+class OnVirtualBoard:
+    def __init__(self, repl):
+        self._repl = repl
+
+    def run(self, source):
+        """Run the source in a fresh interpreter and return what it printed."""
+        self._repl.exit_raw_repl()
+        self._repl.enter_raw_repl()
+        output = bytearray()
+        _, traceback = self._repl.exec_raw(source, timeout=TIMEOUT_S, data_consumer=output.extend)
+        text = output.removesuffix(b"\x04").decode().replace("\r\n", "\n")
+        if traceback:
+            raise MicroPythonError(text + traceback.decode())
+        return text
+
+
+class OnUnixPort:
+    def __init__(self, binary, folder):
+        self._binary, self._folder = os.path.abspath(binary), folder
+
+    def run(self, source):
+        """Run the source in a fresh interpreter and return what it printed."""
+        (self._folder / "script.py").write_text(source, encoding="utf-8")
+        done = subprocess.run(
+            [self._binary, "-X", "heapsize=16M", "script.py"],
+            cwd=self._folder,
+            env={**os.environ, "MICROPYPATH": f".frozen:{self._folder / 'lib'}"},
+            capture_output=True,
+            encoding="utf-8",
+            timeout=TIMEOUT_S,
+        )
+        if done.returncode:
+            raise MicroPythonError(f"{done.stdout}{done.stderr}exit status {done.returncode}")
+        return done.stdout
+
+
+@pytest.fixture(scope="session")
+def micropython(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("micropython")
+    for name, source in library_sources().items():
+        (folder / "lib" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, folder / "lib" / name)
+    if binary := os.environ.get("GOSSIPFIT_MICROPYTHON"):
+        yield OnUnixPort(binary, folder)
+    else:
+        with VirtualBoard(folder) as board, raw_repl(board.port) as repl:
+            yield OnVirtualBoard(repl)
