@@ -1,0 +1,59 @@
+"""The `gossipfit` command: parses arguments, runs one command, and turns failures into exit statuses.
+
+Each command is a module here with `add_parser(subparsers)` and `run(args) -> int`. It imports the
+scientific stack only inside `run`, so that `--help` and a mistyped option answer at once.
+"""
+
+import argparse
+import importlib
+import importlib.util
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from gossipfit.cli import output
+from gossipfit.errors import InputError
+from gossipfit_core import __version__
+
+COMMANDS = ("demo", "replay", "fit", "validate")
+
+
+class _Parser(argparse.ArgumentParser):
+    """Reports a mistake in the arguments in the same way as any other bad input."""
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See `{self.prog} --help`.")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    """The parser for every command. It leaves the command's `run` function in `args.run`."""
+    parser = _Parser(
+        prog="gossipfit",
+        description="Fit one linear model to a fleet of cheap sensors, and say which readings and nodes are wrong.",
+        epilog="Exit status: 0 done, 1 the result is bad, 2 bad input, 130 interrupted.",
+    )
+    parser.add_argument("--version", action="version", version=f"gossipfit {__version__}")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        if not importlib.util.find_spec(f"{__name__}.{name}"):
+            continue
+        command = importlib.import_module(f"{__name__}.{name}")
+        command.add_parser(subparsers)
+        subparsers.choices[name].set_defaults(run=command.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    arguments = sys.argv[1:] if argv is None else list(argv)
+    as_json = "--json" in arguments
+    try:
+        args = build_parser().parse_args(arguments)
+        as_json = getattr(args, "json", False)
+        return args.run(args)
+    except (InputError, OSError) as error:
+        output.print_error(str(error), as_json)
+        return output.BAD_INPUT
+    except KeyboardInterrupt:
+        output.print_error("interrupted", as_json)
+        return output.INTERRUPTED

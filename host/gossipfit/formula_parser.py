@@ -1,0 +1,191 @@
+"""Parse a formula with formulaic, and spell out `daily(n)` and `trend()` as the factors that boards know.
+
+Parsing evaluates nothing. The host's design matrix and the boards' compiled model both start from
+this one result, so their terms have the same names and order.
+"""
+
+import ast
+import itertools
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from formulaic import Formula
+from formulaic.errors import FormulaicError
+from formulaic.transforms import TRANSFORMS
+from formulaic.utils.code import sanitize_variable_names
+
+from gossipfit.errors import InputError
+from gossipfit_core.model import MAX_HARMONIC
+
+MAX_FORMULA_LENGTH = 10_000
+MAX_TERMS = 1_000
+INTERCEPT = "Intercept"
+
+_FORM = 'write it as "response ~ terms", such as "temperature + humidity ~ daily(2) + x"'
+
+
+@dataclass(frozen=True)
+class Factor:
+    """One multiplicand of a term."""
+
+    kind: str  # "column", "cos", "sin" or "trend", which boards can compute, or "python" or "literal"
+    name: str
+    harmonic: int = 0
+    columns: tuple[str, ...] = ()  # the columns that it reads
+    categorical: bool = False  # C(column): the column holds labels
+
+    @property
+    def timed(self) -> bool:
+        """Whether its value comes from the time."""
+        return self.kind in ("cos", "sin", "trend")
+
+    def plain(self) -> list[Any]:
+        """The factor as a compiled model holds it."""
+        if self.kind == "column":
+            return ["column", self.name]
+        if self.kind == "trend":
+            return ["trend"]
+        if self.timed:
+            return [self.kind, self.harmonic]
+        raise InputError(
+            f"boards cannot compute {self.name!r}. They take columns, constants, products such as x:y, daily(n) and "
+            "trend(). A column name with spaces or brackets goes in backticks."
+        )
+
+
+@dataclass(frozen=True)
+class ParsedFormula:
+    """Responses, and terms as products of factors. The empty product is the intercept."""
+
+    responses: tuple[Factor, ...]
+    terms: tuple[tuple[Factor, ...], ...]
+
+    @property
+    def factors(self) -> list[Factor]:
+        """Each distinct factor on the right of the `~`."""
+        return list(dict.fromkeys(itertools.chain(*self.terms)))
+
+    @property
+    def columns(self) -> list[str]:
+        """Every column that the formula reads, responses first."""
+        return list(dict.fromkeys(name for factor in (*self.responses, *self.factors) for name in factor.columns))
+
+    @property
+    def timed(self) -> bool:
+        """Whether it has `daily` or `trend`."""
+        return any(factor.timed for factor in self.factors)
+
+
+def parse_formula(text: str) -> ParsedFormula:
+    """Parse `responses ~ terms`, or raise InputError."""
+    left, right = _sides(text)
+    responses = tuple(_response(term) for term in left)
+    if not responses or not right:
+        raise InputError(f"the formula needs a response and at least one term: {_FORM}")
+    choices = [[_expand(factor) for factor in term.factors if not _is_one(factor)] for term in right]
+    if sum(math.prod(map(len, term)) for term in choices) > MAX_TERMS:
+        raise InputError(f"the formula has more than the limit of {MAX_TERMS} terms")
+    # daily(1) + daily(2) names the first harmonic twice.
+    terms = dict.fromkeys(product for term in choices for product in itertools.product(*term))
+    parsed = ParsedFormula(responses, tuple(terms))
+    _check_names(parsed)
+    return parsed
+
+
+def term_name(term: tuple[Factor, ...]) -> str:
+    """A term's name in results."""
+    return ":".join(factor.name for factor in term) or INTERCEPT
+
+
+def first_line(error: Exception) -> str:
+    """formulaic's message, without the coloured copy of the formula that follows it."""
+    return str(error).strip().split("\n")[0].rstrip(".")
+
+
+def _sides(text: str) -> tuple[list[Any], list[Any]]:
+    """formulaic's terms on each side of the `~`."""
+    if len(text) > MAX_FORMULA_LENGTH:
+        raise InputError(f"the formula is longer than the limit of {MAX_FORMULA_LENGTH} characters")
+    if "`1`" in text:  # formulaic would take it for the intercept
+        raise InputError("a formula cannot use a column named '1'. Rename the column.")
+    try:
+        formula: Any = Formula(text)
+    except (FormulaicError, SyntaxError, ValueError, RecursionError) as error:
+        raise InputError(f"cannot read the formula {text!r}: {first_line(error)}") from error
+    if not hasattr(formula, "lhs") or isinstance(formula.lhs, tuple) or isinstance(formula.rhs, tuple):
+        raise InputError(f"cannot read the formula {text!r}: {_FORM}")
+    return list(formula.lhs), list(formula.rhs)
+
+
+def _is_one(factor: Any) -> bool:
+    return factor.eval_method.value == "literal" and factor.expr == "1"
+
+
+def _response(term: Any) -> Factor:
+    factors = [expanded for factor in term.factors for expanded in _expand(factor)]
+    if len(factors) != 1 or not factors[0].columns:
+        raise InputError(f"{str(term)!r} cannot be a response. Name columns on the left of ~, joined by +.")
+    return factors[0]
+
+
+def _expand(factor: Any) -> list[Factor]:
+    """The factors that one of formulaic's stands for: 2n of them for `daily(n)`, else one."""
+    text, method = factor.expr, factor.eval_method.value
+    if method == "lookup":
+        return [Factor("column", text, columns=(text,))]
+    if method == "literal":
+        return [Factor("literal", text)]
+    aliases: dict[str, str] = {}
+    tree = ast.parse(sanitize_variable_names(text, {}, aliases), mode="eval").body
+    calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
+    for call in calls:
+        if isinstance(call.func, ast.Name) and call.func.id in ("daily", "trend"):
+            if call is not tree:
+                raise InputError(f"{text!r}: {call.func.id}() cannot go inside another function")
+            return _daily(call, text) if call.func.id == "daily" else _trend(call, text)
+    columns = dict.fromkeys(aliases.get(name, name) for name in _variables(tree))
+    is_c = isinstance(tree, ast.Call) and ast.unparse(tree.func) == "C"
+    categorical = is_c and isinstance(next(iter(calls[0].args), None), ast.Name)
+    return [Factor("python", text, columns=tuple(columns), categorical=categorical)]
+
+
+def _variables(tree: ast.expr) -> list[str]:
+    """The names in an expression that stand for columns, and not for functions or formulaic's own `np` and `Sum`."""
+    nodes = list(ast.walk(tree))
+    called = [node.func for node in nodes if isinstance(node, ast.Call)]
+    dotted = [node.value for node in nodes if isinstance(node, ast.Attribute)]
+    return [
+        node.id
+        for node in nodes
+        if isinstance(node, ast.Name) and node not in called
+        if not (node.id in TRANSFORMS and (node in dotted or isinstance(TRANSFORMS[node.id], type)))
+    ]
+
+
+def _daily(call: ast.Call, text: str) -> list[Factor]:
+    count = call.args[0].value if len(call.args) == 1 and isinstance(call.args[0], ast.Constant) else None
+    if call.keywords or type(count) is not int or not 1 <= count <= MAX_HARMONIC:
+        raise InputError(f"{text!r}: daily takes a number of harmonics from 1 to {MAX_HARMONIC}, as in daily(2)")
+    return [Factor(kind, f"daily_{kind}{n}", n) for n in range(1, count + 1) for kind in ("cos", "sin")]
+
+
+def _trend(call: ast.Call, text: str) -> list[Factor]:
+    if call.args or call.keywords:
+        raise InputError(f"{text!r}: trend() takes no arguments")
+    return [Factor("trend", "trend")]
+
+
+def _check_names(parsed: ParsedFormula) -> None:
+    """Refuse a formula in which one name would mean two things."""
+    made = {factor.name for factor in parsed.factors if factor.timed} | ({INTERCEPT} if () in parsed.terms else set())
+    for name in parsed.columns:
+        if name in made:
+            raise InputError(f"the column {name!r} has the name of one of the formula's own terms. Rename the column.")
+    for name, count in Counter(map(term_name, parsed.terms)).items():
+        if count > 1:
+            raise InputError(f"two different terms would both be named {name!r}. Rename the column.")
+    for response in parsed.responses:
+        if response in parsed.factors:
+            raise InputError(f"{response.name!r} is on both sides of the formula")

@@ -1,0 +1,210 @@
+"""Load a log, select a time range, and make one sample per node and block: the first step of `fit` and `replay`."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gossipfit.errors import InputError
+from gossipfit.formula import Design, check_columns, compile_formula, design, model_design
+from gossipfit.formula_parser import parse_formula
+from gossipfit.recording import Recording
+from gossipfit.recording_format import is_database
+from gossipfit.table import FilePath, is_words, mask_codes, numbers, read_table, require_columns
+from gossipfit.times import first_midnight, format_time, parse_duration, parse_time, parse_times
+from gossipfit_core.blocks import block_start, robust_mean
+from gossipfit_core.model import Model, finite
+
+
+@dataclass(frozen=True)
+class Log:
+    """A table ready to be fitted, and what was left out on the way."""
+
+    frame: pd.DataFrame  # the time column is in Unix seconds, and the node column is text
+    formula: str | Model  # the user's text, or a recording's compiled model
+    node: str | None
+    time: str | None
+    sample: str | None = None
+    block_s: int | None = None
+    rows_outside: int = 0  # outside the time range
+    rows_skipped: int = 0  # with no time or no node
+    readings_dropped: int = 0  # glitches left out of block means
+
+    @property
+    def origin(self) -> int:
+        """Where `trend()` is zero: the UTC midnight before the first sample."""
+        return 0 if self.time is None else first_midnight(self.frame[self.time].to_numpy(float))
+
+    def model(self) -> Model:
+        """The formula compiled for boards."""
+        return self.formula if isinstance(self.formula, Model) else compile_formula(self.formula, self.origin)
+
+    def design(self) -> Design:
+        """y and H for the host."""
+        if isinstance(self.formula, Model):
+            return model_design(self.formula, self.frame, self.time)
+        return design(self.formula, self.frame, self.time, self.sample, node=self.node, origin=self.origin)
+
+    def node_samples(self) -> dict[str, list[dict[str, Any]]]:
+        """{node: [{"time": int, "values": {column: number or None}}]} in order of time, as boards take them.
+
+        Rows that say nothing about the model are left out. With no time column, a node's rows are numbered from 0.
+        """
+        if self.node is None:
+            raise InputError("name the column that says which node a row is from, with --node")
+        model = self.model()
+        columns = list(dict.fromkeys([*model.responses, *model.columns]))
+        usable = self.frame.iloc[model_design(model, self.frame, self.time).rows]
+        samples = {}
+        for name, rows in usable.groupby(self.node):
+            times = np.arange(len(rows)) if self.time is None else np.floor(rows[self.time].to_numpy()).astype(int)
+            order = np.argsort(times, kind="stable")
+            if (repeated := times[order][1:][np.diff(times[order]) == 0]).size:
+                raise InputError(
+                    f"node {name!r} has more than one row at {format_time(repeated[0])}, and a board takes one sample "
+                    "at a time. Use --every to average them."
+                )
+            values = np.column_stack([numbers(rows[column]) for column in columns])
+            samples[str(name)] = [
+                {"time": int(times[i]), "values": dict(zip(columns, map(finite, values[i]), strict=True))}
+                for i in order
+            ]
+        return samples
+
+
+def load_log(
+    paths: Sequence[FilePath],
+    formula: str | None,
+    *,
+    node: str | None = None,
+    time: str | None = None,
+    start: str | None = None,
+    end: str | None = None,
+    every: str | None = None,
+    missing: Collection[str] = (),
+    sample: str | None = None,
+) -> Log:
+    """Read CSV files or one recording, keep the times in [start, end), and average blocks of length `every`.
+
+    A recording supplies its own node and time columns, and its model when `formula` is None.
+    """
+    first = -np.inf if start is None else parse_time(start, "--from")
+    last = np.inf if end is None else parse_time(end, "--to")
+    block_s = None if every is None else parse_duration(every)
+    if first >= last:
+        raise InputError("--from must be earlier than --to, which is exclusive")
+    if every is not None and sample is not None:
+        raise InputError("--every cannot be used with --sample: a block would mix a sample's channels")
+    if any(is_database(path) for path in paths):
+        log = _from_recording(paths, formula, node, time, sample, missing)
+    else:
+        log = _from_csv(paths, formula, node, time, sample, missing)
+    if log.time is None and (start, end, every) != (None, None, None):
+        raise InputError("--from, --to and --every need a column of times: name it with --time")
+    log = _selected(_checked(log), first, last)
+    return log if block_s is None else _in_blocks(log, block_s)
+
+
+def _from_csv(
+    paths: Sequence[FilePath],
+    formula: str | None,
+    node: str | None,
+    time: str | None,
+    sample: str | None,
+    missing: Collection[str],
+) -> Log:
+    if formula is None:
+        raise InputError('a CSV file needs --formula, such as --formula "temperature ~ daily(2)"')
+    labels = [name for factor in parse_formula(formula).factors if factor.categorical for name in factor.columns]
+    frame = read_table(paths, missing, text=[name for name in (node, time, sample, *labels) if name is not None])
+    return Log(frame, formula, node, time, sample)
+
+
+def _from_recording(
+    paths: Sequence[FilePath],
+    formula: str | None,
+    node: str | None,
+    time: str | None,
+    sample: str | None,
+    missing: Collection[str],
+) -> Log:
+    if len(paths) > 1:
+        raise InputError("give one recording, with no other file")
+    if sample is not None:
+        raise InputError("--sample is for long CSV tables; a recording has one row for each sample")
+    recording = Recording(paths[0])
+    frame = recording.samples()
+    if frame.empty:
+        raise InputError(f"{paths[0]} holds no samples. Nodes send them only when publish_samples is on.")
+    for name in frame.columns.difference([recording.node_column, recording.time_column]):
+        frame[name] = mask_codes(frame[name], missing)
+    model = recording.model if formula is None else formula
+    return Log(frame, model, node or recording.node_column, time or recording.time_column)
+
+
+def _checked(log: Log) -> Log:
+    """The log with its times parsed, less the rows that have no time or node."""
+    if log.node is not None and log.node == log.time:
+        raise InputError("--node and --time name the same column")
+    keys = [name for name in (log.node, log.time) if name is not None]
+    require_columns(log.frame, keys)
+    if isinstance(log.formula, str):
+        check_columns(parse_formula(log.formula), log.frame, log.time)
+    frame = log.frame.copy()
+    if log.time is not None:
+        frame[log.time] = parse_times(frame[log.time])
+    kept = frame.dropna(subset=keys)
+    if kept.empty:
+        raise InputError(f"no row has a value for {' and '.join(map(repr, keys))}")
+    return replace(log, frame=kept.reset_index(drop=True), rows_skipped=len(frame) - len(kept))
+
+
+def _selected(log: Log, first: float, last: float) -> Log:
+    if log.time is None:
+        return log
+    times = log.frame[log.time]
+    kept = log.frame[(times >= first) & (times < last)]
+    if kept.empty:
+        raise InputError(
+            f"no row lies between --from and --to: the log runs from {format_time(times.min())} "
+            f"to {format_time(times.max())}"
+        )
+    return replace(log, frame=kept.reset_index(drop=True), rows_outside=len(times) - len(kept))
+
+
+def _in_blocks(log: Log, block_s: int) -> Log:
+    """One row per node and block, made by the code that boards use. Only the formula's columns are kept."""
+    frame = log.frame.copy()
+    frame[log.time] = [block_start(int(time), block_s) for time in np.floor(frame[str(log.time)])]
+    keys = [name for name in (log.time, log.node) if name is not None]
+    grouped = frame.groupby(keys, sort=True)
+    group = grouped.ngroup().to_numpy()
+    order = np.argsort(group, kind="stable")
+    edges = np.flatnonzero(np.diff(group[order])) + 1
+    blocks = frame.iloc[order[np.r_[0, edges]]][keys].reset_index(drop=True)
+    dropped = 0
+    for name, is_label in _formula_columns(log).items():
+        if name in keys:
+            continue
+        if is_label:
+            if grouped[name].nunique().max() > 1:
+                raise InputError(f"the labels in column {name!r} change within a block, so --every cannot average it")
+            blocks[name] = grouped[name].first().to_numpy()
+        else:
+            means = [robust_mean(readings.tolist()) for readings in np.split(numbers(frame[name])[order], edges)]
+            blocks[name] = np.array([mean for mean, _ in means], dtype=float)
+            dropped += sum(count for _, count in means)
+    return replace(log, frame=blocks, block_s=block_s, readings_dropped=dropped)
+
+
+def _formula_columns(log: Log) -> dict[str, bool]:
+    """Each column that the formula reads, and whether it holds labels, which cannot be averaged."""
+    if isinstance(log.formula, Model):
+        return dict.fromkeys([*log.formula.responses, *log.formula.columns], False)
+    parsed = parse_formula(log.formula)
+    labels = {
+        name for factor in parsed.factors for name in factor.columns if factor.categorical or is_words(log.frame[name])
+    }
+    return {name: name in labels for name in parsed.columns}

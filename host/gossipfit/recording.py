@@ -1,0 +1,144 @@
+"""Read a recording, whether finished or still being written."""
+
+import json
+from collections import Counter
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from gossipfit import messages
+from gossipfit.errors import InputError
+from gossipfit.recording_format import reading
+from gossipfit.table import FilePath
+from gossipfit_core import topics
+from gossipfit_core.model import Model
+
+Message = dict[str, Any]
+
+
+class Recording:
+    """A recording, seen through one of its models: `model_id`, or else the one that most nodes now run.
+
+    Messages are returned as the nodes sent them, with "node" and the host's time of receipt, "received".
+    """
+
+    def __init__(self, path: FilePath, model_id: int | None = None) -> None:
+        self.path = Path(path)
+        self._model_id = model_id
+        self.fleet: str = dict(self._query("SELECT key, value FROM meta")).get("fleet", "")
+
+    @cached_property
+    def model(self) -> Model:
+        """The compiled model. Raises InputError if no node has announced one."""
+        models = self.models()
+        if not models:
+            raise InputError(f"{self.path} holds no model: no node of the fleet {self.fleet!r} was heard")
+        model_id = self._current_model_id() if self._model_id is None else self._model_id
+        if model_id not in models:
+            raise InputError(f"{self.path} has no model {model_id}. It has {', '.join(map(str, models))}.")
+        return models[model_id]
+
+    @property
+    def node_column(self) -> str:
+        """The node's column in `samples()`: "node", unless the model has a column of that name."""
+        return self._free_name("node")
+
+    @property
+    def time_column(self) -> str:
+        """The time's column in `samples()`: "time", unless the model has a column of that name."""
+        return self._free_name("time")
+
+    def models(self) -> dict[int, Model]:
+        """Every model that a node has announced, by id."""
+        try:
+            return {key: Model(json.loads(body)) for key, body in self._query("SELECT model_id, body FROM models")}
+        except (ValueError, TypeError) as error:
+            raise self._damaged("a model") from error
+
+    def infos(self) -> dict[str, Message]:
+        """Each node's latest description of itself, whichever model it runs."""
+        return self.latest(topics.INFO)
+
+    def statuses(self) -> dict[str, str]:
+        """Each node's latest status, "online" or "offline"."""
+        return {node: message.get("status", "") for node, message in self.latest(topics.STATUS).items()}
+
+    def estimates(self) -> list[Message]:
+        """Every estimate under the model, in order of arrival."""
+        return self._messages(topics.ESTIMATE, "model_id = ?", self.model.id)
+
+    def flags(self) -> list[Message]:
+        """Every list of outliers under the model, in order of arrival."""
+        return self._messages(topics.FLAGS, "model_id = ?", self.model.id)
+
+    def history(self, kind: str) -> list[Message]:
+        """Every message of one kind, such as "status" or "health", in order of arrival."""
+        return self._messages(kind, "1")
+
+    def latest(self, kind: str) -> dict[str, Message]:
+        """Each node's latest message of one kind, unless the node has since cleared that topic."""
+        newest = "id IN (SELECT max(id) FROM messages WHERE kind = ? GROUP BY node)"
+        return {message["node"]: message for message in self._messages(kind, newest, kind)}
+
+    def drops(self) -> dict[str, int]:
+        """How many messages the recorder dropped, by reason."""
+        return dict(self._query("SELECT reason, sum(count) FROM drops GROUP BY reason"))
+
+    def samples(self, boots: dict[str, int] | None = None) -> pd.DataFrame:
+        """The model's samples in order of node and time: the node, Unix seconds, and a column for each value.
+
+        A timed model leaves out what a node read before its clock was set. Where a node sent different
+        values for one time the last is given, or with `boots` the last that it had sent by that boot.
+        """
+        chosen: dict[tuple[str, int], str] = {}
+        timed = "AND json_extract(body, '$.timed') IS NOT 0" if self.model.timed else ""
+        query = f"SELECT node, time, boot, body FROM samples WHERE model_id = ? {timed} ORDER BY node, time, revision"
+        for node, time, boot, body in self._query(query, self.model.id):
+            if (node, time) not in chosen or boots is None or boot <= boots.get(node, boot):
+                chosen[node, time] = body
+        try:
+            frame = pd.DataFrame([json.loads(body)["values"] for body in chosen.values()], dtype=float)
+            times = pd.Series([time for _, time in chosen], dtype="int64")
+        except (ValueError, TypeError, KeyError) as error:
+            raise self._damaged("a sample") from error
+        names = dict.fromkeys([*self.model.responses, *self.model.columns, *frame.columns])
+        frame = frame.reindex(columns=[name for name in names if name not in (self.node_column, self.time_column)])
+        frame.insert(0, self.time_column, times)
+        frame.insert(0, self.node_column, pd.Series([node for node, _ in chosen], dtype=object))
+        return frame
+
+    def _current_model_id(self) -> int | None:
+        """Nodes that are online count first, so a retired fleet's retained messages do not decide. Ties go to the newer."""
+        infos, statuses = list(self.infos().values()), self.statuses()
+        online = [info for info in infos if statuses.get(info["node"]) != topics.OFFLINE.decode()]
+        votes = Counter(info["model_id"] for info in reversed(online or infos or self.history(topics.INFO)))
+        return votes.most_common(1)[0][0] if votes else None
+
+    def _free_name(self, name: str) -> str:
+        while name in self.model.responses or name in self.model.columns:
+            name += "_"
+        return name
+
+    def _messages(self, kind: str, condition: str, *parameters: Any) -> list[Message]:
+        """Checked again on the way out, because a recording can come from anyone."""
+        query = (
+            f"SELECT node, received, body FROM messages WHERE kind = ? AND body != 'null' AND {condition} ORDER BY id"
+        )
+        found = []
+        for node, received, text in self._query(query, kind, *parameters):
+            try:
+                body = json.loads(text)
+                messages.check(node, kind, body)
+            except (ValueError, TypeError, RecursionError) as error:
+                raise self._damaged(f"a message of the kind {kind!r}") from error
+            found.append({**body, "node": node, "received": received})
+        return found
+
+    def _query(self, query: str, *parameters: Any) -> list[Any]:
+        with reading(self.path) as database:
+            return database.execute(query, parameters).fetchall()
+
+    def _damaged(self, what: str) -> InputError:
+        return InputError(f"the recording {self.path} is damaged: {what} in it cannot be read")
