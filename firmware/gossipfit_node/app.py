@@ -216,7 +216,9 @@ def _make_core(config: Config, boot: int, timed: bool) -> "Any":
             return PaperNode(config.name, neighbours=config.neighbours or [], **common)
         from gossipfit_core.node import Node
 
-        return Node(config.name, relay=config.neighbours is not None, timed=timed, expiry=config.expiry_rounds, **common)
+        return Node(
+            config.name, relay=config.neighbours is not None, timed=timed, expiry=config.expiry_rounds, **common
+        )
     except ValueError as error:
         raise ConfigError(str(error))
 
@@ -234,4 +236,6 @@ def _make_link(
     else:
         filters = [topics.topic(config.fleet, name, topics.GOSSIP) for name in config.neighbours]
     limit = 2 + len(everyone) + 3 * MAX_NAME_BYTES + wire.MAX_MESSAGE  # an escaped byte takes three
-    return Link(lambda attempt: Tcp(config.host, config.port, attempt), hello, filters, limit, receive, clock, drops, log)
+    return Link(
+        lambda attempt: Tcp(config.host, config.port, attempt), hello, filters, limit, receive, clock, drops, log
+    )
