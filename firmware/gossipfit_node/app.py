@@ -59,7 +59,7 @@ class App:
         new_round = self._round_timer.due()
         samples = self.source.poll(new_round, backlog.LIMIT - len(self.backlog))
         if self.source.era != self._era:
-            self._start_core(self.core.boot + 1)
+            self._start_core(min(self.core.boot + 1, boots.LAST))
         for time, values in samples:
             self._add_sample(time, values)
         if new_round:
@@ -126,6 +126,8 @@ class App:
     def _run_round(self) -> None:
         if self.config.block_s:
             self.core.forget_before(self.source.time - self.config.window * self.config.block_s)
+        if self.source.finished and self.config.method == "paper":
+            self.core.freeze()  # a log that is shorter than the window would otherwise never start
         for payload in self.core.step():
             self._publish(topics.GOSSIP, payload)
         if self.core.boot != self._boot:

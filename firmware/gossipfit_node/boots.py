@@ -3,14 +3,14 @@
 from gossipfit_node import runtime
 
 FILE = "boot_count"
-_LIMIT = 1 << 16
+LAST = 0xFFFFFFFF  # what the wire holds
 
 
 def next_boot(folder: str) -> int:
     """One more than the stored count. A lost or damaged file counts as none: peers correct a count that is low."""
     try:
         with open(folder + "/" + FILE) as file:
-            return (int(file.read(16)) + 1) % _LIMIT
+            return max(0, min(int(file.read(16)) + 1, LAST))
     except (OSError, ValueError):
         return 0
 

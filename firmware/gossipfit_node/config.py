@@ -40,7 +40,7 @@ class Config:
         self.round_s = _period(plain, "round_s", 5)
         self.block_s = whole_number(plain, "block_s", 60, 0, 366 * 86400)
         self.window = whole_number(plain, "window", 48, 1, MAX_WINDOW)
-        self.expiry_rounds = whole_number(plain, "expiry_rounds", 12, 1, 1000000)
+        self.expiry_rounds = whole_number(plain, "expiry_rounds", 12, 2, 250)
         self.publish_samples = _switch(plain, "publish_samples")
         self.timed = _switch(plain, "timed")
         self.sensors = plain.get("sensors", [])

@@ -26,6 +26,8 @@ class Sampler:
     `era` goes up whenever times stop being comparable with earlier ones, as when the clock is first set.
     """
 
+    finished = False
+
     def __init__(self, sensors: "list[Any]", config: "Config", clock: "Clock", drops: "Tally") -> None:
         if sensors and not config.read_s <= config.block_s <= MAX_READINGS * config.read_s:
             raise ConfigError("block_s must be from 1 to %d times read_s" % MAX_READINGS)

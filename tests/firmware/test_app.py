@@ -89,8 +89,9 @@ def test_neighbours_relay_and_a_node_hears_no_one_else(start, heard):
     assert heard.last("a", "estimate")["coef"]["y"] == TRUTH
 
 
-def test_the_paper_method_runs_on_the_roster(start, heard):
-    apps = [start(name, method="paper", roster=list("abc"), window=30) for name in "abc"]
+@pytest.mark.parametrize("window", [30, 48])
+def test_the_paper_method_runs_on_the_roster_when_the_window_fills_or_the_log_ends(start, heard, window):
+    apps = [start(name, method="paper", roster=list("abc"), window=window) for name in "abc"]
     run_until(lambda: all(heard.last(n, "estimate").get("round", 0) >= 10 for n in "abc"), *[app.step for app in apps])
     answers = [heard.last(name, "estimate")["coef"]["y"] for name in "abc"]
     assert answers == [TRUTH] * 3

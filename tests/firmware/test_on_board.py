@@ -87,7 +87,7 @@ def test_a_board_agrees_with_cpython_through_a_broker_restart_and_a_power_cut(tm
             heard.client.publish(topics.topic("test", "junk", "gossip"), bytes(100_000))
             late = App(write_folder(tmp_path / "late", files("late")))
             run_until(lambda: heard.sizes("bôard").get("late") == 30, peer.step, late.step)
-            assert "Traceback" not in board.output()
+            assert heard.payloads("bôard", "status") == [b"online"]
             board.stop()
             run_until(lambda: heard.payloads("bôard", "status")[-1] == b"offline")
             board.start()

@@ -54,7 +54,7 @@ def line_samples(seed, count=30):
 def replay_files(name, port, samples, per_round=10, **changes):
     """The files of a node that replays samples in quick rounds, as {file name: bytes}."""
     sensors = [{"driver": "replay", "per_round": per_round}]
-    config = settings(name, port, **{"round_s": 0.02, "expiry_rounds": 1000, "sensors": sensors, **changes})
+    config = settings(name, port, **{"round_s": 0.02, "expiry_rounds": 250, "sensors": sensors, **changes})
     lines = "".join(json.dumps(sample) + "\n" for sample in samples)
     return {"config.json": json.dumps(config).encode(), "samples.jsonl": lines.encode()}
 
