@@ -93,7 +93,7 @@ class VirtualBoard:
         return done.stdout
 
     def output(self) -> str:
-        """The latest lines that programs on the board have printed, with their tracebacks."""
+        """The latest lines that boot.py and main.py have printed, with their tracebacks."""
         return b"".join(self._console.copy()).decode(errors="replace")
 
     def _keep_console(self, console: IO[bytes]) -> None:

@@ -2,7 +2,7 @@
 //
 // This thread is everything but the processor: serial port, network, watchdog and reset line. MicroPython runs in a
 // worker (cpu.mjs), where it may block or hang without stopping them. Standard output gives the serial port's
-// address and then what programs print. The board lives until standard input closes.
+// address and then what boot.py and main.py print. The board lives until standard input closes.
 import net from "node:net";
 import { MessageChannel, Worker } from "node:worker_threads";
 import { Network } from "./network.mjs";
@@ -55,7 +55,7 @@ class Board {
         this.ready = true;
         return this.repl.pump();
       case "print":
-        if (message.logged) process.stdout.write(message.data);
+        this.log(message.data);
         return this.repl.print(message.data);
       case "done":
         return this.finish(message.error);
@@ -72,7 +72,7 @@ class Board {
 
   finish(error) {
     this.endInterrupt();
-    process.stdout.write(error);
+    this.log(error);
     this.repl.done(error);
   }
 
@@ -98,6 +98,11 @@ class Board {
   crashed(error) {
     if (!this.ready) throw error; // It cannot boot, so a restart would fail in the same way.
     this.abandon(`MicroPython crashed: ${error.message ?? error}\n`);
+  }
+
+  /** Answers to commands are left out: mpremote provokes harmless tracebacks, as when it looks for a file. */
+  log(data) {
+    if (this.repl.command === "boot") process.stdout.write(data);
   }
 
   write(text) {

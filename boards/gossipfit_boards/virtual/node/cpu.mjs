@@ -15,7 +15,6 @@ const commands = [];
 const sockets = new Sockets(port, () => mp._module.HEAPU8);
 let mailRead = 0;
 let printed = [];
-let logged = true;
 let prompted = false;
 
 function print([byte]) {
@@ -24,7 +23,7 @@ function print([byte]) {
 }
 
 function flush() {
-  if (printed.length) port.postMessage({ type: "print", data: Uint8Array.from(printed), logged });
+  if (printed.length) port.postMessage({ type: "print", data: Uint8Array.from(printed) });
   printed = [];
 }
 
@@ -117,7 +116,6 @@ port.postMessage({ type: "ready" });
 for (;;) {
   while (!commands.length) readMail(-1);
   const command = commands.shift();
-  logged = command.type === "boot" || command.type === "exec";
   const error = COMMANDS[command.type](command);
   flush();
   port.postMessage({ type: "done", error });

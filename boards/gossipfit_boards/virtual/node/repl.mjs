@@ -42,6 +42,7 @@ export class Repl {
 
   /** Give the processor a command. Input waits, but for Ctrl-C, until it is done. */
   run(command, then = (error) => this.print(error)) {
+    this.command = command.type;
     this.then = then;
     this.board.post(command);
   }

@@ -97,7 +97,7 @@ class socket(io.IOBase):
     def readinto(self, buffer: bytearray, size: "int | None" = None) -> "int | None":
         return self._stream(_receive, POLLIN, memoryview(buffer)[:size])
 
-    def read(self, size: int) -> "bytes | None":
+    def read(self, size: int) -> "bytes | None":  # type: ignore[override]
         buffer = bytearray(size)
         count = self.readinto(buffer)
         return None if count is None else bytes(buffer[:count])
