@@ -1,0 +1,88 @@
+"""The options that say how to run a fleet on this machine, shared by `demo` and `replay`."""
+
+import argparse
+import dataclasses
+import math
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gossipfit import broker_url
+from gossipfit.cli import output
+from gossipfit.errors import InputError
+
+if TYPE_CHECKING:
+    from gossipfit.fleet.plan import Plan
+
+PASSWORD_VARIABLE = "GOSSIPFIT_BROKER_PASSWORD"
+
+
+def add_fleet_arguments(parser: argparse.ArgumentParser, default_out: str) -> None:
+    """Add --runtime, --broker, --method, --out, --timeout and --json."""
+    parser.add_argument(
+        "--runtime",
+        choices=("cpython", "micropython"),
+        default="cpython",
+        help="run each node as a CPython process (the default) or on a virtual MicroPython board",
+    )
+    parser.add_argument(
+        "--broker",
+        metavar="URL",
+        help=f"use mqtt://[user@]host[:port], not the embedded broker; put the password in {PASSWORD_VARIABLE}",
+    )
+    parser.add_argument(
+        "--method", choices=("robust", "paper"), default="robust", help="the estimator (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=default_out,
+        metavar="DIR",
+        help="the folder for the report and the recording (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--timeout",
+        type=seconds,
+        default=300,
+        metavar="SECONDS",
+        help="give up if the fleet has not settled after this long (default: %(default)s)",
+    )
+    output.add_json_argument(parser)
+
+
+def seconds(text: str) -> float:
+    """Read a positive, finite number. argparse quotes this function's name when it is not one."""
+    if not 0 < float(text) < math.inf:
+        raise ValueError(text)
+    return float(text)
+
+
+def run_and_report(plan: "Plan", title: str, args: argparse.Namespace) -> int:
+    """Run a fleet as the options of `add_fleet_arguments` say, print the result, and return the exit status."""
+    from gossipfit.fleet import folder
+    from gossipfit.fleet.errors import FleetError
+    from gossipfit.fleet.run import run_fleet
+
+    try:
+        validation = run_fleet(plan, _broker(args.broker), args.out, title, args.timeout, output.progress)
+    except FleetError as error:
+        output.print_error(str(error), args.json)
+        return output.BAD_RESULT
+    report, recording = args.out / folder.REPORT, args.out / folder.RECORDING
+    if args.json:
+        output.print_json({**validation.to_json(), "report": str(report), "recording": str(recording)})
+    else:
+        output.print_text(f"{validation.summary()}\n\nReport:    {report}\nRecording: {recording}")
+    return output.DONE if validation.agree else output.BAD_RESULT
+
+
+def _broker(url: str | None) -> broker_url.Broker | None:
+    """Read --broker. The password can come from the environment, where other users' `ps` does not show it."""
+    if url is None:
+        return None
+    broker, password = broker_url.parse(url), os.environ.get(PASSWORD_VARIABLE)
+    if not password or broker.password is not None:
+        return broker
+    if broker.username is None:
+        raise InputError(f"{PASSWORD_VARIABLE} is set, but --broker has no user: write it as mqtt://user@host")
+    return dataclasses.replace(broker, password=password)

@@ -1,0 +1,109 @@
+"""What each node of a replayed fleet is given: its samples and its config.json."""
+
+import json
+import math
+import secrets
+from dataclasses import dataclass, field
+from typing import Any
+
+from gossipfit.broker_url import Broker
+from gossipfit.errors import InputError
+from gossipfit_core import paper_node, wire
+from gossipfit_core.model import Model
+from gossipfit_node import config, replay
+
+Samples = dict[str, list[dict[str, Any]]]  # {node: [{"time": int, "values": {column: number or None}}]}
+
+MAX_NODES = {"cpython": 128, "micropython": 64}  # each is a process, of about 35 and 65 MB
+SAMPLES_FILE = "samples.jsonl"
+
+_FEEDING_ROUNDS = 12  # so that the recording shows the fleet converging
+_FASTEST_ROUND_S = 0.2
+_LONGEST_EXPIRY = 250
+_DELIVERIES_PER_S = 2000  # what a broker is asked for, with every node hearing every other
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A fleet to run. Raises InputError, before anything has started, if boards could not take it.
+
+    `window` is the number of samples that a node keeps (None for all of its own). With `block_s`, it also
+    forgets those that are more than `window` blocks old.
+    """
+
+    model: Model
+    samples: Samples
+    runtime: str = "cpython"
+    method: str = "robust"
+    timed: bool = True
+    window: int | None = None
+    block_s: int = 0
+    fleet: str = field(default_factory=lambda: f"replay-{secrets.token_hex(6)}")
+
+    def __post_init__(self) -> None:
+        if not self.samples:
+            raise InputError("no row has both a response and everything that the formula needs")
+        if len(self.samples) > MAX_NODES[self.runtime]:
+            raise InputError(
+                f"the log has {len(self.samples)} nodes, and a replay on {self.runtime} runs at most "
+                f"{MAX_NODES[self.runtime]}. Is --node the right column? `gossipfit fit` takes more."
+            )
+        try:
+            wire.check_shape(self.model.channels, self.model.coefs, 1)
+        except ValueError as error:
+            raise InputError(f"the formula is too large for boards: {error}") from error
+        for name in self.samples:
+            self._check(name)
+
+    @property
+    def round_s(self) -> float:
+        """The round period: as short as one machine's broker can carry."""
+        return max(_FASTEST_ROUND_S, len(self.samples) ** 2 / _DELIVERIES_PER_S)
+
+    def feed(self, name: str) -> list[dict[str, Any]]:
+        """The samples that a node is given. The paper's window never slides, so there it gets only the last one."""
+        samples = self.samples[name]
+        if self.method != "paper" or self.window is None:
+            return samples
+        oldest = samples[-1]["time"] - self.window * self.block_s if self.block_s else 0
+        return [sample for sample in samples[-self.window :] if sample["time"] >= oldest]
+
+    def files(self, name: str, broker: Broker) -> dict[str, bytes]:
+        """A node's files by name. Its config holds the broker's password."""
+        lines = "".join(json.dumps(sample, separators=(",", ":")) + "\n" for sample in self.feed(name))
+        return {config.FILE: json.dumps(self._config(name, broker)).encode(), SAMPLES_FILE: lines.encode()}
+
+    def _config(self, name: str, broker: Broker) -> dict[str, Any]:
+        login = {"username": broker.username, "password": broker.password}
+        per_round = math.ceil(len(self.feed(name)) / _FEEDING_ROUNDS)
+        return {
+            "v": 1,
+            "fleet": self.fleet,
+            "name": name,
+            "broker": {"host": broker.host, "port": broker.port, **login},
+            "model": self.model.plain,
+            "method": self.method,
+            "roster": sorted(self.samples),
+            "block_s": self.block_s,
+            "window": self._window(name),
+            "round_s": self.round_s,
+            # A node that is quiet here is only waiting for a processor. One that dies ends the run.
+            "expiry_rounds": _LONGEST_EXPIRY,
+            "timed": self.timed,
+            "sensors": [{"driver": "replay", "file": SAMPLES_FILE, "per_round": min(per_round, config.MAX_WINDOW)}],
+        }
+
+    def _window(self, name: str) -> int:
+        return len(self.feed(name)) if self.window is None or self.method == "paper" else self.window
+
+    def _check(self, name: str) -> None:
+        if not 0 < len(name.encode()) <= config.MAX_NAME_BYTES:
+            raise InputError(f"the node name {name[:80]!r} is not 1 to {config.MAX_NAME_BYTES} bytes long")
+        limit = paper_node.MAX_WINDOW if self.method == "paper" else wire.MAX_WINDOW
+        if self._window(name) > limit:
+            raise InputError(
+                f"node {name!r} would hold {self._window(name)} samples, and a board holds at most "
+                f"{limit}. Use --every, --from and --to, or --window."
+            )
+        if self.samples[name][0]["time"] < 0 or self.samples[name][-1]["time"] > replay.MAX_TIME:
+            raise InputError(f"node {name!r} has a time outside 1970 to 2106, which boards cannot hold")

@@ -1,0 +1,73 @@
+"""Fills in the report's template."""
+
+import itertools
+import math
+from datetime import UTC, datetime
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from gossipfit.report import figures
+from gossipfit.report.views import FitView, FleetView
+
+
+def render(title: str, fit: FitView, fleet: FleetView | None = None) -> str:
+    """Return the report as HTML that needs no other file, no network and no script."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("gossipfit.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["number"] = _number
+    faults = dict(zip(map(str, fit.result.faulty_nodes), itertools.cycle(figures.FAULT_COLOURS), strict=False))
+    return environment.get_template("report.html").render(
+        title=title,
+        fit=fit,
+        fleet=fleet,
+        faults=faults,
+        colours=figures.COLOURS,
+        span=_span(fit),
+        nodes=_nodes(fit),
+        outliers=int((fit.result.outlier & ~fit.from_faulty_node).sum()),
+        responses=_responses(fit, faults),
+        convergence=figures.convergence_chart(fleet, faults) if fleet and fleet.has_history else None,
+    )
+
+
+def _nodes(fit: FitView) -> dict[str, Any]:
+    """Return the host's view of each node by name, the faulty first."""
+    if fit.node is None:
+        return {}
+    ordered = sorted(fit.result.nodes.items(), key=lambda item: item[0] not in fit.result.faulty_nodes)
+    return {str(label): node for label, node in ordered}
+
+
+def _responses(fit: FitView, faults: dict[str, str]) -> list[dict[str, Any]]:
+    """Return each response's chart, and its rows of (term, coefficient, standard error, least squares)."""
+    named = [fit.design.named(vector) for vector in (fit.result.coef, fit.result.stderr, fit.least_squares)]
+    error = fit.least_squares_error()
+    return [
+        {
+            "name": response,
+            "chart": figures.data_chart(fit, channel, faults),
+            "least_squares_error": error[channel],
+            "terms": [(term, *(column[response][term] for column in named)) for term in named[0][response]],
+        }
+        for channel, response in enumerate(fit.design.responses)
+    ]
+
+
+def _span(fit: FitView) -> str | None:
+    if fit.times is None:
+        return None
+    first, last = (datetime.fromtimestamp(int(pick(fit.times)), UTC) for pick in (np.min, np.max))
+    return f"{first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M} UTC"
+
+
+def _number(value: float | None, digits: int = 4) -> str:
+    if value is None or not math.isfinite(value):
+        return "–"
+    return f"{value:.{digits}g}" if abs(value) < 10**digits or abs(value) >= 1e7 else f"{value:.0f}"

@@ -1,0 +1,43 @@
+"""The report on a recorded fleet: turns a recording and its validation into views."""
+
+from collections import defaultdict
+
+from gossipfit.fitting import fit
+from gossipfit.formula import model_design
+from gossipfit.recording import Recording
+from gossipfit.report.page import render
+from gossipfit.report.views import BoardView, FitView, FleetView
+from gossipfit.validate import Validation
+
+
+def render_recording(title: str, recording: Recording, validation: Validation) -> str:
+    """Return the report on a fleet, as HTML."""
+    return render(title, _fit_view(recording, validation), _fleet_view(recording, validation))
+
+
+def _fit_view(recording: Recording, validation: Validation) -> FitView:
+    """The host's side: its refit or, if no board could be checked, its fit to everything that was recorded."""
+    infos = list(recording.infos().values())
+    timed = all(info.get("timed", True) for info in infos)
+    if refit := validation.reference:
+        return FitView(refit.design, refit.result, refit.node, timed)
+    frame = recording.samples()
+    design = model_design(recording.model, frame, recording.time_column)
+    node = frame[recording.node_column].to_numpy()[design.rows]
+    method = infos[0].get("method", "robust")
+    result = fit(design.y, design.H, node, method, time=design.times, names=design.names, channels=design.channels)
+    return FitView(design, result, node, timed)
+
+
+def _fleet_view(recording: Recording, validation: Validation) -> FleetView:
+    """Each board's gap to the host's final answer, at every round in which its estimate changed."""
+    gaps: dict[str, dict[int, float]] = defaultdict(dict)
+    if refit := validation.reference:
+        for estimate in recording.estimates():
+            if (gap := refit.gap(estimate["coef"])) is not None:
+                gaps[estimate["node"]][estimate["round"]] = gap
+    boards = {
+        name: BoardView(board.gap_se, board.faulty_nodes, board.runtime, list(gaps[name]), list(gaps[name].values()))
+        for name, board in validation.nodes.items()
+    }
+    return FleetView(boards, validation.agree, validation.cannot_check)
