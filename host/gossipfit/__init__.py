@@ -1,1 +1,27 @@
 """Robust regression for fleets of cheap sensors."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from gossipfit.errors import InputError
+from gossipfit_core import __version__
+
+if TYPE_CHECKING:
+    from gossipfit.fitting import fit
+    from gossipfit.result import FitResult
+    from gossipfit.simulation import FleetResult, simulate
+
+__all__ = ["FitResult", "FleetResult", "InputError", "__version__", "fit", "simulate"]
+
+# Imported on first use, so that the command line starts without the scientific stack.
+_HOME = {"fit": "fitting", "FitResult": "result", "simulate": "simulation", "FleetResult": "simulation"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOME:
+        raise AttributeError(f"module 'gossipfit' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"gossipfit.{_HOME[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

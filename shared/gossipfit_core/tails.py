@@ -17,7 +17,7 @@ def ratio_score(squares: float, dof: float, scale_dof: float) -> float:
 def score_for(probability: float) -> float:
     """The normal deviate whose upper tail holds a small ``probability``, to about 0.01."""
     square = -2 * math.log(probability)
-    return math.sqrt(square - math.log(2 * math.pi * square))  + 0.02
+    return math.sqrt(square - math.log(2 * math.pi * square)) + 0.02
 
 
 def student_widening(dof: float) -> float:

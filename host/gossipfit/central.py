@@ -1,0 +1,76 @@
+"""The default method on the host: the boards' own local step and combination, with every node at hand."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gossipfit.samples import Samples
+from gossipfit.starts import trimmed_squares
+from gossipfit_core.combine import Combined
+from gossipfit_core.summary import Hint, Summary, summarise
+from gossipfit_core.term import Layout
+
+MAX_SWEEPS = 40
+LEAST_PIVOT = 1e-9
+SCOUTS = 21  # nodes that are fitted on their own to find the first θ
+TRIALS = 600  # subsets, shared among the scouts
+
+
+@dataclass(frozen=True)
+class CentralFit:
+    """`summaries` maps each node with usable samples to its own, in the order that `combined` follows."""
+
+    combined: Combined
+    summaries: dict[int, Summary]
+    layout: Layout
+    converged: bool
+
+
+def fit_robust(samples: Samples) -> CentralFit:
+    """Alternate local steps and their combination until no node has reason to change its term."""
+    layout = Layout(*samples.H.shape[1:])
+    nodes = [k for k, rows in enumerate(samples.rows) if not np.isnan(samples.y[rows]).all()]
+    hint = _first_hint(samples, nodes, layout)
+    summaries: dict[int, Summary] = {}
+    outdated, seen = nodes, []
+    for _ in range(MAX_SWEEPS):
+        for k in outdated:
+            summaries[k] = _summary(samples, samples.rows[k], layout, hint)
+        combined = Combined([summary.term for summary in summaries.values()], layout, LEAST_PIVOT)
+        hint = combined.hint
+        outdated = [k for k in nodes if summaries[k].outdated(hint)]
+        if not outdated or _circles(combined, seen):
+            return CentralFit(combined, summaries, layout, True)
+        seen.append(hint.coef)
+    return CentralFit(combined, summaries, layout, False)
+
+
+def _circles(combined: Combined, seen: list[np.ndarray]) -> bool:
+    """Whether θ has stayed within half a standard error for some sweeps, while a borderline flag comes and goes."""
+    if len(seen) < 6:
+        return False
+    cov = combined.information.covariance() if combined.cov is None else combined.cov
+    return bool((abs(np.array(seen[-4:]) - combined.hint.coef) <= 0.5 * np.sqrt(np.diag(cov))).all())
+
+
+def _summary(
+    samples: Samples, rows: np.ndarray, layout: Layout, hint: Hint | None, start: np.ndarray | None = None
+) -> Summary:
+    y = np.ascontiguousarray(samples.y.take(rows, axis=0).T)
+    H = np.ascontiguousarray(samples.H.take(rows, axis=0).T).reshape(-1, len(rows))
+    summary = summarise(y, H, layout, hint, timed=samples.times is not None, start=start)
+    assert summary is not None  # every node that is passed has a reading
+    return summary
+
+
+def _first_hint(samples: Samples, nodes: list[int], layout: Layout) -> Hint:
+    """Combine the own fits of a spread of nodes; or, when nodes are too small for that, fit all samples as one."""
+    scouts = [nodes[i] for i in np.unique(np.linspace(0, len(nodes) - 1, SCOUTS).astype(int))]
+    groups = [samples.rows[k] for k in scouts]
+    if np.median([len(rows) for rows in groups]) < 2 * layout.d / layout.p + layout.p + 4:
+        groups = [np.concatenate([samples.rows[k] for k in nodes])]
+    terms = []
+    for rows in groups:
+        start = trimmed_squares(samples.y[rows], samples.H[rows], TRIALS // len(groups))
+        terms.append(_summary(samples, rows, layout, None, start).term)
+    return Combined(terms, layout, LEAST_PIVOT).hint

@@ -1,0 +1,69 @@
+"""From a set of terms to the fleet's answer. The result depends on nothing but the terms."""
+
+import math
+
+from . import estimate
+from .arrays import Array, median, np
+from .pooling import Pool
+from .screen import Screen
+from .stack import Stack
+from .summary import Hint
+from .term import Layout, Term
+from .verdicts import find_stuck, judge, uniform
+
+WIRE_PIVOT = 3e-5  # terms in float32 cannot fix a coefficient whose own share of its regressor is smaller
+
+
+class Combined:
+    """What the terms say together.
+
+    ``coef`` and ``cov`` are None unless ``status`` allows an answer. ``used`` and ``verdicts`` follow the order of the
+    terms. ``undetermined`` lists coefficients that the data cannot fix and ``constant`` channels that never vary.
+    ``hint`` is what nodes should take into their next local step.
+    """
+
+    def __init__(self, terms: "list[Term]", layout: Layout, least_pivot: float = WIRE_PIVOT) -> None:
+        stack = Stack(terms, layout)
+        K, p = stack.K, stack.p
+        stuck = find_stuck(stack)
+        candidates = [not any([(k, c) in stuck for c in range(p)]) for k in range(K)] if stuck else [True] * K
+        screen = Screen(stack, candidates if any(candidates) else [True] * K)
+        self.used = screen.accepted
+        self.coef: Array | None = None
+        self.cov: Array | None = None
+        self.spread: list[float] = []
+        self.information = screen.factor
+        self.undetermined = [j for j, pivot in enumerate(screen.factor.pivots) if not pivot > least_pivot]
+        noise = self._typical(stack, layout.noise)
+        self.constant = [c for c, swing in enumerate(self._largest(stack, layout.swing)) if swing == 0]
+        self.hint = Hint(stack.origin + screen.step, stack.vector(noise))
+
+        readings = sum([term.kept for term, used in zip(terms, self.used) if used]) * p
+        if self.undetermined or readings <= layout.d + p:
+            self.status = estimate.COLLINEAR if readings > layout.d + p else estimate.WARMING_UP
+            self.verdicts = [uniform("warming", p)] * K
+            return
+        self.verdicts = judge(stack, screen, stuck, noise)
+        if not any(candidates) or (sum(self.used) * 2 <= K and K > 2):
+            self.status = estimate.NO_MAJORITY
+            return
+        pool = Pool(stack, screen)
+        self.coef, self.cov = stack.origin + pool.step, pool.cov
+        self.hint.coef = self.coef
+        self.spread = [math.sqrt(x) for x in pool.offsets.tolist()]
+        if max([term.kept for term in terms]) < 5:
+            self.constant = []
+        if self.constant:
+            self.status = estimate.CONSTANT_CHANNEL
+        elif max(self._largest(stack, layout.noise)) == 0 and max(self.spread) == 0:
+            self.status = estimate.EXACT_FIT
+        else:
+            self.status = estimate.OK
+
+    def _largest(self, stack: Stack, span: "tuple[int, int]") -> "list[float]":
+        return [float(np.max(stack.part(span)[:, c] * stack.vector(self.used))) for c in range(stack.p)]
+
+    def _typical(self, stack: Stack, span: "tuple[int, int]") -> "list[float]":
+        columns = zip(stack.part(span).transpose().tolist(), stack.present.transpose().tolist())
+        measured = [used and term.kept > 1 for used, term in zip(self.used, stack.terms)]
+        return [median([x for x, has, use in zip(xs, ps, measured) if has and use] or [0.0]) for xs, ps in columns]

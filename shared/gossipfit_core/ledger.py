@@ -1,0 +1,232 @@
+"""The exchange: every node keeps the latest term of every node.
+
+A term replaces an older one of the same origin and is never added to anything, so lost, repeated and reordered
+messages cannot bias the sum. A message is a frame followed by records. A TERM record carries a term. A BEAT record says
+of one origin: its boot, the latest round heard of, the term that the sender holds, and the rounds since that news.
+"""
+
+import struct
+
+from . import wire
+from .arrays import DType
+from .term import Layout, Term, read_term
+
+BEAT = 1
+TERM = 2
+_BEAT = "<IIIB"
+BATCH = 1024  # bytes at which a message is closed and another begun
+FLEET_FULL = "too many nodes"
+NAME_CLASH = "name clash"
+_LAST_BOOT = 0xFFFFFFFF
+
+
+class Entry:
+    """What is known of one origin. It outlives its term, so that a relay cannot bring the term back.
+
+    ``seq`` is the latest term known to exist. ``term`` may be older, or None if the origin has none or is silent.
+    """
+
+    def __init__(self, boot: int, age: int) -> None:
+        self.boot, self.age = boot, age
+        self.beat = self.seq = 0
+        self.term: Term | None = None
+        self.due = False
+        self.sent_in = -2
+
+    def held(self) -> int:
+        """The sequence number of the term at hand, 0 for none."""
+        return self.term.seq if self.term and self.term.boot == self.boot else 0
+
+
+class Ledger:
+    """One node's copy of the fleet's terms, and the messages that keep the copies alike.
+
+    With ``relay``, terms and beats of other origins are passed on. An origin is silent after ``expiry`` rounds without
+    news. ``changes`` grows whenever the set of live terms or of silent origins does.
+    """
+
+    def __init__(
+        self, name: str, layout: Layout, model_id: int, boot: int, relay: bool, expiry: int, dtype: DType
+    ) -> None:
+        if not 2 <= expiry <= 250:
+            raise ValueError("expiry must be 2 to 250 rounds, not %d" % expiry)
+        self.name, self.layout, self.model_id = name, layout, model_id
+        self.relay, self.expiry, self.dtype = relay, expiry, dtype
+        self._frame = wire.frame(wire.ROBUST, model_id, name)
+        self.own = Entry(boot, 0)
+        self.entries = {name: self.own}
+        self.drops: dict[str, int] = {}
+        self.changes = 0
+        self._corrections: list[str] = []
+        self._outbid = 0
+
+    def terms(self) -> "list[Term]":
+        """The live terms, in order of origin."""
+        found = [self.entries[name].term for name in sorted(self.entries)]
+        return [term for term in found if term]
+
+    def silent(self) -> "list[str]":
+        """The origins that were heard of and have been quiet for too long."""
+        return [name for name, entry in self.entries.items() if entry.age > self.expiry]
+
+    def forget(self, name: str) -> None:
+        """Drop all trace of another origin."""
+        if name != self.name and self.entries.pop(name, None):
+            self.changes += 1
+
+    def publish(self, term: "Term | None") -> None:
+        """Replace this node's own term. It is kept as peers will read it, so that all sum the same numbers."""
+        own = self.own
+        if term is None and own.term is None:
+            return
+        own.term = None
+        self.changes += 1
+        if term is None:
+            self._restart(own.boot + 1)  # peers drop a term when its origin starts afresh without one
+            return
+        own.seq += 1
+        term.boot, term.seq = own.boot, own.seq
+        try:
+            own.term = read_term(self._reader(self._frame + term.pack(self.layout)), self.name, self.layout, self.dtype)
+        except (wire.BadMessage, OverflowError):
+            self._count("own term out of range")
+            self._restart(own.boot + 1)
+        own.due = True
+
+    def _restart(self, boot: int) -> None:
+        own = self.own
+        own.boot, own.seq, own.due = min(boot, _LAST_BOOT), 0, True
+        if own.term:
+            own.term.boot, own.term.seq = own.boot, 1
+            own.seq = 1
+            self.changes += 1
+
+    def _reader(self, payload: bytes) -> wire.Reader:
+        return wire.Reader(payload, wire.ROBUST, self.model_id)
+
+    def _count(self, reason: str) -> None:
+        self.drops[reason] = self.drops.get(reason, 0) + 1
+
+    def receive(self, payload: bytes) -> None:
+        """Take in a message whole, or count it in ``drops``."""
+        try:
+            self.apply(*self.decode(payload))
+        except wire.BadMessage as error:
+            self._count(error.args[0])
+
+    def decode(self, payload: bytes) -> "tuple[str, list[tuple], list[Term]]":
+        """A message's sender, beats and terms. Raises BadMessage."""
+        reader, beats, terms = self._reader(payload), [], []
+        while not reader.done():
+            tag = reader.unpack("B")[0]
+            origin = reader.name() if tag & 0x80 else reader.sender
+            if tag & 0x7F == BEAT:
+                beats.append((origin,) + reader.unpack(_BEAT))
+            elif tag & 0x7F == TERM:
+                terms.append(read_term(reader, origin, self.layout, self.dtype))
+            else:
+                raise wire.BadMessage(wire.MALFORMED)
+        return reader.sender, beats, terms
+
+    def apply(self, sender: str, beats: "list[tuple]", terms: "list[Term]") -> None:
+        """Take in a decoded message."""
+        if sender == self.name:
+            return  # a broker echoes what a node publishes
+        for beat in beats:
+            self._hear_beat(sender, *beat)
+        for term in terms:
+            self._hear_term(sender, term)
+
+    def _entry(self, origin: str, boot: int, age: int) -> "Entry | None":
+        """The entry for this boot of an origin, begun if it is news. None if the boot is past or there is no room."""
+        entry = self.entries.get(origin)
+        if entry is not None and boot <= entry.boot:
+            return entry if boot == entry.boot else None
+        if age > self.expiry:
+            return None
+        if entry is None and len(self.entries) >= wire.MAX_NODES:
+            silent = self.silent()
+            if not silent:
+                self._count(FLEET_FULL)
+                return None
+            self.forget(silent[0])
+        self.changes += entry is not None
+        entry = self.entries[origin] = Entry(boot, age)
+        return entry
+
+    def _hear_beat(self, sender: str, origin: str, boot: int, beat: int, held: int, age: int) -> None:
+        if origin == self.name:
+            self._hear_of_self(boot, beat, held)
+            return
+        entry = self._entry(origin, boot, age)
+        if entry is None or (origin == sender and beat + self.expiry < entry.beat):
+            # The origin may have lost its boot counter. If so, it must hear what the fleet remembers.
+            if origin == sender and origin in self.entries and origin not in self._corrections:
+                self._corrections.append(origin)
+            return
+        if beat > entry.beat and age <= self.expiry:
+            self.changes += entry.age > self.expiry
+            entry.beat, entry.age = beat, min(entry.age, age)
+        entry.seq = max(entry.seq, held)
+        if self.relay and age <= self.expiry:
+            self._offer(entry, held)
+
+    def _hear_of_self(self, boot: int, beat: int, held: int) -> None:
+        own = self.own
+        if boot > own.boot or (boot == own.boot and (beat > own.beat or held > own.seq)):
+            self._outbid += 1
+            if self._outbid > 2:
+                self._count(NAME_CLASH)
+            self._restart(boot + 1)
+        else:
+            self._offer(own, held if boot == own.boot else 0)
+
+    def _offer(self, entry: Entry, held: int) -> None:
+        """Send a term again to a peer that lacks it, unless the two messages may just have crossed."""
+        if held < entry.held() and entry.sent_in < self.own.beat:
+            entry.due = True
+
+    def _hear_term(self, sender: str, term: Term) -> None:
+        if term.origin == self.name:
+            return
+        # Only its origin or a beat vouches that a term is alive.
+        entry = self._entry(term.origin, term.boot, 0 if term.origin == sender else self.expiry + 1)
+        if entry is not None and entry.age <= self.expiry and term.seq > entry.held():
+            entry.term, entry.seq, entry.due = term, max(entry.seq, term.seq), self.relay
+            self.changes += 1
+
+    def grow_older(self) -> None:
+        """Begin a round: the terms of origins that have been quiet for too long expire."""
+        self.own.beat += 1
+        for entry in self.entries.values():
+            if entry is not self.own and entry.age <= self.expiry:
+                entry.age += 1
+                if entry.age > self.expiry:
+                    entry.term = None
+                    self.changes += 1
+
+    def messages(self) -> "list[bytes]":
+        """End a round: this node's beat, the terms that are due, and the beats that others need from it."""
+        messages, records, size = [], [], 0
+        for name, entry in self.entries.items():
+            alive = entry.age <= self.expiry
+            if not (entry is self.own or name in self._corrections or (alive and self._worth_telling(entry))):
+                continue
+            tag, origin = (0, b"") if entry is self.own else (0x80, wire.pack_name(name))
+            age = max(entry.age - 1, 0) if alive else 255
+            record = bytes([tag | BEAT]) + origin + struct.pack(_BEAT, entry.boot, entry.beat, entry.held(), age)
+            if entry.due and entry.term:
+                record += bytes([tag | TERM]) + origin + entry.term.pack(self.layout)
+                entry.sent_in = self.own.beat
+            entry.due = False
+            if records and size + len(record) > BATCH:
+                messages.append(self._frame + b"".join(records))
+                records, size = [], 0
+            records.append(record)
+            size += len(record)
+        self._corrections = []
+        return messages + [self._frame + b"".join(records)]
+
+    def _worth_telling(self, entry: Entry) -> bool:
+        """A relay tells of everyone. Otherwise a beat about another origin is a request for its term."""
+        return self.relay or entry.held() < entry.seq

@@ -1,0 +1,145 @@
+"""One node of the default method, as a state machine with no I/O and no clock."""
+
+import math
+
+from . import estimate, wire
+from .arrays import FLOAT, DType, np
+from .combine import Combined
+from .estimate import Estimate
+from .ledger import Ledger
+from .summary import Hint, Summary, summarise
+from .term import Layout, Term
+from .verdicts import HEALTHY, Verdict, uniform
+from .window import Window
+
+REVISIONS = 10  # terms that a node may publish while nobody's samples change; it guarantees that a fleet settles
+
+
+class Node:
+    """Feed it samples and peers' messages; once a round, call ``step`` and publish what that returns.
+
+    ``relay`` is for a node that hears only its neighbours. ``expiry`` counts calls of ``step``. ``boot`` must grow at
+    every restart, and should be stored again if the node raises it. ``timed`` says that sample times are real.
+    ``resolution`` is the step of each channel's sensor, where known.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        channels: int,
+        coefs: int,
+        model_id: int = 0,
+        window: int = 48,
+        boot: int = 0,
+        relay: bool = False,
+        timed: bool = True,
+        expiry: int = 12,
+        dtype: DType = None,
+        resolution: "list[float] | None" = None,
+    ) -> None:
+        wire.check_shape(channels, coefs, window)
+        dtype = FLOAT if dtype is None else dtype
+        self.name, self.timed, self.resolution = name, timed, resolution
+        self.layout = Layout(channels, coefs)
+        self.window = Window(channels, coefs, window, dtype)
+        self.ledger = Ledger(name, self.layout, model_id, boot, relay, expiry, dtype)
+        self.drops = self.ledger.drops
+        self.estimate = Estimate()
+        self.outliers: list[bool] = []
+        self._summary: Summary | None = None
+        self._hint: Hint | None = None
+        self._summarised = self._combined = self._revisions = 0
+        self._windows: list[tuple] = []
+
+    @property
+    def boot(self) -> int:
+        """The boot number in this node's terms."""
+        return self.ledger.own.boot
+
+    @property
+    def round(self) -> int:
+        """The number of steps so far."""
+        return self.ledger.own.beat
+
+    def add_sample(self, time: int, y: list, H: list) -> None:
+        """Add p readings (None or NaN where missing) and their p rows of d regressors."""
+        self.window.add(time, y, H)
+
+    def forget_before(self, time: int) -> None:
+        """Drop the samples older than ``time``."""
+        self.window.forget_before(time)
+
+    def receive(self, payload: bytes) -> None:
+        """Take in a peer's message. A bad one is counted in ``drops``."""
+        self.ledger.receive(payload)
+
+    def step(self) -> "list[bytes]":
+        """Run one round, and return the messages to publish."""
+        self.ledger.grow_older()
+        if self.window.changes != self._summarised:
+            if self._hint is None:
+                self.refresh()
+            self._summarise()
+            self.refresh()
+        else:
+            self.refresh()
+            if self._revisions < REVISIONS and self._summary and self._hint and self._summary.outdated(self._hint):
+                self._revisions += 1
+                self._summarise()
+        return self.ledger.messages()
+
+    def _summarise(self) -> None:
+        self._summarised, times = self.window.changes, self.window.times
+        self._summary = summary = None
+        if times:
+            y, H = self.window.arrays()
+            self._summary = summary = summarise(y, H, self.layout, self._hint, self.timed, self.resolution)
+        if summary:
+            summary.term.first, summary.term.last = times[0], times[-1]
+        self.outliers = [bool(flag) for flag in summary.outliers().tolist()] if summary else [False] * len(times)
+        self.ledger.publish(summary.term if summary else None)
+
+    def refresh(self) -> None:
+        """Bring ``estimate`` up to date with the terms received. ``step`` does this too."""
+        if self._combined == self.ledger.changes:
+            return
+        self._combined, terms = self.ledger.changes, self.ledger.terms()
+        windows = [(term.origin, term.boot, term.last, term.size) for term in terms]
+        if windows != self._windows:
+            self._windows, self._revisions = windows, 0
+        verdicts = {name: uniform("gone", self.layout.p) for name in self.ledger.silent()}
+        if not terms:
+            self.estimate = Estimate(verdicts=verdicts)
+            return
+        result = self.combine(terms)
+        if len(terms) > 1 or terms[0].origin == self.name:
+            self._hint = result.hint if _finite(result.hint.coef.tolist()) else None
+        for term, verdict in zip(terms, result.verdicts):
+            verdicts[term.origin] = verdict
+        self._date(verdicts, max([term.last for term in terms]))
+        status, coef, stderr = result.status, None, None
+        if result.coef is not None and result.cov is not None:
+            coef, stderr = result.coef.tolist(), np.sqrt(np.diag(result.cov)).tolist()
+        if status == estimate.COLLINEAR or (coef and stderr and not _finite(coef + stderr + result.spread)):
+            # On a board, too short a window and a model that can never be fixed look the same.
+            status, coef, stderr = estimate.WARMING_UP, None, None
+        summed = [(t.origin, t.boot, t.seq, t.first, t.last, t.size, used) for t, used in zip(terms, result.used)]
+        self.estimate = Estimate(status, coef, stderr, summed, verdicts, result.spread if coef else None)
+
+    def combine(self, terms: "list[Term]") -> Combined:
+        """The fleet's answer from these terms."""
+        return Combined(terms, self.layout)
+
+    def _date(self, verdicts: "dict[str, Verdict]", now: int) -> None:
+        """Date each verdict but a healthy one from its evidence, or else from when this node first reached it."""
+        for name, verdict in verdicts.items():
+            if verdict.state != HEALTHY:
+                before = self.estimate.verdicts.get(name)
+                since = now if verdict.since is None else verdict.since
+                if before and before.state == verdict.state and before.since is not None:
+                    since = min(since, before.since)
+                verdicts[name] = Verdict(verdict.findings, since if self.timed else None)
+
+
+def _finite(values: "list[float]") -> bool:
+    return all([math.isfinite(x) for x in values])

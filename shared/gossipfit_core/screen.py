@@ -1,0 +1,153 @@
+"""Which nodes belong to the majority, judged against the spread between nodes.
+
+Here no node counts for more than a typical one, however confident it is. Each node is compared in p + 1 parts: its
+offset in each channel, and the shape of its curve. A start by least absolute deviations finds the bulk of the fleet,
+and the others are then admitted for as long as the spread among those already in makes them plausible.
+"""
+
+from .arrays import Array, column, count, median, np
+from .stack import Stack
+from .tails import normal_score, ratio_score, score_for
+
+FALSE_ALARM = 0.01  # the chance of naming any node of a healthy fleet
+FIRST_CUT = 2.2  # normal score within which a node starts in the majority
+LEAVE_OUT = 12.0  # standard deviations past which a node is left out, even if too few remain to name it
+FEWEST_JUDGES = 3
+
+
+class Screen:
+    """The outcome for a Stack, given which nodes are ``candidates``.
+
+    ``accepted`` says which enter the sum. ``failed`` maps a node that is left out to the parts in which it is proved
+    wrong. ``spread`` (p + 1,) is the variance between accepted nodes and ``spread_dof`` its degrees of freedom.
+    ``offset`` and ``usual`` (K, p) are each node's offset and the standard deviation that it was judged by.
+    """
+
+    def __init__(self, stack: Stack, candidates: "list[bool]") -> None:
+        self.stack = stack
+        self._equations = np.concatenate((stack.present, column(stack.rank)), axis=1)
+        self._variance = np.concatenate((stack.mean_variance, column(stack.slope_variance)), axis=1)
+        self.accepted = list(candidates)
+        self.failed: dict[int, list[int]] = {}
+        self.spread = np.zeros(stack.p + 1, dtype=stack.dtype)
+        self._choose(self.accepted)
+        self._start()
+        waiting = []
+        if sum(candidates) >= FEWEST_JUDGES:
+            far = self._far_from_start()
+            if len(far) * 2 < sum(candidates):
+                waiting = far
+        while True:
+            self._choose([candidates[k] and k not in waiting for k in range(stack.K)])
+            self._refit()
+            still = [k for k in waiting if self._stays_out(k)]
+            if len(still) == len(waiting):
+                break
+            waiting = still
+        for k in range(stack.K):
+            if not candidates[k]:
+                self._stays_out(k)
+
+    def _choose(self, accepted: "list[bool]") -> None:
+        self.accepted = accepted
+        self._counted = self._equations * column(self.stack.vector(accepted))
+        self.typical = self._medians(self._variance, 1.0)
+        self._capped = np.maximum(self._variance, self.typical)
+
+    def _medians(self, values: Array, default: float) -> Array:
+        """Per part, the median over the accepted nodes that have it."""
+        pairs = zip(values.transpose().tolist(), self._counted.transpose().tolist())
+        return self.stack.vector([median([x for x, m in zip(xs, ms) if m] or [default]) for xs, ms in pairs])
+
+    def _solve(self, weights: Array) -> None:
+        stack, p = self.stack, self.stack.p
+        weights = weights * (self._counted > 0)
+        mean = stack.mean * column(np.sqrt(weights[:, :p]).flatten())
+        self.step, self.factor = stack.solve(stack.weighted_within(weights[:, p]), mean)
+        self._measure()
+
+    def _measure(self) -> None:
+        stack = self.stack
+        self.offset = stack.residuals(stack.mean, self.step)
+        shape = stack.residuals(stack.within, self.step)
+        self._squares = np.concatenate((self.offset * self.offset, column(stack.totals(shape * shape))), axis=1)
+
+    def _start(self) -> None:
+        """Least absolute deviations over the parts, then the spread from their medians."""
+        self.step = np.zeros(self.stack.d, dtype=self.stack.dtype)
+        self._measure()
+        for _ in range(40):
+            before = self.step
+            sizes = np.sqrt(np.clip(self._squares / self._capped, 1.0, 1e30))
+            self._solve(1 / self._capped / sizes)
+            move = np.dot(self.step - before, self.factor.root)
+            if float(np.max(abs(move))) < 0.5:
+                break
+        equations = np.maximum(self._equations, 1.0)
+        median_share = 1 - 2 / (equations * 9)
+        variances = self._squares / (equations * median_share * median_share * median_share)
+        self.spread = np.maximum(self._medians(variances, 0.0) - self.typical, 0.0)
+        self._fitted = self._squares * 0
+
+    def _allowed(self) -> "tuple[Array, Array]":
+        """A node's own noise, and the whole variance that its parts are judged by.
+
+        The spread is known only to within a share of the typical noise, so that share is always allowed.
+        """
+        own = self._variance / column(self.stack.own_memory)
+        equations = np.dot(np.ones(self.stack.K, dtype=own.dtype), self._counted)
+        doubt = np.minimum(np.sqrt(2 / np.maximum(equations, 1.0)), 1.0) * self.typical
+        return own, own + self._fitted / np.maximum(self._equations, 1.0) + (self.spread + doubt)
+
+    def _far_from_start(self) -> "list[int]":
+        ratios = np.clip(self._squares / self._allowed()[1], 0.0, 1e30)
+        suspect = self.stack.totals(np.array(ratios > self._equations + 4, dtype=ratios.dtype)).tolist()
+        far = []
+        for k in range(self.stack.K):
+            if self.accepted[k] and suspect[k]:
+                parts = zip(ratios[k, :].tolist(), self._equations[k, :].tolist())
+                far.append((max([normal_score(x, m) for x, m in parts if m] or [0.0]), k))
+        far = sorted([entry for entry in far if entry[0] > FIRST_CUT], reverse=True)
+        return [k for _, k in far[: (sum(self.accepted) - 1) // 2]]
+
+    def _refit(self) -> None:
+        """Fit the accepted nodes, and estimate the spread among them by moments."""
+        stack = self.stack
+        weights = 1 / (self._capped + self.spread) * (self._counted > 0)
+        self._solve(weights)
+        shape = column(stack.totals(stack.uncertainty(stack.within, self.factor)))
+        self._fitted = np.concatenate((stack.uncertainty(stack.mean, self.factor), shape), axis=1)
+        free = np.maximum(self._counted - weights * self._fitted, 0.0)
+        ones = np.ones(stack.K, dtype=stack.dtype)
+        self.spread_dof = np.dot(ones, free)
+        excess = np.dot(ones, weights * (self._squares - free * self._variance))
+        weight = np.dot(ones, weights * free)
+        known = self.spread_dof > 0.3
+        self.spread = np.maximum(excess, 0.0) * known / (weight * known + (known == 0))
+        self._own, self._judged_by = self._allowed()
+        self.usual = np.sqrt(self._judged_by[:, : stack.p])
+
+    def _stays_out(self, k: int) -> bool:
+        """Test a node that the fit left out, and note the parts that it fails."""
+        limit = score_for(FALSE_ALARM / max(count(self._equations > 0), 1))
+        failed, far = [], False
+        for part in range(self.stack.p + 1):
+            m, allowed = float(self._equations[k, part]), float(self._judged_by[k, part])
+            spread_dof = float(self.spread_dof[part])
+            if not m or spread_dof < 0.5:
+                continue
+            ratio = min(float(self._squares[k, part]) / allowed / m, 1e30)
+            own_share = float(self._own[k, part]) / allowed
+            spread_share = float(self.spread[part]) / allowed
+            # Real curves differ mostly in one way at a time, so a shape is not m independent chances to differ.
+            shrink = 1 / (1 + (m - 1) * spread_share**2)
+            doubt = spread_share**2 / (spread_dof * shrink) + own_share**2 / max(self.stack.terms[k].dof, 2)
+            dof = max(1 / max(doubt, 1e-3), 1.7)
+            if ratio_score(ratio * m * shrink, m * shrink, dof) > limit:
+                failed.append(part)
+            far = far or ratio > LEAVE_OUT**2
+        if failed or far:
+            self.failed[k] = failed
+        else:
+            self.failed.pop(k, None)
+        return k in self.failed

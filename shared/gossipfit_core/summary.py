@@ -1,0 +1,232 @@
+"""The local step: from one node's samples to its term.
+
+A node measures its noise against the fleet's θ, so a sensor gains no weight by agreeing with itself. Only when its data
+reject that θ outright does it describe its own fit instead, for the fleet to judge.
+"""
+
+import math
+
+from .arrays import Array, column, column_squares, count, np, row_means, row_squares
+from .linalg import Factor, gram_factor, least_squares, reduce_rows
+from .readings import Channel, final_run, usable
+from .tails import normal_score
+from .term import Layout, Term, borrowed_dof, scatter_divisor
+from .trim import trim
+
+DECISIVE = 3.5  # normal score past which a node's data reject the fleet's θ, or a zero offset
+MOVED = 0.02  # squared standard errors of the node's own by which θ must move to call for a new term
+OWN_PASSES = 6
+
+
+class Hint:
+    """What a node takes from the fleet: its ``coef`` (d,) and the ``noise`` (p,) of a typical node."""
+
+    def __init__(self, coef: Array, noise: Array) -> None:
+        self.coef, self.noise = coef, noise
+
+
+class Summary:
+    """A node's ``term``, and per sample whether it was ``complete`` and whether it was ``kept``."""
+
+    def __init__(self, term: Term, complete: Array, kept: Array, hint: "Hint | None", sensitivity: Array) -> None:
+        self.term, self.complete, self.hint = term, complete, hint
+        self._kept, self._sensitivity = kept, sensitivity
+
+    def outliers(self) -> Array:
+        """A flag for each sample. One with missing readings is not an outlier."""
+        if len(self._kept) == len(self.complete):
+            return self._kept == 0
+        flags = np.zeros(len(self.complete))
+        flags[self.complete] = np.array(self._kept == 0, dtype=flags.dtype)
+        return flags > 0
+
+    def outdated(self, hint: Hint) -> bool:
+        """Whether the fleet has moved enough since to change this term."""
+        if self.hint is None:
+            return True
+        move = np.clip(np.dot(self._sensitivity, hint.coef - self.hint.coef), -1e9, 1e9)
+        change = abs(hint.noise - self.hint.noise)
+        return float(np.dot(move, move)) > MOVED or count(change > self.hint.noise * 0.5) > 0
+
+
+class _Samples:
+    """Complete samples: y (p, n) and H (d·p, n)."""
+
+    def __init__(self, y: Array, H: Array, resolution: "list[float]", timed: bool) -> None:
+        self.y, self.H = y, H
+        self.p, self.n = y.shape
+        self.d = H.shape[0] // self.p
+        self.channels = [Channel(y[c, :], resolution[c], timed) for c in range(self.p)]
+        self.trim_floor = self.vector([16 * c.rounding + c.grid / 2 for c in self.channels])
+
+    def vector(self, values: "list[float]") -> Array:
+        return np.array(values, dtype=self.y.dtype)
+
+    def residuals(self, coef: Array) -> Array:
+        return self.y - np.dot(coef, self.H.reshape((self.d, self.p * self.n))).reshape((self.p, self.n))
+
+    def first_guess(self) -> Array:
+        """Least absolute residuals by reweighting, which wild readings cannot drag."""
+        ordered = np.sort(self.y, axis=1)
+        scale = column(ordered[:, (2 * self.n) // 3] - ordered[:, self.n // 3] + self.trim_floor)
+        residuals = (self.y - column(ordered[:, self.n // 2])) / scale
+        x, coef = self.H.reshape((self.d, self.p * self.n)), self.vector([0.0] * self.d)
+        for _ in range(10):
+            sizes = np.sqrt(column_squares(np.clip(residuals, -1e15, 1e15)))
+            typical = float(np.sort(sizes)[self.n // 3]) + 1e-6
+            weights = (np.sqrt(np.maximum(sizes / typical, 1.0)) * scale).flatten()
+            coef = coef + least_squares(x / weights, self.residuals(coef).flatten() / weights)[0]
+            residuals = self.residuals(coef) / scale
+        return coef
+
+
+def _centred(x: Array) -> "tuple[Array, Array]":
+    """Rows about their means, and the means. A constant row becomes exactly zero."""
+    first = x[:, 0].flatten()
+    x = x - column(first)
+    mean = row_means(x)
+    x -= column(mean)
+    return x, first + mean
+
+
+def _lag_one(x: Array) -> float:
+    """The largest lag-one correlation among centred rows, corrected for its bias in short series."""
+    n = x.shape[1]
+    if n < 6:
+        return 0.0
+    squares = row_squares(x)
+    raw = float(np.max(row_means(x[:, 1:] * x[:, :-1]) * (n - 1) / (squares + (squares == 0))))
+    return max(-1.0, min(1.0, raw + (1 + 4 * raw) / n))
+
+
+class _Fit:
+    """The kept samples judged at one θ. ``own`` says that θ was fitted to them."""
+
+    def __init__(self, samples: _Samples, coef: Array, kept: Array, noise: "Array | None", own: bool) -> None:
+        p, d = samples.p, samples.d
+        self.coef, self.kept = coef, kept
+        self.errors, self.offset = _centred(np.compress(kept, samples.residuals(coef), axis=1))
+        self.regressors, self.mean_regressors = _centred(np.compress(kept, samples.H, axis=1))
+        self.size = m = self.errors.shape[1]
+        varying = count(row_squares(self.regressors.reshape((d, p * m))) > 0)
+        self.own_dof = max(m - 1 - (varying + p - 1) // p, 0)
+        self.dof = self.own_dof if own else m - 1
+        self.swing = np.sqrt(row_squares(_centred(np.compress(kept, samples.y, axis=1))[0]) / m)
+        self.noise = np.sqrt(row_squares(self.errors) / self.dof) if self.dof else self.swing
+        floor = samples.vector([c.floor(s, m) for c, s in zip(samples.channels, self.swing.tolist())])
+        prior = np.maximum(self.noise if noise is None else noise, floor)
+
+        def scatter(x: Array, dof: int) -> Factor:
+            lacking = np.maximum(floor * floor * dof - row_squares(x), floor * floor * (dof * 1e-2))
+            return gram_factor(x, np.sqrt(lacking + prior * prior * borrowed_dof(dof, p)))
+
+        factor = scatter(self.errors, self.dof)
+        if not own and self._offset_is_chance(factor, p):
+            self.dof += 1
+            factor = scatter(self.errors + column(self.offset), self.dof)
+        self.divisor = scatter_divisor(self.dof, p)
+        self.factor = factor
+        white = factor.inverse * math.sqrt(self.divisor)
+        x = np.concatenate(tuple([np.dot(white, self.regressors[j * p : (j + 1) * p, :]) for j in range(d)]))
+        self.within = reduce_rows(x.reshape((d, p * m)), np.dot(white, self.errors).flatten())
+        self.rank = count(row_squares(self.within) > 0)
+        self.misfit = float(column_squares(self.within)[d])
+
+    def _offset_is_chance(self, factor: Factor, p: int) -> bool:
+        white = np.clip(np.dot(factor.inverse, self.offset), -1e9, 1e9)
+        dof = self.dof + borrowed_dof(self.dof, p)
+        return normal_score((dof - p / 2) * math.log(1 + self.size * float(np.dot(white, white))), p) < DECISIVE
+
+    def rejects_its_theta(self) -> bool:
+        """Whether fitting θ to these samples alone would explain far more of their scatter than chance."""
+        if not self.rank or self.own_dof < 2:
+            return False
+        explained = min(self.misfit / self.divisor, 0.9999)
+        return normal_score(-(self.dof - self.rank / 2) * math.log(1 - explained), self.rank) > DECISIVE
+
+    def better_coef(self) -> Array:
+        d = len(self.coef)
+        return self.coef + least_squares(self.within[:, :d].transpose().copy(), self.within[:, d].flatten())[0]
+
+
+def _own_fit(samples: _Samples, coef: Array, noise: "Array | None") -> _Fit:
+    """Alternate trimming and fitting on the node's samples alone."""
+    fit = None
+    for _ in range(OWN_PASSES):
+        kept = trim(samples.residuals(coef), samples.trim_floor, noise)
+        same = fit is not None and count(kept != fit.kept) * 200 <= samples.n
+        fit = _Fit(samples, coef, kept, noise, True)
+        if not fit.rank or (same and fit.misfit < 0.1):
+            break
+        coef = fit.better_coef()
+    assert fit is not None
+    return fit
+
+
+def summarise(
+    y: Array,
+    H: Array,
+    layout: Layout,
+    hint: "Hint | None" = None,
+    timed: bool = False,
+    resolution: "list[float] | None" = None,
+    start: "Array | None" = None,
+) -> "Summary | None":
+    """Trim and summarise y (p, n) and H (d·p, n), laid out as by ``Window.arrays``. None if no sample is usable.
+
+    Without a ``hint`` the node fits its own data, from ``start`` if one is given. ``timed`` says that neighbouring
+    samples are neighbours in time, so that their noise may be correlated.
+    """
+    p, d = layout.p, layout.d
+    channels, complete = usable(y)
+    if not channels:
+        return None
+    noise = None if hint is None else np.array([float(hint.noise[c]) for c in channels], dtype=y.dtype)
+    if len(channels) < p:
+        present = [c in channels for c in range(p)]
+        y, H = np.compress(present, y, axis=0), np.compress(present * d, H, axis=0)
+    if count(complete) < len(complete):
+        y, H = np.compress(complete, y, axis=1), np.compress(complete, H, axis=1)
+    samples = _Samples(y, H, [resolution[c] if resolution else 0.0 for c in channels], timed)
+
+    departure = samples.vector([0.0] * samples.p)
+    if hint is None:
+        fit = at_fleet = _own_fit(samples, samples.first_guess() if start is None else start, None)
+    else:
+        fit = at_fleet = _Fit(
+            samples, hint.coef, trim(samples.residuals(hint.coef), samples.trim_floor, noise), noise, False
+        )
+        if at_fleet.rejects_its_theta():
+            fit = _own_fit(samples, at_fleet.better_coef(), noise)
+            apart = np.dot(fit.coef - hint.coef, fit.regressors.reshape((d, samples.p * fit.size)))
+            departure = np.sqrt(row_squares(apart.reshape((samples.p, fit.size))) / fit.size)
+
+    data = _term_data(layout, samples, fit, channels, departure)
+    if timed:
+        data[layout.astray[0]] = final_run(fit.kept == 0)
+        data[layout.memory[0]] = _lag_one(fit.errors)
+        data[layout.memory[0] + 1] = _lag_one(fit.regressors)
+    term = Term(data, len(complete), len(complete) - samples.n, fit.size, fit.dof)
+    return Summary(term, complete, fit.kept, hint, at_fleet.within[:, :d].copy())
+
+
+def _term_data(layout: Layout, samples: _Samples, fit: _Fit, channels: "list[int]", departure: Array) -> Array:
+    p, d, used = layout.p, layout.d, samples.p
+    values = fit.coef.tolist() + fit.within.flatten().tolist()
+    values += [0.0] * (layout.size - len(values))
+    regressors = fit.mean_regressors.tolist()
+    root = (fit.factor.root / math.sqrt(fit.divisor * fit.size)).flatten().tolist()
+    for c in range(p):
+        values[layout.root[0] + c * (p + 1)] = 1.0
+    for i, c in enumerate(channels):
+        channel, noise = samples.channels[i], float(fit.noise[i])
+        at = layout.mean[0] + c * (d + 1)
+        values[at : at + d + 1] = [regressors[j * used + i] for j in range(d)] + [float(fit.offset[i])]
+        for j in range(i + 1):
+            values[layout.root[0] + c * p + channels[j]] = root[i * used + j]
+        values[layout.noise[0] + c] = noise if noise > 16 * channel.rounding else 0.0
+        values[layout.swing[0] + c] = float(fit.swing[i])
+        values[layout.step[0] + c] = channel.step
+        values[layout.run[0] + c] = channel.run
+        values[layout.departure[0] + c] = float(departure[i])
+    return samples.vector(values)
