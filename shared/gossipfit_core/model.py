@@ -113,7 +113,8 @@ class Model:
     def _fingerprint(self, kinds: "set[str]") -> int:
         """32 bits that differ when coefficients mean something else. JSON text would vary between runtimes."""
         offset = self._utc_offset if "cos" in kinds or "sin" in kinds else 0
-        parts = [offset, self._origin if "trend" in kinds else 0, self.channels] + self.responses
+        parts: list[Any] = [offset, self._origin if "trend" in kinds else 0, self.channels]
+        parts += self.responses
         for name, product in zip(self.term_names, self._products):
             parts += [name, len(product)] + [part for factor in product for part in factor]
         digest = hashlib.sha256()
