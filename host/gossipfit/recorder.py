@@ -151,7 +151,7 @@ class Recorder:
 
     def _commit(self, batch: list[_Arrival]) -> None:
         try:
-            self._writer.write((item.message.topic, item.message.payload, item.received) for item in batch)
+            self._writer.write((item.message.topic, bytes(item.message.payload), item.received) for item in batch)
         except sqlite3.Error as error:
             self._failure = f"cannot write the recording {self._path}: {error}"
             return

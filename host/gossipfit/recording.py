@@ -110,7 +110,7 @@ class Recording:
         return frame
 
     def _current_model_id(self) -> int | None:
-        """Nodes that are online count first, so a retired fleet's retained messages do not decide. Ties go to the newer."""
+        """Nodes that are online count first, so old retained messages do not decide. Ties go to the newer."""
         infos, statuses = list(self.infos().values()), self.statuses()
         online = [info for info in infos if statuses.get(info["node"]) != topics.OFFLINE.decode()]
         votes = Counter(info["model_id"] for info in reversed(online or infos or self.history(topics.INFO)))

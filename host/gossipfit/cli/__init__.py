@@ -6,7 +6,6 @@ scientific stack only inside `run`, so that `--help` and a mistyped option answe
 
 import argparse
 import importlib
-import importlib.util
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -35,8 +34,6 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"gossipfit {__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in COMMANDS:
-        if not importlib.util.find_spec(f"{__name__}.{name}"):
-            continue
         command = importlib.import_module(f"{__name__}.{name}")
         command.add_parser(subparsers)
         subparsers.choices[name].set_defaults(run=command.run)

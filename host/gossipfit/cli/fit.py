@@ -1,0 +1,63 @@
+"""`gossipfit fit`: the central fit of a log or a recording."""
+
+import argparse
+from typing import TYPE_CHECKING, Any
+
+from gossipfit.cli import output
+from gossipfit.cli.log_arguments import add_log_arguments, log_from_arguments
+
+if TYPE_CHECKING:
+    from gossipfit.formula import Design
+    from gossipfit.logs import Log
+
+
+def add_parser(subparsers: Any) -> None:
+    """Add the command and its options."""
+    parser = subparsers.add_parser(
+        "fit",
+        help="fit a model to CSV files or a recording",
+        description="Fit a linear model to a log on the host, and name the readings and nodes that are wrong.",
+        epilog="Exit status: 0 done, 1 the data give no answer, 2 bad input.",
+    )
+    add_log_arguments(parser)
+    parser.add_argument("--sample", metavar="COLUMN", help="in a long table, rows that share this form one sample")
+    parser.add_argument("--method", choices=("robust", "paper"), default="robust", help="default: robust")
+    output.add_json_argument(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    """Fit a log."""
+    import numpy as np
+
+    from gossipfit.fit_output import fit_json
+    from gossipfit.fitting import fit
+
+    log = log_from_arguments(args, args.sample)
+    design = log.design()
+    output.progress(_describe(log, design))
+    node = None if log.node is None else log.frame[log.node].to_numpy()[design.rows]
+    result = fit(design.y, design.H, node, args.method, time=design.times, names=design.names, channels=design.channels)
+    if args.json:
+        counts = {"rows_outside_range": log.rows_outside, "readings_dropped": log.readings_dropped}
+        output.print_json(fit_json(design, result, len(log.frame) + log.rows_skipped) | counts)
+    else:
+        output.print_text(result.summary())
+    return output.DONE if np.isfinite(result.coef).all() else output.BAD_RESULT
+
+
+def _describe(log: "Log", design: "Design") -> str:
+    """What goes into the fit and what does not. The span of time shows at a glance whether times were read rightly."""
+    from gossipfit.times import format_time
+
+    unit = "rows" if log.block_s is None else "blocks"
+    text = f"Fitting {design.rows_used} {unit}"
+    if design.times is not None:
+        text += f" from {format_time(design.times.min())} to {format_time(design.times.max())}"
+    left_out = {
+        "rows outside the time range": log.rows_outside,
+        "rows with no time or node": log.rows_skipped,
+        f"{unit} with missing values": len(log.frame) - design.rows_used,
+        "glitches within blocks": log.readings_dropped,
+    }
+    reasons = ", ".join(f"{count} {reason}" for reason, count in left_out.items() if count)
+    return f"{text}. Left out: {reasons}." if reasons else f"{text}."
