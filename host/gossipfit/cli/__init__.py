@@ -6,6 +6,7 @@ scientific stack only inside `run`, so that `--help` and a mistyped option answe
 
 import argparse
 import importlib
+import os
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -47,7 +48,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         args = build_parser().parse_args(arguments)
         as_json = getattr(args, "json", False)
-        return args.run(args)
+        status = args.run(args)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # as under `| head`; Python would complain again when it flushes on exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return output.PIPE_CLOSED
     except (InputError, OSError) as error:
         output.print_error(str(error), as_json)
         return output.BAD_INPUT

@@ -38,8 +38,11 @@ def run(args: argparse.Namespace) -> int:
     node = None if log.node is None else log.frame[log.node].to_numpy()[design.rows]
     result = fit(design.y, design.H, node, args.method, time=design.times, names=design.names, channels=design.channels)
     if args.json:
-        counts = {"rows_outside_range": log.rows_outside, "readings_dropped": log.readings_dropped}
-        output.print_json(fit_json(design, result, len(log.frame) + log.rows_skipped) | counts)
+        printed = fit_json(design, result, len(log.frame) + log.rows_skipped)
+        printed.update(rows_outside_range=log.rows_outside, readings_dropped=log.readings_dropped)
+        if node is None:
+            printed["verdicts"] = {}
+        output.print_json(printed)
     else:
         output.print_text(result.summary())
     return output.DONE if np.isfinite(result.coef).all() else output.BAD_RESULT
