@@ -25,7 +25,7 @@ _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP
 def run_fleet(
     plan: Plan, broker: Broker | None, out: Path, title: str, timeout_s: float, progress: Progress
 ) -> Validation:
-    """Run `plan` on `broker` (None for an embedded one), write the recording and report into `out`, and check the boards.
+    """Run `plan` on `broker` (None for an embedded one), check the boards, and write the results into `out`.
 
     Call it from the main thread. A run that fails or is interrupted leaves `out` as it was.
     """

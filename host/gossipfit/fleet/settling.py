@@ -1,4 +1,4 @@
-"""Decides when a fleet has finished, by what its nodes say and never by the clock, so a slow machine only takes longer."""
+"""Decides when a fleet has finished, by what its nodes say and not by the clock: a slow machine only takes longer."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -11,7 +11,7 @@ QUIET_MESSAGES = 8
 
 
 class Settling:
-    """A fleet is at rest when all nodes hold the same terms, and each has run several rounds with no estimate changing."""
+    """At rest, all nodes hold the same terms, and each has run several rounds with no estimate changing."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self._names = sorted(names)

@@ -55,7 +55,7 @@ def convergence_chart(fleet: FleetView, faults: Mapping[str, str]) -> str:
         top, bottom = max(top, 2 * gaps.max(initial=0)), min(bottom, gaps.min(initial=1) / 2)
     axes.axhspan(bottom, 1, color=COLOURS["model"], alpha=0.09, linewidth=0)
     axes.set_ylim(bottom, top)
-    axes.yaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
+    axes.yaxis.set_major_formatter(ticker.StrMethodFormatter("{x:,.10g}"))
     axes.yaxis.set_minor_locator(ticker.NullLocator())
     axes.xaxis.set_major_locator(ticker.MaxNLocator(integer=True))
     axes.set_xlabel("round", color=_MUTED)

@@ -70,4 +70,4 @@ def _span(fit: FitView) -> str | None:
 def _number(value: float | None, digits: int = 4) -> str:
     if value is None or not math.isfinite(value):
         return "–"
-    return f"{value:.{digits}g}" if abs(value) < 10**digits or abs(value) >= 1e7 else f"{value:.0f}"
+    return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e7 else f"{value:#.{digits}g}".rstrip(".")
