@@ -106,6 +106,7 @@ def draw(results: dict[Setting, Curves], runs: int) -> Figure:
         axes.grid(True, alpha=0.3)
     panels[8].set_ylabel(f"NMSE (dB), mean of {runs} runs")
     keys = [Line2D([], [], color=colour, label=scheme) for scheme, colour in COLOURS.items()]
+    keys.append(Line2D([], [], ls="", label=" "))  # leaves the last column to the line styles
     keys += [Line2D([], [], color="#555555", ls=style, label=f"{rate:.0%} outliers") for rate, style in styles.items()]
     figure.legend(handles=keys, loc="outside lower center", ncols=4, frameon=False)
     return figure
