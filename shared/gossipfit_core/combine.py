@@ -49,7 +49,7 @@ class Combined:
             return
         pool = Pool(stack, screen)
         self.coef, self.cov = stack.origin + pool.step, pool.cov
-        self.hint.coef = self.coef
+        self.hint = Hint(self.coef, self.hint.noise, pool.shape_share)
         self.spread = [math.sqrt(x) for x in pool.offsets.tolist()]
         if max([term.kept for term in terms]) < 5:
             self.constant = []

@@ -81,7 +81,10 @@ def _shortest(make: "Callable[[float], _Candidate]", high: float, low: float) ->
 
 
 class Pool:
-    """``step`` is θ − stack.origin, ``cov`` its covariance, and ``offsets`` (p,) the variance of nodes' offsets."""
+    """``step`` is θ − stack.origin, ``cov`` its covariance, and ``offsets`` (p,) the variance of nodes' offsets.
+
+    ``shape_share`` is the part of a typical node's error in the slopes that is real difference rather than noise.
+    """
 
     def __init__(self, stack: Stack, screen: Screen) -> None:
         self.stack, self._screen = stack, screen
@@ -94,6 +97,7 @@ class Pool:
             best = self._with_offsets(best)
             best = self._with_shape(best)
         self.step, self.offsets = best.step, best.offsets
+        self.shape_share = best.shape / (best.shape + float(screen.typical[stack.p]))
         self.cov = self._covariance(best)
 
     def _accepted(self, values: Array) -> list:
@@ -120,7 +124,7 @@ class Pool:
         if float(np.max(moments)) > 0:
             candidate = _Candidate(self, moments, plain.shape)
             if candidate.length < best.length:
-                best = candidate
+                best = self._with_one_variance(candidate)
         typical = self._screen.typical[:p]
         relative = self._accepted(stack.totals(stack.mean_variance / typical) / p)
         if self._suspicious(best.mean_misfit, stack.totals(stack.present), relative):
@@ -133,6 +137,20 @@ class Pool:
         if best.length > plain.length - SPREAD_COST:
             best = plain
         return _Candidate(self, best.offsets, 0.0, best.means) if best.shape else best
+
+    def _with_one_variance(self, separate: _Candidate) -> _Candidate:
+        """Channels that share an intercept are in one unit, and need separate variances only if those pay."""
+        stack = self.stack
+        means = stack.mean.reshape((stack.K, stack.p * (stack.d + 1)))
+        lowest, highest = np.min(means, axis=0), np.max(means, axis=0)
+        steady = (lowest * (lowest == highest)).reshape((stack.p, stack.d + 1))
+        for j in range(stack.d if stack.p > 1 else 0):
+            units = steady[:, j] * steady[:, j]
+            if float(np.min(units)) > 0:
+                common = _Candidate(self, units * float(np.mean(separate.offsets / units)), separate.shape)
+                if common.length < separate.length + SPREAD_COST * (stack.p - 1):
+                    return common
+        return separate
 
     def _with_shape(self, plain: _Candidate) -> _Candidate:
         stack = self.stack

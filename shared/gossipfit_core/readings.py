@@ -51,25 +51,34 @@ class Channel:
         level = max(abs(float(ordered[n // 3])), abs(float(ordered[(2 * n) // 3])))
         self.rounding = max(epsilon(values) * level, 1e-15)
         latest = float(values[n - 1])
-        self.run = final_run(values == latest)
-        if not timed and self.run < n:
-            self.run = 1
+        self.run = final_run(values == latest) if timed else 1
+        middle = float(ordered[n // 2])
+        repeats = count(values == middle)
+        if repeats >= 0.9 * n and (latest == middle or not timed):
+            self.run, latest = max(self.run, repeats), middle  # a stuck sensor may glitch too
         self.grid = self._grid(ordered, level) if n > 2 else 0.0
         self.step = max(self.grid, resolution, _last_digit(latest) if self.run > 1 else 0.0)
+        # A real measurement does not repeat to five digits for long, whatever other nodes show.
+        self.frozen = self.run >= max(10, n / 2) and self.step < 2e-5 * abs(latest)
 
     def _grid(self, ordered: Array, level: float) -> float:
-        gaps = ordered[1:] - ordered[:-1]
-        distinct = gaps > 4 * self.rounding
-        levels = count(distinct)
-        if levels > 0.8 * len(gaps):
+        tied = (ordered[1:] - ordered[:-1]) <= 4 * self.rounding
+        if count(tied) < 0.2 * len(tied):
             return 0.0
-        if levels:
+        repeated = np.compress(tied, ordered[1:])
+        gaps = repeated[1:] - repeated[:-1] if len(repeated) > 1 else repeated * 0
+        distinct = gaps > 4 * self.rounding
+        if count(distinct):
             gaps = np.compress(distinct, gaps)
             smallest = float(np.min(gaps))
-            # One large gap in a steady channel is a glitch, not a step.
+            # One large gap in a steady channel is a glitch that came twice, not a step.
             if smallest <= 0.1 * level or count(gaps < 1.5 * smallest) > 1:
                 return smallest
-        return _last_digit(float(ordered[len(ordered) // 2])) if level else 0.0
+        commonest = float(repeated[len(repeated) // 2])
+        finest = _last_digit(commonest)
+        # Round numbers repeat by chance too. If others lie between them, they are no sign of a grid.
+        between = count((abs(ordered - commonest) < 0.9 * finest) * (abs(ordered - commonest) > 4 * self.rounding) > 0)
+        return finest if level and between * 5 < len(ordered) else 0.0
 
     def floor(self, swing: float, size: int) -> float:
         """The least noise to believe. Rounding to the grid averages out only if the readings cross its lines."""

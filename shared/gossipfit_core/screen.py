@@ -5,13 +5,17 @@ offset in each channel, and the shape of its curve. A start by least absolute de
 and the others are then admitted for as long as the spread among those already in makes them plausible.
 """
 
-from .arrays import Array, column, count, median, np
+import math
+
+from .arrays import Array, column, count, np
 from .stack import Stack
 from .tails import normal_score, ratio_score, score_for
 
 FALSE_ALARM = 0.01  # the chance of naming any node of a healthy fleet
 FIRST_CUT = 2.2  # normal score within which a node starts in the majority
 LEAVE_OUT = 12.0  # standard deviations past which a node is left out, even if too few remain to name it
+WANDER = 4.0  # times the typical node's slow noise that a healthy one may have
+CONFIDENT = 100.0  # times the typical precision
 FEWEST_JUDGES = 3
 
 
@@ -30,15 +34,13 @@ class Screen:
         self.accepted = list(candidates)
         self.failed: dict[int, list[int]] = {}
         self.spread = np.zeros(stack.p + 1, dtype=stack.dtype)
-        self._choose(self.accepted)
+        self._choose(self.accepted, 0.5)
         self._start()
         waiting = []
         if sum(candidates) >= FEWEST_JUDGES:
-            far = self._far_from_start()
-            if len(far) * 2 < sum(candidates):
-                waiting = far
+            waiting = self._suspects()
         while True:
-            self._choose([candidates[k] and k not in waiting for k in range(stack.K)])
+            self._choose([candidates[k] and k not in waiting for k in range(stack.K)], 0.25)
             self._refit()
             still = [k for k in waiting if self._stays_out(k)]
             if len(still) == len(waiting):
@@ -48,16 +50,18 @@ class Screen:
             if not candidates[k]:
                 self._stays_out(k)
 
-    def _choose(self, accepted: "list[bool]") -> None:
+    def _choose(self, accepted: "list[bool]", cap: float) -> None:
+        """Count these nodes from now on, none as more precise than the one at the quantile ``cap``."""
         self.accepted = accepted
         self._counted = self._equations * column(self.stack.vector(accepted))
-        self.typical = self._medians(self._variance, 1.0)
-        self._capped = np.maximum(self._variance, self.typical)
+        self.typical = self._quantiles(self._variance, 0.5, 1.0)
+        self._capped = np.maximum(self._variance, self._quantiles(self._variance, cap, 1.0))
 
-    def _medians(self, values: Array, default: float) -> Array:
-        """Per part, the median over the accepted nodes that have it."""
+    def _quantiles(self, values: Array, share: float, default: float) -> Array:
+        """Per part, a quantile over the accepted nodes that have it."""
         pairs = zip(values.transpose().tolist(), self._counted.transpose().tolist())
-        return self.stack.vector([median([x for x, m in zip(xs, ms) if m] or [default]) for xs, ms in pairs])
+        columns = [sorted([x for x, m in zip(xs, ms) if m] or [default]) for xs, ms in pairs]
+        return self.stack.vector([xs[math.ceil(share * (len(xs) - 1))] for xs in columns])
 
     def _solve(self, weights: Array) -> None:
         stack, p = self.stack, self.stack.p
@@ -86,20 +90,23 @@ class Screen:
         equations = np.maximum(self._equations, 1.0)
         median_share = 1 - 2 / (equations * 9)
         variances = self._squares / (equations * median_share * median_share * median_share)
-        self.spread = np.maximum(self._medians(variances, 0.0) - self.typical, 0.0)
+        self.spread = np.maximum(self._quantiles(variances - self._variance, 0.5, 0.0), 0.0)
         self._fitted = self._squares * 0
 
     def _allowed(self) -> "tuple[Array, Array]":
         """A node's own noise, and the whole variance that its parts are judged by.
 
+        A node that wanders far more than the others is not excused by its own wandering.
         The spread is known only to within a share of the typical noise, so that share is always allowed.
         """
-        own = self._variance / column(self.stack.own_memory)
-        equations = np.dot(np.ones(self.stack.K, dtype=own.dtype), self._counted)
-        doubt = np.minimum(np.sqrt(2 / np.maximum(equations, 1.0)), 1.0) * self.typical
-        return own, own + self._fitted / np.maximum(self._equations, 1.0) + (self.spread + doubt)
+        own = np.minimum(self._variance, self._variance / self.stack.inflation + self.typical * WANDER**2)
+        precision = self.typical / self._capped
+        information = np.dot(np.ones(self.stack.K, dtype=own.dtype), self._counted * precision * precision)
+        doubt = np.sqrt(2 / np.maximum(information, 2.0)) * self.typical
+        return own, own + self._fitted / np.maximum(self._equations, 1.0) + np.maximum(self.spread, doubt)
 
-    def _far_from_start(self) -> "list[int]":
+    def _suspects(self) -> "list[int]":
+        """A minority that must earn its place: nodes far from the start, then those confident enough to move it."""
         ratios = np.clip(self._squares / self._allowed()[1], 0.0, 1e30)
         suspect = self.stack.totals(np.array(ratios > self._equations + 4, dtype=ratios.dtype)).tolist()
         far = []
@@ -108,7 +115,11 @@ class Screen:
                 parts = zip(ratios[k, :].tolist(), self._equations[k, :].tolist())
                 far.append((max([normal_score(x, m) for x, m in parts if m] or [0.0]), k))
         far = sorted([entry for entry in far if entry[0] > FIRST_CUT], reverse=True)
-        return [k for _, k in far[: (sum(self.accepted) - 1) // 2]]
+        suspects = [k for _, k in far]
+        confidence = np.max((self._counted > 0) * self.typical / self._variance, axis=1).tolist()
+        confident = sorted([(x, k) for k, x in enumerate(confidence) if x > CONFIDENT], reverse=True)
+        suspects += [k for _, k in confident if k not in suspects]
+        return suspects[: (sum(self.accepted) - 1) // 2]
 
     def _refit(self) -> None:
         """Fit the accepted nodes, and estimate the spread among them by moments."""
@@ -120,12 +131,18 @@ class Screen:
         free = np.maximum(self._counted - weights * self._fitted, 0.0)
         ones = np.ones(stack.K, dtype=stack.dtype)
         self.spread_dof = np.dot(ones, free)
-        excess = np.dot(ones, weights * (self._squares - free * self._variance))
-        weight = np.dot(ones, weights * free)
+        weights = weights * (self.typical + self.spread)
+        excess = np.dot(ones, weights * weights * (self._squares - free * self._variance))
+        weight = np.dot(ones, weights * weights * free)
         known = self.spread_dof > 0.3
         self.spread = np.maximum(excess, 0.0) * known / (weight * known + (known == 0))
         self._own, self._judged_by = self._allowed()
         self.usual = np.sqrt(self._judged_by[:, : stack.p])
+
+    def _offsets_as_shape(self) -> float:
+        """The spread of the offsets in the units of the shape. Where curves do differ, they may by as much."""
+        p = self.stack.p
+        return float(np.mean(self.spread[:p] / self.typical[:p]) * self.typical[p])
 
     def _stays_out(self, k: int) -> bool:
         """Test a node that the fit left out, and note the parts that it fails."""
@@ -136,9 +153,11 @@ class Screen:
             spread_dof = float(self.spread_dof[part])
             if not m or spread_dof < 0.5:
                 continue
+            spread_share = float(self.spread[part]) / allowed
+            if part == self.stack.p:
+                allowed += self._offsets_as_shape() * spread_share**2 / m
             ratio = min(float(self._squares[k, part]) / allowed / m, 1e30)
             own_share = float(self._own[k, part]) / allowed
-            spread_share = float(self.spread[part]) / allowed
             # Real curves differ mostly in one way at a time, so a shape is not m independent chances to differ.
             shrink = 1 / (1 + (m - 1) * spread_share**2)
             doubt = spread_share**2 / (spread_dof * shrink) + own_share**2 / max(self.stack.terms[k].dof, 2)

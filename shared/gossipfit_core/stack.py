@@ -16,6 +16,7 @@ class Stack:
     equations of all nodes are scaled to one size, with ``slope_variance`` (K,) as their noise, so that a node's
     confidence is a single number that can be bounded. ``root`` (K, p·p) and ``mean_variance`` (K, p) describe the noise
     of the means. ``rank`` (K,) and ``present`` (K, p) count the equations that carry information.
+    ``inflation`` (K, p + 1) is what correlation in time has multiplied the variances by.
     """
 
     def __init__(self, terms: "list[Term]", layout: Layout) -> None:
@@ -27,7 +28,8 @@ class Stack:
         self.origin = np.sort(points, axis=0)[(K - 1) // 2, :].flatten()
         self.present = np.array(self.part(layout.run) > 0, dtype=self.dtype)
 
-        of_mean, of_slopes, self.own_memory = self._memory()
+        of_mean, of_slopes = self._memory()
+        self.inflation = np.concatenate(tuple([column(of_mean)] * p + [column(of_slopes)]), axis=1)
         self.root = self.part(layout.root) * column(np.sqrt(of_mean))
         self.mean_variance = row_squares(self.root.reshape((K * p, p))).reshape((K, p))
         self.mean = self._moved(self.part(layout.mean), points - self.origin, p)
@@ -46,21 +48,19 @@ class Stack:
         """The values as an array of the terms' precision."""
         return np.array(values, dtype=self.dtype)
 
-    def _memory(self) -> "tuple[Array, Array, Array]":
+    def _memory(self) -> "tuple[Array, Array]":
         """The factors by which AR(1) noise inflates the variance of each node's mean and slopes.
 
         A short window measures its correlation poorly, so a node takes the fleet's unless its own is clearly higher.
-        The third result is the part of the first that is owed to such a node's own.
         """
         memory = self.part(self.layout.memory).tolist()
         shared = max(median([rho for rho, _ in memory]), 0.0)
-        of_mean, of_slopes, own = [], [], []
+        of_mean, of_slopes = [], []
         for term, (rho, smooth) in zip(self.terms, memory):
             rho = max(shared, rho - 2 / math.sqrt(term.kept))
             of_mean.append(_inflation(rho, term.kept))
             of_slopes.append(_inflation(rho * max(smooth, 0.0), term.kept))
-            own.append(of_mean[-1] / _inflation(shared, term.kept))
-        return self.vector(of_mean), self.vector(of_slopes), self.vector(own)
+        return self.vector(of_mean), self.vector(of_slopes)
 
     def _confidence(self, within: Array) -> "tuple[Array, Array]":
         """Each node's information about the slopes relative to the median node's, and its number of equations."""

@@ -16,13 +16,17 @@ from .trim import trim
 DECISIVE = 3.5  # normal score past which a node's data reject the fleet's θ, or a zero offset
 MOVED = 0.02  # squared standard errors of the node's own by which θ must move to call for a new term
 OWN_PASSES = 6
+DRIFT = 30.0  # standard deviations within which outliers may be the far end of a drift
 
 
 class Hint:
-    """What a node takes from the fleet: its ``coef`` (d,) and the ``noise`` (p,) of a typical node."""
+    """What a node takes from the fleet: its ``coef`` (d,) and the ``noise`` (p,) of a typical node.
 
-    def __init__(self, coef: Array, noise: Array) -> None:
-        self.coef, self.noise = coef, noise
+    ``shape_share`` says how much of the difference between nodes' curves is real rather than noise.
+    """
+
+    def __init__(self, coef: Array, noise: Array, shape_share: float = 0.0) -> None:
+        self.coef, self.noise, self.shape_share = coef, noise, shape_share
 
 
 class Summary:
@@ -46,7 +50,11 @@ class Summary:
             return True
         move = np.clip(np.dot(self._sensitivity, hint.coef - self.hint.coef), -1e9, 1e9)
         change = abs(hint.noise - self.hint.noise)
-        return float(np.dot(move, move)) > MOVED or count(change > self.hint.noise * 0.5) > 0
+        return (
+            float(np.dot(move, move)) > MOVED
+            or count(change > self.hint.noise * 0.5) > 0
+            or abs(hint.shape_share - self.hint.shape_share) > 0.15
+        )
 
 
 class _Samples:
@@ -57,6 +65,7 @@ class _Samples:
         self.p, self.n = y.shape
         self.d = H.shape[0] // self.p
         self.channels = [Channel(y[c, :], resolution[c], timed) for c in range(self.p)]
+        self.timed = timed
         self.trim_floor = self.vector([16 * c.rounding + c.grid / 2 for c in self.channels])
 
     def vector(self, values: "list[float]") -> Array:
@@ -64,6 +73,9 @@ class _Samples:
 
     def residuals(self, coef: Array) -> Array:
         return self.y - np.dot(coef, self.H.reshape((self.d, self.p * self.n))).reshape((self.p, self.n))
+
+    def trim(self, coef: Array, noise: "Array | None") -> Array:
+        return trim(self.residuals(coef), self.trim_floor, noise, self.timed)
 
     def first_guess(self) -> Array:
         """Least absolute residuals by reweighting, which wild readings cannot drag."""
@@ -105,7 +117,8 @@ class _Fit:
     def __init__(self, samples: _Samples, coef: Array, kept: Array, noise: "Array | None", own: bool) -> None:
         p, d = samples.p, samples.d
         self.coef, self.kept = coef, kept
-        self.errors, self.offset = _centred(np.compress(kept, samples.residuals(coef), axis=1))
+        self.residuals = samples.residuals(coef)
+        self.errors, self.offset = _centred(np.compress(kept, self.residuals, axis=1))
         self.regressors, self.mean_regressors = _centred(np.compress(kept, samples.H, axis=1))
         self.size = m = self.errors.shape[1]
         varying = count(row_squares(self.regressors.reshape((d, p * m))) > 0)
@@ -126,11 +139,42 @@ class _Fit:
             factor = scatter(self.errors + column(self.offset), self.dof)
         self.divisor = scatter_divisor(self.dof, p)
         self.factor = factor
-        white = factor.inverse * math.sqrt(self.divisor)
-        x = np.concatenate(tuple([np.dot(white, self.regressors[j * p : (j + 1) * p, :]) for j in range(d)]))
-        self.within = reduce_rows(x.reshape((d, p * m)), np.dot(white, self.errors).flatten())
+        self.within = self._equations(factor.inverse * math.sqrt(self.divisor))
         self.rank = count(row_squares(self.within) > 0)
         self.misfit = float(column_squares(self.within)[d])
+
+    def _equations(self, white: Array) -> Array:
+        p, d = white.shape[0], len(self.coef)
+        x = np.concatenate(tuple([np.dot(white, self.regressors[j * p : (j + 1) * p, :]) for j in range(d)]))
+        return reduce_rows(x.reshape((d, p * self.size)), np.dot(white, self.errors).flatten())
+
+    def weigh_like_fleet(self, noise: Array, share: float) -> None:
+        """Move a ``share`` of the way to the fleet's weighting of the channels.
+
+        Where nodes' curves really differ, a node's own covariance would carry its differences in one channel into the
+        coefficients of another.
+        """
+        root = self.factor.root / math.sqrt(self.divisor)
+        level = float(np.mean(row_squares(root / column(noise))))
+        self.within = self._equations(
+            gram_factor(root * math.sqrt(1 - share), noise * math.sqrt(level * share)).inverse
+        )
+
+    def mean_root(self) -> Array:
+        """The Cholesky factor of the covariance of the mean residual.
+
+        Outliers that lie close by and on one side are the visible end of a drift, and as much again is taken to hide
+        among the kept samples. The mean is then no surer than twice the shift that dropping them made.
+        """
+        root, n = self.factor.root / math.sqrt(self.divisor * self.size), len(self.kept)
+        if n - self.size > 4:
+            dropped = np.compress(self.kept == 0, self.residuals, axis=1) - column(self.offset)
+            dropped = dropped * (abs(dropped) < column(self.noise * DRIFT)) / n
+            shift = row_means(dropped) * (n - self.size)
+            drift = np.maximum(shift * shift - row_squares(dropped) * 4, 0.0) * 4
+            if float(np.max(drift)) > 0:
+                return gram_factor(root, np.sqrt(drift)).root
+        return root
 
     def _offset_is_chance(self, factor: Factor, p: int) -> bool:
         white = np.clip(np.dot(factor.inverse, self.offset), -1e9, 1e9)
@@ -153,7 +197,7 @@ def _own_fit(samples: _Samples, coef: Array, noise: "Array | None") -> _Fit:
     """Alternate trimming and fitting on the node's samples alone."""
     fit = None
     for _ in range(OWN_PASSES):
-        kept = trim(samples.residuals(coef), samples.trim_floor, noise)
+        kept = samples.trim(coef, noise)
         same = fit is not None and count(kept != fit.kept) * 200 <= samples.n
         fit = _Fit(samples, coef, kept, noise, True)
         if not fit.rank or (same and fit.misfit < 0.1):
@@ -193,13 +237,13 @@ def summarise(
     if hint is None:
         fit = at_fleet = _own_fit(samples, samples.first_guess() if start is None else start, None)
     else:
-        fit = at_fleet = _Fit(
-            samples, hint.coef, trim(samples.residuals(hint.coef), samples.trim_floor, noise), noise, False
-        )
+        fit = at_fleet = _Fit(samples, hint.coef, samples.trim(hint.coef, noise), noise, False)
         if at_fleet.rejects_its_theta():
             fit = _own_fit(samples, at_fleet.better_coef(), noise)
             apart = np.dot(fit.coef - hint.coef, fit.regressors.reshape((d, samples.p * fit.size)))
             departure = np.sqrt(row_squares(apart.reshape((samples.p, fit.size))) / fit.size)
+        if samples.p > 1 and hint.shape_share > 0.5 and float(np.min(noise)) > 0:
+            fit.weigh_like_fleet(noise, 2 * hint.shape_share - 1)
 
     data = _term_data(layout, samples, fit, channels, departure)
     if timed:
@@ -215,7 +259,7 @@ def _term_data(layout: Layout, samples: _Samples, fit: _Fit, channels: "list[int
     values = fit.coef.tolist() + fit.within.flatten().tolist()
     values += [0.0] * (layout.size - len(values))
     regressors = fit.mean_regressors.tolist()
-    root = (fit.factor.root / math.sqrt(fit.divisor * fit.size)).flatten().tolist()
+    root = fit.mean_root().flatten().tolist()
     for c in range(p):
         values[layout.root[0] + c * (p + 1)] = 1.0
     for i, c in enumerate(channels):
@@ -226,7 +270,7 @@ def _term_data(layout: Layout, samples: _Samples, fit: _Fit, channels: "list[int
             values[layout.root[0] + c * p + channels[j]] = root[i * used + j]
         values[layout.noise[0] + c] = noise if noise > 16 * channel.rounding else 0.0
         values[layout.swing[0] + c] = float(fit.swing[i])
-        values[layout.step[0] + c] = channel.step
+        values[layout.step[0] + c] = 0.0 if channel.frozen else channel.step
         values[layout.run[0] + c] = channel.run
         values[layout.departure[0] + c] = float(departure[i])
     return samples.vector(values)

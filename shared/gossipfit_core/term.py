@@ -17,7 +17,8 @@ class Layout:
     ``mean`` (p, d+1) is [mean regressors | mean residual], and ``root`` (p, p) the Cholesky factor of its covariance.
 
     The evidence for verdicts has p numbers each. ``noise`` is the residuals' standard deviation, 0 for an exact fit.
-    ``swing`` is that of the readings. ``step`` is the sensor's resolution. ``run`` counts the identical readings that
+    ``swing`` is that of the readings. ``step`` is the sensor's resolution, 0 if none could explain a repeat.
+    ``run`` counts the identical readings that
     end the window, and is 0 for a channel without data. ``departure`` is how far the node's own curve lies from the
     fleet's, 0 if it follows it. ``astray`` (1) counts the outliers that end the window.
     ``memory`` (2) holds the lag-one correlation of the residuals and of the regressors.

@@ -11,6 +11,7 @@ from .arrays import Array, column, column_squares, count, np, row_means
 from .linalg import gram_factor
 
 DROP_COST = 2.0
+SMOOTH = 1.5
 FEWEST_SAMPLES = 4
 HOPELESS = 25.0  # nats by which the nearest dropped sample must lose before the search gives up on the rest
 FAR = 1e7
@@ -70,11 +71,25 @@ def _scaled(residuals: Array, floor: Array, fleet_noise: "Array | None") -> "tup
     return np.clip(x / column(scale), -FAR, FAR), scale, core
 
 
-def trim(residuals: Array, floor: Array, fleet_noise: "Array | None" = None) -> Array:
+def _smooth_cost(x: Array, norms: Array) -> Array:
+    """The extra cost of dropping a sample that follows from its neighbours in time.
+
+    Smooth residuals are weather that the model misses. A stretch of them is one event, not many, and the code would
+    otherwise count its saving once for every sample.
+    """
+    n = len(norms)
+    jumps = column_squares(x[:, 1:] - x[:, :-1])
+    typical = float(np.sort(jumps)[n // 2]) / 2
+    extra = min(math.log(max(float(np.sort(norms)[n // 2]) / max(typical, 1e-9) / 2, 1.0)) * SMOOTH, 3 * SMOOTH)
+    nearest = np.minimum(np.concatenate((jumps[:1], jumps)), np.concatenate((jumps, jumps[n - 2 :])))
+    return np.array(nearest < norms * 0.5 + 1, dtype=x.dtype) * extra
+
+
+def trim(residuals: Array, floor: Array, fleet_noise: "Array | None" = None, timed: bool = False) -> Array:
     """Which samples to keep, as a Boolean vector.
 
     ``residuals`` is (p, n). ``floor`` (p,) is the smallest believable noise of each channel, and ``fleet_noise`` the
-    noise of a typical node.
+    noise of a typical node. ``timed`` says that the samples are in order of time.
     """
     p, n = residuals.shape
     if n < FEWEST_SAMPLES:
@@ -84,6 +99,8 @@ def trim(residuals: Array, floor: Array, fleet_noise: "Array | None" = None) -> 
     norms = column_squares(x)
     half = (p + 1) / 2
     dropping = np.log(norms + 1) * half + (half * math.log(math.pi) - math.lgamma(half) + DROP_COST)
+    if timed and n >= 10:
+        dropping = dropping + _smooth_cost(x, norms)
 
     code = _Code(x, _smallest(norms, core), floor, dropping)
     for _ in range(2 if p > 1 else 0):  # concentration steps (the paper's Theorem 1)

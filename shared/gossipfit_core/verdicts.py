@@ -29,7 +29,7 @@ _FINDINGS = {
     "noise": (5, NOISY, "%s scatters by %.3g, where a typical node does by %.3g"),
     "shape": (6, BIASED, "%s does not follow the fleet's curve, which suggests a wrong gain or a drift"),
     "offset": (7, BIASED, "%s is off by %+.3g, where nodes differ by about %.2g"),
-    "run": (8, STUCK, "%s has not changed for %d samples, while other nodes vary by about %.2g"),
+    "run": (8, STUCK, "%s has not changed for %d samples, longer than its resolution can explain"),
 }
 
 
@@ -76,6 +76,9 @@ def find_stuck(stack: Stack) -> "dict[tuple[int, int], tuple]":
             if runs[k] < SHORTEST_RUN:
                 continue
             others = [j for j in moving[:65] if j != k]
+            if steps[k] == 0 and stack.K > 1 and runs[k] >= stack.terms[k].size / 2:
+                found[k, c] = ("run", int(runs[k]))
+                continue
             if not others or runs[k] <= 3 * sorted([runs[j] for j in others])[len(others) // 4]:
                 continue  # all repeat together, as light sensors do at night
             step = max(steps[k], median([steps[j] for j in others]), 1e-30)
@@ -85,15 +88,14 @@ def find_stuck(stack: Stack) -> "dict[tuple[int, int], tuple]":
             should_have_moved = swing * (runs[k] / stack.terms[k].size) ** 2 > 0.75 * step
             should_have_jittered = runs[k] >= 2 * SHORTEST_RUN and runs[k] * math.log(max(jitter / step, 1.0)) > 25
             if should_have_moved or should_have_jittered:
-                found[k, c] = ("run", int(runs[k]), swing)
+                found[k, c] = ("run", int(runs[k]))
     return found
 
 
 def judge(stack: Stack, screen: Screen, stuck: "dict[tuple[int, int], tuple]", noise: "list[float]") -> "list[Verdict]":
     """A verdict for each term. ``noise`` is that of a typical node."""
     layout, p = stack.layout, stack.p
-    runs, noises, swings = [stack.part(span).tolist() for span in (layout.run, layout.noise, layout.swing)]
-    steps = stack.part(layout.step).tolist()
+    runs, noises, steps = [stack.part(span).tolist() for span in (layout.run, layout.noise, layout.step)]
     astray = stack.part(layout.astray).flatten().tolist()
     judges = sum(screen.accepted) + len(screen.failed)
     fine = uniform("agrees" if judges >= FEWEST_JUDGES else "few", p)
@@ -106,7 +108,7 @@ def judge(stack: Stack, screen: Screen, stuck: "dict[tuple[int, int], tuple]", n
             elif (k, c) in stuck:
                 findings[c] = stuck[k, c]
             elif failed and c in failed and runs[k][c] >= max(SHORTEST_RUN, term.size / 2):
-                findings[c] = ("run", int(runs[k][c]), median([swing[c] for swing in swings]))
+                findings[c] = ("run", int(runs[k][c]))
             elif failed and c in failed:
                 findings[c] = ("offset", float(screen.offset[k, c]), float(screen.usual[k, c]))
             elif failed and p in failed and _departs(stack, k, c, noise, failed == [p]):
