@@ -1,4 +1,18 @@
-"""Fixtures that tests in any folder may use."""
+"""Options and fixtures that tests in any folder may use."""
+
+import pytest
 
 from support.micropython import micropython  # noqa: F401
 from support.mosquitto import mosquitto  # noqa: F401
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", f"skipped, which --no-skips forbids: {report.longrepr}"
+    return report

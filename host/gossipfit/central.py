@@ -32,7 +32,8 @@ def fit_robust(samples: Samples) -> CentralFit:
     nodes = [k for k, rows in enumerate(samples.rows) if not np.isnan(samples.y[rows]).all()]
     hint = _first_hint(samples, nodes, layout)
     summaries: dict[int, Summary] = {}
-    outdated, seen = nodes, []
+    seen: list[np.ndarray] = []
+    outdated = nodes
     for _ in range(MAX_SWEEPS):
         for k in outdated:
             summaries[k] = _summary(samples, samples.rows[k], layout, hint)

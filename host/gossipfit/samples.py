@@ -81,7 +81,7 @@ def _mark_missing(y: np.ndarray, H: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     if not _in_range(y):
         y = np.where(abs(y) < LARGEST_READING, y, np.nan)
     if not _in_range(H):
-        known = (abs(H) < LARGEST_READING).all(axis=2)
+        known = np.asarray((abs(H) < LARGEST_READING).all(axis=2))
         y, H = np.where(known, y, np.nan), np.where(known[:, :, None], H, 0.0)
     if np.isnan(y).all():
         raise InputError(f"every sample has a missing value, or one beyond ±{LARGEST_READING:g}")

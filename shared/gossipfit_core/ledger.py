@@ -71,7 +71,8 @@ class Ledger:
 
     def forget(self, name: str) -> None:
         """Drop all trace of another origin."""
-        if name != self.name and self.entries.pop(name, None):
+        if name != self.name and name in self.entries:
+            del self.entries[name]
             self.changes += 1
 
     def publish(self, term: "Term | None") -> None:
@@ -207,7 +208,8 @@ class Ledger:
 
     def messages(self) -> "list[bytes]":
         """End a round: this node's beat, the terms that are due, and the beats that others need from it."""
-        messages, records, size = [], [], 0
+        records: list[bytes] = []
+        messages, size = [], 0
         for name, entry in self.entries.items():
             alive = entry.age <= self.expiry
             if not (entry is self.own or name in self._corrections or (alive and self._worth_telling(entry))):

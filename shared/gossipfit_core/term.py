@@ -17,11 +17,10 @@ class Layout:
     ``mean`` (p, d+1) is [mean regressors | mean residual], and ``root`` (p, p) the Cholesky factor of its covariance.
 
     The evidence for verdicts has p numbers each. ``noise`` is the residuals' standard deviation, 0 for an exact fit.
-    ``swing`` is that of the readings. ``step`` is the sensor's resolution, 0 if none could explain a repeat.
-    ``run`` counts the identical readings that
-    end the window, and is 0 for a channel without data. ``departure`` is how far the node's own curve lies from the
-    fleet's, 0 if it follows it. ``astray`` (1) counts the outliers that end the window.
-    ``memory`` (2) holds the lag-one correlation of the residuals and of the regressors.
+    ``swing`` is that of the readings. ``step`` is the sensor's resolution, 0 if none could explain a repeat. ``run``
+    counts the identical readings that end the window, and is 0 for a channel without data. ``departure`` is how far
+    the node's own curve lies from the fleet's, 0 if it follows it. ``astray`` (1) counts the outliers that end the
+    window. ``memory`` (2) holds the lag-one correlation of the residuals and of the regressors.
     """
 
     def __init__(self, p: int, d: int) -> None:
@@ -54,8 +53,8 @@ class Layout:
 class Term:
     """One node's window of ``size`` samples from ``first`` to ``last``, of which ``kept`` entered the fit.
 
-    The others were ``missing`` a reading or were outliers. ``dof`` is the degrees of freedom behind its noise covariance,
-    and ``data`` follows a Layout.
+    The others were ``missing`` a reading or were outliers. ``dof`` is the degrees of freedom behind its noise
+    covariance, and ``data`` follows a Layout.
     """
 
     def __init__(self, data: Array, size: int, missing: int, kept: int, dof: int) -> None:

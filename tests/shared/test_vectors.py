@@ -1,0 +1,49 @@
+"""The core gives the same results on numpy float64, numpy float32 and real ulab."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from support import vectors
+
+
+@pytest.fixture(scope="module")
+def reference():
+    return vectors.run(np.float64)
+
+
+def assert_matches(results, reference):
+    assert results.keys() == reference.keys()
+    for name, expected in reference.items():
+        # At a level of 101325, float32 readings come in steps of 0.008.
+        tolerance = {"coef at 101325": 0.01, "stderr at 101325": 0.005}.get(name, 1e-3)
+        np.testing.assert_allclose(results[name], expected, rtol=1e-3, atol=tolerance, err_msg=name)
+
+
+def test_the_reference_is_right(reference):
+    random = vectors.Random(1)
+    x, b = random.matrix(3, 12, float), random.matrix(1, 12, float)[0]
+    for unit in ("tiny", "plain", "huge"):
+        np.testing.assert_allclose(reference[f"root {unit}"], np.linalg.cholesky(x @ x.T).ravel(), atol=1e-9)
+        np.testing.assert_allclose(reference[f"log det {unit}"], np.linalg.slogdet(x @ x.T)[1])
+        np.testing.assert_allclose(reference[f"solve {unit}"], np.linalg.lstsq(x.T, b)[0])
+        assert np.flatnonzero(np.array(reference[f"kept {unit}"]) == 0).tolist() == [4, 11, 12, 29]
+    rows = np.reshape(reference["reduce"], (3, 4))
+    np.testing.assert_allclose(rows[:, :3].T @ rows, x @ np.c_[x.T, b], atol=1e-8)
+    assert reference["singular"] == [1.0]
+    for level in (20, 101325):
+        np.testing.assert_allclose(reference[f"coef at {level}"], [0.2, 3, 50, -6], atol=0.15)
+        assert reference[f"stuck at {level}"] == [1, 0, 0, 0, 0, 0, 0]
+        assert reference[f"biased at {level}"] == [0, 1, 0, 0, 0, 0, 0]
+        assert np.flatnonzero(reference[f"outliers at {level}"]).tolist() == [24 * k + 3 * k + 4 for k in range(5)]
+
+
+def test_float32_matches(reference):
+    assert_matches(vectors.run(np.float32), reference)
+
+
+def test_ulab_matches(reference, micropython):
+    source = Path(vectors.__file__).read_text(encoding="utf-8") + "\nimport json\nprint(json.dumps(run(np.float)))"
+    assert_matches(json.loads(micropython.run(source)), reference)

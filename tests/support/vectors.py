@@ -1,0 +1,96 @@
+"""The core's test vectors. This file runs unchanged on CPython and on MicroPython, so it makes its own random numbers.
+
+`run(dtype)` returns {name: numbers}; the tests compare what different runtimes make of the same input.
+"""
+
+import math
+
+from gossipfit_core.arrays import np
+from gossipfit_core.linalg import cholesky, gram_factor, least_squares, reduce_rows
+from gossipfit_core.node import Node
+from gossipfit_core.trim import trim
+
+
+class Random:
+    """A generator in whole numbers, the same on every runtime."""
+
+    def __init__(self, seed):
+        self.state = seed
+
+    def uniform(self):
+        self.state = self.state * 48271 % 2147483647
+        return (self.state >> 8) / 8388608
+
+    def normal(self):
+        return sum([self.uniform() for _ in range(12)]) - 6
+
+    def matrix(self, rows, columns, dtype):
+        return np.array([[self.normal() for _ in range(columns)] for _ in range(rows)], dtype=dtype)
+
+
+def kernels(dtype):
+    random, results = Random(1), {}
+    x, b = random.matrix(3, 12, dtype), random.matrix(1, 12, dtype).flatten()
+    for name, unit in (("tiny", 1e-6), ("plain", 1.0), ("huge", 1e6)):
+        factor = cholesky(np.dot(x, x.transpose()) * unit**2)
+        results["root " + name] = (factor.root / unit).flatten().tolist()
+        results["log det " + name] = [factor.log_det() - 6 * math.log(unit)]
+        results["solve " + name] = (least_squares(x * unit, b)[0] * unit).tolist()
+    results["reduce"] = reduce_rows(x, b).flatten().tolist()
+    x[2, :] = x[0, :] + x[2, :] * 1e-3
+    results["small pivot"] = [gram_factor(x).pivots[2] * 1e3]
+    results["singular"] = [float(cholesky(np.ones((2, 2), dtype=dtype)) is None)]
+    return results
+
+
+def trimming(dtype):
+    residuals, results = Random(2).matrix(3, 30, dtype), {}
+    for n in (4, 11, 12, 29):
+        residuals[n % 3, n] = 40.0
+    for name, unit in (("tiny", 1e-6), ("plain", 1.0), ("huge", 1e6)):
+        kept = trim(residuals * unit, np.array([1e-6 * unit] * 3, dtype=dtype))
+        results["kept " + name] = [float(flag) for flag in kept.tolist()]
+    return results
+
+
+def reading(random, k, n, level):
+    """Sample n of node k: two channels that follow one cycle. Node 0 is stuck and node 1 reads too high."""
+    wave = math.sin(n * 0.3)
+    y = [level + 3 * wave + 0.05 * k + 0.2 * random.normal(), 50 - 6 * wave + 0.5 * random.normal()]
+    if k == 0:
+        y[0] = level + 1.25
+    if k == 1:
+        y[1] += 25
+    if k > 1 and n == 3 * k:
+        y[0] += 30
+    if k == 2 and n == 10:
+        y[1] = None
+    return y, [[1.0, wave, 0.0, 0.0], [0.0, 0.0, 1.0, wave]]
+
+
+def fleet(dtype, level):
+    random = Random(3)
+    nodes = [Node("n%d" % k, 2, 4, window=24, dtype=dtype) for k in range(7)]
+    for k, node in enumerate(nodes):
+        for n in range(26):
+            y, H = reading(random, k, n, level)
+            node.add_sample(1700000000 + 60 * n, y, H)
+    for _ in range(5):
+        for payload in [payload for node in nodes for payload in node.step()]:
+            for node in nodes:
+                node.receive(payload)
+    estimate, name = nodes[3].estimate, " at %d" % level
+    return {
+        "coef" + name: [estimate.coef[0] - level] + estimate.coef[1:],
+        "stderr" + name: estimate.stderr,
+        "stuck" + name: [float(estimate.verdicts[node.name].state == "stuck") for node in nodes],
+        "biased" + name: [float(estimate.verdicts[node.name].state == "biased") for node in nodes],
+        "outliers" + name: [float(flag) for node in nodes[2:] for flag in node.outliers],
+    }
+
+
+def run(dtype):
+    results = kernels(dtype)
+    for more in (trimming(dtype), fleet(dtype, 20), fleet(dtype, 101325)):
+        results.update(more)
+    return results
