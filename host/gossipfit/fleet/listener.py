@@ -35,6 +35,11 @@ class Listener:
         self._client.on_subscribe = self._on_subscribe
         self._client.on_message = self._on_message
 
+    @property
+    def connected(self) -> bool:
+        """Whether the broker is there. A lost connection is tried again."""
+        return self._client.is_connected()
+
     def gossip(self) -> Counter[str]:
         """How many gossip messages each node has sent so far."""
         with self._changed:
@@ -69,7 +74,7 @@ class Listener:
     def _clear_retained(self) -> None:
         # A stopped node's will is retained too, so it has to arrive before it can be cleared.
         with self._changed:
-            self._changed.wait_for(lambda: not self._online or not self._client.is_connected(), _ANSWER_S)
+            self._changed.wait_for(lambda: not self._online or not self.connected, _ANSWER_S)
         deadline = time.monotonic() + _ANSWER_S
         for message in [self._client.publish(topic, b"", qos=1, retain=True) for topic in self._topics]:
             if not message.rc:  # with the broker gone, there is no one to wait for

@@ -43,6 +43,8 @@ def wait_until_settled(
             progress(f"Settled after {now - started:.1f} s.")
             return
         if now - started > timeout_s:
+            if not listener.connected:
+                raise FleetError(f"the fleet did not settle in {timeout_s:g} s: the connection to the broker was lost")
             hint = _last_words(nodes[settling.unheard()[0]]) if settling.unheard() else ""
             raise FleetError(
                 f"the fleet did not settle in {timeout_s:g} s: {obstacle or 'some samples had not been recorded'}. "
