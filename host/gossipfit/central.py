@@ -11,7 +11,7 @@ from gossipfit_core.summary import Hint, Summary, summarise
 from gossipfit_core.term import Layout
 
 MAX_SWEEPS = 40
-LEAST_PIVOT = 1e-9
+FLOAT64_LIMIT = 1e9
 SCOUTS = 21  # nodes that are fitted on their own to find the first θ
 TRIALS = 600  # subsets, shared among the scouts
 
@@ -37,10 +37,10 @@ def fit_robust(samples: Samples) -> CentralFit:
     for _ in range(MAX_SWEEPS):
         for k in outdated:
             summaries[k] = _summary(samples, samples.rows[k], layout, hint)
-        combined = Combined([summary.term for summary in summaries.values()], layout, LEAST_PIVOT)
+        combined = Combined([summary.term for summary in summaries.values()], layout, FLOAT64_LIMIT)
         hint = combined.hint
         outdated = [k for k in nodes if summaries[k].outdated(hint)]
-        if not outdated or _circles(combined, seen):
+        if not outdated or not combined.sound or _circles(combined, seen):
             return CentralFit(combined, summaries, layout, True)
         seen.append(hint.coef)
     return CentralFit(combined, summaries, layout, False)
@@ -64,7 +64,7 @@ def _summary(
     return summary
 
 
-def _first_hint(samples: Samples, nodes: list[int], layout: Layout) -> Hint:
+def _first_hint(samples: Samples, nodes: list[int], layout: Layout) -> Hint | None:
     """Combine the own fits of a spread of nodes; or, when nodes are too small for that, fit all samples as one."""
     scouts = [nodes[i] for i in np.unique(np.linspace(0, len(nodes) - 1, SCOUTS).astype(int))]
     groups = [samples.rows[k] for k in scouts]
@@ -74,4 +74,5 @@ def _first_hint(samples: Samples, nodes: list[int], layout: Layout) -> Hint:
     for rows in groups:
         start = trimmed_squares(samples.y[rows], samples.H[rows], TRIALS // len(groups))
         terms.append(_summary(samples, rows, layout, None, start).term)
-    return Combined(terms, layout, LEAST_PIVOT).hint
+    combined = Combined(terms, layout, FLOAT64_LIMIT)
+    return combined.hint if combined.sound else None

@@ -9,6 +9,7 @@ import pandas as pd
 
 from gossipfit.central import CentralFit, fit_robust
 from gossipfit.central_paper import fit_paper
+from gossipfit.centring import centre
 from gossipfit.errors import InputError
 from gossipfit.node_reports import NodeReport, onset
 from gossipfit.result import FitResult
@@ -105,24 +106,29 @@ def _entangled(samples: Samples) -> np.ndarray:
 
 
 def _robust_result(samples: Samples, names: list[str], channels: list[str]) -> FitResult:
-    central = fit_robust(samples)
+    centred, back = centre(samples)
+    central = fit_robust(centred)
     combined, (p, d) = central.combined, samples.H.shape[1:]
+    usual = np.hypot(combined.hint.noise, combined.spread or 0.0)
     outlier, used = np.zeros((2, len(samples.y)), dtype=bool)
     for (k, summary), accepted in zip(central.summaries.items(), combined.used, strict=True):
-        outlier[samples.rows[k]] = flags = summary.outliers()
-        used[samples.rows[k]] = summary.complete & ~flags & (accepted and combined.coef is not None)
+        rows, flags = samples.rows[k], summary.outliers()
+        if not accepted:  # what stands out from a faulty node's readings may be its last good ones
+            flags &= (abs(centred.y[rows] - centred.H[rows] @ combined.hint.coef) > 3 * usual).any(axis=1)
+        outlier[rows] = flags
+        used[rows] = summary.complete & ~flags & (accepted and combined.coef is not None)
     status = TOO_FEW if combined.status == estimate.WARMING_UP else combined.status
     if status == estimate.OK and not central.converged:
         status = NOT_CONVERGED
     return FitResult(
-        coef=np.full(d, np.nan) if combined.coef is None else combined.coef,
-        cov=np.full((d, d), np.nan) if combined.cov is None else combined.cov,
+        coef=np.full(d, np.nan) if combined.coef is None else back @ combined.coef,
+        cov=np.full((d, d), np.nan) if combined.cov is None else back @ combined.cov @ back.T,
         outlier=outlier,
         used=used,
-        nodes=_node_reports(samples, central, channels, outlier),
+        nodes=_node_reports(centred, central, channels, outlier, usual),
         spread=np.array(combined.spread or [np.nan] * p),
         status=status,
-        message=_message(status, samples, names, [channels[c] for c in combined.constant]),
+        message=_message(status, centred, names, [channels[c] for c in combined.constant]),
         converged=central.converged and combined.coef is not None,
         method="robust",
         names=names,
@@ -132,11 +138,10 @@ def _robust_result(samples: Samples, names: list[str], channels: list[str]) -> F
 
 
 def _node_reports(
-    samples: Samples, central: CentralFit, channels: list[str], outlier: np.ndarray
+    samples: Samples, central: CentralFit, channels: list[str], outlier: np.ndarray, usual: np.ndarray
 ) -> dict[Any, NodeReport]:
     combined, layout, hint = central.combined, central.layout, central.combined.hint
     verdicts = dict(zip(central.summaries, combined.verdicts, strict=True))
-    usual = np.hypot(hint.noise, combined.spread or 0.0)
     reports = {}
     for k, (label, rows) in enumerate(zip(samples.labels, samples.rows, strict=True)):
         verdict = verdicts.get(k) or uniform("missing", layout.p)

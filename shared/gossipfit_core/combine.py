@@ -11,18 +11,18 @@ from .summary import Hint
 from .term import Layout, Term
 from .verdicts import find_stuck, judge, uniform
 
-WIRE_PIVOT = 3e-5  # terms in float32 cannot fix a coefficient whose own share of its regressor is smaller
+FLOAT32_LIMIT = 5e3  # the entanglement of coefficients past which terms in float32 cannot fix them
 
 
 class Combined:
     """What the terms say together.
 
     ``coef`` and ``cov`` are None unless ``status`` allows an answer. ``used`` and ``verdicts`` follow the order of the
-    terms. ``undetermined`` lists coefficients that the data cannot fix and ``constant`` channels that never vary.
-    ``hint`` is what nodes should take into their next local step.
+    terms. ``constant`` lists the channels that never vary.
+    ``hint`` is what nodes should take into their next local step, if ``sound``: an unfixed θ must not be built on.
     """
 
-    def __init__(self, terms: "list[Term]", layout: Layout, least_pivot: float = WIRE_PIVOT) -> None:
+    def __init__(self, terms: "list[Term]", layout: Layout, limit: float = FLOAT32_LIMIT) -> None:
         stack = Stack(terms, layout)
         K, p = stack.K, stack.p
         stuck = find_stuck(stack)
@@ -33,13 +33,14 @@ class Combined:
         self.cov: Array | None = None
         self.spread: list[float] = []
         self.information = screen.factor
-        self.undetermined = [j for j, pivot in enumerate(screen.factor.pivots) if not pivot > least_pivot]
+        determined = min(screen.factor.pivots) > 1 / limit and max(screen.factor.entanglement()) < limit
         noise = self._typical(stack, layout.noise)
         self.constant = [c for c, swing in enumerate(self._largest(stack, layout.swing)) if swing == 0]
-        self.hint = Hint(stack.origin + screen.step, stack.vector(noise))
+        self.hint = Hint(stack.origin + screen.step, stack.vector(noise), sum(self.used))
 
         readings = sum([term.kept for term, used in zip(terms, self.used) if used]) * p
-        if self.undetermined or readings <= layout.d + p:
+        self.sound = determined and readings > layout.d + p
+        if not self.sound:
             self.status = estimate.COLLINEAR if readings > layout.d + p else estimate.WARMING_UP
             self.verdicts = [uniform("warming", p)] * K
             return
@@ -49,7 +50,7 @@ class Combined:
             return
         pool = Pool(stack, screen)
         self.coef, self.cov = stack.origin + pool.step, pool.cov
-        self.hint = Hint(self.coef, self.hint.noise, pool.shape_share)
+        self.hint = Hint(self.coef, self.hint.noise, self.hint.nodes, pool.cov, pool.shape_share)
         self.spread = [math.sqrt(x) for x in pool.offsets.tolist()]
         if max([term.kept for term in terms]) < 5:
             self.constant = []

@@ -16,7 +16,6 @@ TERM = 2
 _BEAT = "<IIIB"
 BATCH = 1024  # bytes at which a message is closed and another begun
 FLEET_FULL = "too many nodes"
-NAME_CLASH = "name clash"
 _LAST_BOOT = 0xFFFFFFFF
 
 
@@ -58,7 +57,6 @@ class Ledger:
         self.drops: dict[str, int] = {}
         self.changes = 0
         self._corrections: list[str] = []
-        self._outbid = 0
 
     def terms(self) -> "list[Term]":
         """The live terms, in order of origin."""
@@ -175,9 +173,6 @@ class Ledger:
     def _hear_of_self(self, boot: int, beat: int, held: int) -> None:
         own = self.own
         if boot > own.boot or (boot == own.boot and (beat > own.beat or held > own.seq)):
-            self._outbid += 1
-            if self._outbid > 2:
-                self._count(NAME_CLASH)
             self._restart(boot + 1)
         else:
             self._offer(own, held if boot == own.boot else 0)

@@ -5,7 +5,7 @@ ulab compares pivots with absolute thresholds, so every matrix is scaled to a un
 
 import math
 
-from .arrays import Array, column, epsilon, np, row_squares
+from .arrays import Array, column, column_squares, epsilon, np, row_squares
 
 SMALL_PIVOT = 0.05
 
@@ -29,6 +29,10 @@ class Factor:
     def solve(self, b: Array) -> Array:
         """The vector x with A x = b."""
         return np.dot(np.dot(self.inverse, b), self.inverse)
+
+    def entanglement(self) -> "list[float]":
+        """For each variable, the factor by which the others inflate its standard error."""
+        return np.sqrt(column_squares(self.inverse * np.sqrt(row_squares(self.root)))).tolist()
 
     def covariance(self) -> Array:
         """The inverse of A."""
@@ -88,12 +92,18 @@ def _shifted_root(a: Array, shift: float) -> "tuple[Array, Array]":
             shift *= 10
 
 
+def _basis(x: Array, factor: Factor) -> Array:
+    """Orthonormal rows that span those of x, with zeros in place of one that adds only rounding error."""
+    basis = np.dot(factor.inverse, x)
+    return basis * column(row_squares(basis) > 0.5)
+
+
 def least_squares(x: Array, b: Array) -> "tuple[Array, Factor]":
     """The t that minimises ``|b - t x|`` for x of shape (coefficients, observations), and the factor of ``x x'``."""
     factor = gram_factor(x)
     if min(factor.pivots) >= SMALL_PIVOT:
         return factor.solve(np.dot(x, b)), factor
-    return np.dot(np.dot(np.dot(factor.inverse, x), b), factor.inverse), factor
+    return np.dot(np.dot(_basis(x, factor), b), factor.inverse), factor
 
 
 def reduce_rows(x: Array, b: Array) -> Array:
@@ -101,8 +111,7 @@ def reduce_rows(x: Array, b: Array) -> Array:
 
     A direction that x does not determine leaves a row of zeros.
     """
-    basis = np.dot(gram_factor(x).inverse, x)
-    basis = basis * column(row_squares(basis) > 0.5)
+    basis = _basis(x, gram_factor(x))
     rows = np.concatenate((np.dot(basis, x.transpose()), column(np.dot(basis, b))), axis=1)
     for i in range(1, x.shape[0]):
         rows[i, :i] = 0

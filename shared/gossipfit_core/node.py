@@ -109,11 +109,10 @@ class Node:
             self._windows, self._revisions = windows, 0
         verdicts = {name: uniform("gone", self.layout.p) for name in self.ledger.silent()}
         if not terms:
-            self.estimate = Estimate(verdicts=verdicts)
+            self.estimate, self._hint = Estimate(verdicts=verdicts), None
             return
         result = self.combine(terms)
-        if len(terms) > 1 or terms[0].origin == self.name:
-            self._hint = result.hint if _finite(result.hint.coef.tolist()) else None
+        self._hint = result.hint if result.sound and _finite(result.hint.coef.tolist()) else None
         for term, verdict in zip(terms, result.verdicts):
             verdicts[term.origin] = verdict
         self._date(verdicts, max([term.last for term in terms]))

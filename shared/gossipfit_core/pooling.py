@@ -172,9 +172,14 @@ class Pool:
         stack, p = self.stack, self.stack.p
         spent = stack.totals(stack.uncertainty(fit.within, fit.factor))
         spent = spent + stack.totals(stack.uncertainty(fit.mean, fit.factor))
-        widening = stack.vector([_widening(t.dof, p, x) for t, x in zip(stack.terms, spent.tolist())])
+        memory = stack.inflation[:, p]
+        widening = stack.vector([_widening(t.dof, p, x) for t, x in zip(stack.terms, (spent * memory).tolist())])
+        independent = float(np.dot(self.dof / memory, self.use))
+        widening = widening * (student_widening(independent) / student_widening(float(np.dot(self.dof, self.use))))
         dof = self._screen.spread_dof.tolist()
         offsets = self._likely_offsets * stack.vector([student_widening(x) for x in dof[:p]])
+        for k in self._screen.doubtful:  # it may be healthy, and then the spread is wider than it looks
+            offsets = offsets + self._screen.offset[k, :] * self._screen.offset[k, :] / float(np.sum(self.use))
         shape = self._likely_shape * student_widening(dof[p] / max(float(np.max(stack.rank)), 1.0))
         mean = _whitened_means(stack, stack.root * column(np.sqrt(widening)), offsets, self.use)[0]
         within = stack.weighted_within(self.use / (stack.slope_variance * widening + shape))

@@ -11,9 +11,10 @@ from .arrays import Array, column, count, np
 from .stack import Stack
 from .tails import normal_score, ratio_score, score_for
 
-FALSE_ALARM = 0.01  # the chance of naming any node of a healthy fleet
+FALSE_ALARM = 0.025  # the chance of naming any node of a healthy fleet
+FALSE_EXCLUSION = 0.1  # the chance of leaving one out, which takes less evidence
 FIRST_CUT = 2.2  # normal score within which a node starts in the majority
-LEAVE_OUT = 12.0  # standard deviations past which a node is left out, even if too few remain to name it
+FAR = 12.0  # standard deviations past which a node is left out, however few remain
 WANDER = 4.0  # times the typical node's slow noise that a healthy one may have
 CONFIDENT = 100.0  # times the typical precision
 FEWEST_JUDGES = 3
@@ -23,7 +24,8 @@ class Screen:
     """The outcome for a Stack, given which nodes are ``candidates``.
 
     ``accepted`` says which enter the sum. ``failed`` maps a node that is left out to the parts in which it is proved
-    wrong. ``spread`` (p + 1,) is the variance between accepted nodes and ``spread_dof`` its degrees of freedom.
+    wrong, which for the ``doubtful`` ones are none.
+    ``spread`` (p + 1,) is the variance between accepted nodes and ``spread_dof`` its degrees of freedom.
     ``offset`` and ``usual`` (K, p) are each node's offset and the standard deviation that it was judged by.
     """
 
@@ -46,6 +48,7 @@ class Screen:
             if len(still) == len(waiting):
                 break
             waiting = still
+        self.doubtful = [k for k in waiting if not self.failed[k]]
         for k in range(stack.K):
             if not candidates[k]:
                 self._stays_out(k)
@@ -103,7 +106,9 @@ class Screen:
         precision = self.typical / self._capped
         information = np.dot(np.ones(self.stack.K, dtype=own.dtype), self._counted * precision * precision)
         doubt = np.sqrt(2 / np.maximum(information, 2.0)) * self.typical
-        return own, own + self._fitted / np.maximum(self._equations, 1.0) + np.maximum(self.spread, doubt)
+        self._evident = self.spread * (self.spread > doubt * 2)
+        self._certain = own + self._fitted / np.maximum(self._equations, 1.0)
+        return own, self._certain + np.maximum(self.spread, doubt)
 
     def _suspects(self) -> "list[int]":
         """A minority that must earn its place: nodes far from the start, then those confident enough to move it."""
@@ -146,7 +151,7 @@ class Screen:
 
     def _stays_out(self, k: int) -> bool:
         """Test a node that the fit left out, and note the parts that it fails."""
-        limit = score_for(FALSE_ALARM / max(count(self._equations > 0), 1))
+        tests = max(count(self._equations > 0), 1)
         failed, far = [], False
         for part in range(self.stack.p + 1):
             m, allowed = float(self._equations[k, part]), float(self._judged_by[k, part])
@@ -160,11 +165,15 @@ class Screen:
             own_share = float(self._own[k, part]) / allowed
             # Real curves differ mostly in one way at a time, so a shape is not m independent chances to differ.
             shrink = 1 / (1 + (m - 1) * spread_share**2)
-            doubt = spread_share**2 / (spread_dof * shrink) + own_share**2 / max(self.stack.terms[k].dof, 2)
-            dof = max(1 / max(doubt, 1e-3), 1.7)
-            if ratio_score(ratio * m * shrink, m * shrink, dof) > limit:
+            dof = min(spread_dof * shrink, max(self.stack.terms[k].dof, 2) / max(own_share**2, 1e-6))
+            score = ratio_score(ratio * m * shrink, m * shrink, max(dof, 1.7))
+            if score > score_for(FALSE_ALARM / tests):
                 failed.append(part)
-            far = far or ratio > LEAVE_OUT**2
+            if not self._evident[part]:
+                # The others show no spread, so a node that would need one to fit in is safer left out.
+                squares = min(float(self._squares[k, part]) / float(self._certain[k, part]), 1e30)
+                score = max(score, ratio_score(squares, m, max(dof, 1.7)))
+            far = far or ratio > FAR**2 or score > score_for(FALSE_EXCLUSION / tests)
         if failed or far:
             self.failed[k] = failed
         else:

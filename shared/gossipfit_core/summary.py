@@ -16,17 +16,22 @@ from .trim import trim
 DECISIVE = 3.5  # normal score past which a node's data reject the fleet's θ, or a zero offset
 MOVED = 0.02  # squared standard errors of the node's own by which θ must move to call for a new term
 OWN_PASSES = 6
+DRIFT_START = 6.0  # standard deviations within which a drift's outliers begin
+PARDON = 2.5  # standard errors of an extrapolation
 DRIFT = 30.0  # standard deviations within which outliers may be the far end of a drift
 
 
 class Hint:
-    """What a node takes from the fleet: its ``coef`` (d,) and the ``noise`` (p,) of a typical node.
+    """What a node takes from the fleet: its ``coef`` (d,), and the ``noise`` (p,) of a typical one of its ``nodes``.
 
-    ``shape_share`` says how much of the difference between nodes' curves is real rather than noise.
+    ``cov`` is the covariance of ``coef``, if known. ``shape_share`` says how much of the difference between nodes'
+    curves is real rather than noise.
     """
 
-    def __init__(self, coef: Array, noise: Array, shape_share: float = 0.0) -> None:
-        self.coef, self.noise, self.shape_share = coef, noise, shape_share
+    def __init__(
+        self, coef: Array, noise: Array, nodes: int, cov: "Array | None" = None, shape_share: float = 0.0
+    ) -> None:
+        self.coef, self.noise, self.nodes, self.cov, self.shape_share = coef, noise, nodes, cov, shape_share
 
 
 class Summary:
@@ -46,7 +51,7 @@ class Summary:
 
     def outdated(self, hint: Hint) -> bool:
         """Whether the fleet has moved enough since to change this term."""
-        if self.hint is None:
+        if self.hint is None or (self.hint.cov is None and hint.cov is not None):
             return True
         move = np.clip(np.dot(self._sensitivity, hint.coef - self.hint.coef), -1e9, 1e9)
         change = abs(hint.noise - self.hint.noise)
@@ -66,6 +71,7 @@ class _Samples:
         self.d = H.shape[0] // self.p
         self.channels = [Channel(y[c, :], resolution[c], timed) for c in range(self.p)]
         self.timed = timed
+        self.varying = count(row_squares((H - column(H[:, 0])).reshape((self.d, self.p * self.n))) > 0)
         self.trim_floor = self.vector([16 * c.rounding + c.grid / 2 for c in self.channels])
 
     def vector(self, values: "list[float]") -> Array:
@@ -74,8 +80,29 @@ class _Samples:
     def residuals(self, coef: Array) -> Array:
         return self.y - np.dot(coef, self.H.reshape((self.d, self.p * self.n))).reshape((self.p, self.n))
 
-    def trim(self, coef: Array, noise: "Array | None") -> Array:
-        return trim(self.residuals(coef), self.trim_floor, noise, self.timed)
+    def trim(self, coef: Array, noise: "Array | None", nodes: int = 1) -> Array:
+        """The samples to keep at a θ that was fitted to so many nodes like this one."""
+        return trim(self.residuals(coef), self.trim_floor, noise, self.varying / self.p / nodes, self.timed)
+
+    def pardon(self, kept: Array, coef: Array, cov: Array, noise: Array) -> Array:
+        """Keep as well the samples that are far from the model only because it is an extrapolation there.
+
+        Otherwise a fit to the first few hours of a day would reject every later sample.
+        """
+        p, d, dropped = self.p, self.d, kept == 0
+        h = count(dropped)
+        x = np.compress(dropped, self.H, axis=1) - column(row_means(np.compress(kept, self.H, axis=1)))
+        x = x.reshape((d, p * h))
+        doubt = np.dot(np.ones(d, dtype=x.dtype), np.dot(cov, x) * x).reshape((p, h))
+        unsure = np.max(doubt - column(noise * noise), axis=0) > 0
+        if not count(unsure):
+            return kept
+        residuals = self.residuals(coef)
+        residuals = np.compress(dropped, residuals, axis=1) - column(row_means(np.compress(kept, residuals, axis=1)))
+        near = np.max(residuals * residuals - (doubt + column(noise * noise)) * PARDON**2, axis=0) < 0
+        pardoned = np.zeros(self.n, dtype=x.dtype)
+        pardoned[dropped] = np.array(unsure * near, dtype=x.dtype)
+        return (pardoned + kept) > 0
 
     def first_guess(self) -> Array:
         """Least absolute residuals by reweighting, which wild readings cannot drag."""
@@ -101,28 +128,27 @@ def _centred(x: Array) -> "tuple[Array, Array]":
     return x, first + mean
 
 
-def _lag_one(x: Array) -> float:
-    """The largest lag-one correlation among centred rows, corrected for its bias in short series."""
+def _lag_one(x: Array, fitted: float = 0.0) -> float:
+    """The largest lag-one correlation among centred rows, less its bias from a mean and ``fitted`` smooth terms."""
     n = x.shape[1]
     if n < 6:
         return 0.0
     squares = row_squares(x)
     raw = float(np.max(row_means(x[:, 1:] * x[:, :-1]) * (n - 1) / (squares + (squares == 0))))
-    return max(-1.0, min(1.0, raw + (1 + 4 * raw) / n))
+    return max(-1.0, min(1.0, raw + (1 + 4 * raw + fitted * (1 + 2 * raw)) / n))
 
 
 class _Fit:
     """The kept samples judged at one θ. ``own`` says that θ was fitted to them."""
 
     def __init__(self, samples: _Samples, coef: Array, kept: Array, noise: "Array | None", own: bool) -> None:
-        p, d = samples.p, samples.d
+        p = samples.p
         self.coef, self.kept = coef, kept
         self.residuals = samples.residuals(coef)
         self.errors, self.offset = _centred(np.compress(kept, self.residuals, axis=1))
         self.regressors, self.mean_regressors = _centred(np.compress(kept, samples.H, axis=1))
         self.size = m = self.errors.shape[1]
-        varying = count(row_squares(self.regressors.reshape((d, p * m))) > 0)
-        self.own_dof = max(m - 1 - (varying + p - 1) // p, 0)
+        self.own_dof = max(m - 1 - (samples.varying + p - 1) // p, 0)
         self.dof = self.own_dof if own else m - 1
         self.swing = np.sqrt(row_squares(_centred(np.compress(kept, samples.y, axis=1))[0]) / m)
         self.noise = np.sqrt(row_squares(self.errors) / self.dof) if self.dof else self.swing
@@ -141,7 +167,7 @@ class _Fit:
         self.factor = factor
         self.within = self._equations(factor.inverse * math.sqrt(self.divisor))
         self.rank = count(row_squares(self.within) > 0)
-        self.misfit = float(column_squares(self.within)[d])
+        self.misfit = float(column_squares(self.within)[samples.d])
 
     def _equations(self, white: Array) -> Array:
         p, d = white.shape[0], len(self.coef)
@@ -171,7 +197,9 @@ class _Fit:
             dropped = np.compress(self.kept == 0, self.residuals, axis=1) - column(self.offset)
             dropped = dropped * (abs(dropped) < column(self.noise * DRIFT)) / n
             shift = row_means(dropped) * (n - self.size)
-            drift = np.maximum(shift * shift - row_squares(dropped) * 4, 0.0) * 4
+            nearest = np.min(abs(dropped) * n + (dropped == 0) * column(self.noise * DRIFT), axis=1)
+            unbroken = nearest < self.noise * DRIFT_START  # a gap would make it a jump, which trims cleanly
+            drift = np.maximum(shift * shift - row_squares(dropped) * 4, 0.0) * 4 * unbroken
             if float(np.max(drift)) > 0:
                 return gram_factor(root, np.sqrt(drift)).root
         return root
@@ -237,7 +265,10 @@ def summarise(
     if hint is None:
         fit = at_fleet = _own_fit(samples, samples.first_guess() if start is None else start, None)
     else:
-        fit = at_fleet = _Fit(samples, hint.coef, samples.trim(hint.coef, noise), noise, False)
+        kept = samples.trim(hint.coef, noise, hint.nodes)
+        if hint.cov is not None and count(kept) < samples.n:
+            kept = samples.pardon(kept, hint.coef, hint.cov, noise)
+        fit = at_fleet = _Fit(samples, hint.coef, kept, noise, False)
         if at_fleet.rejects_its_theta():
             fit = _own_fit(samples, at_fleet.better_coef(), noise)
             apart = np.dot(fit.coef - hint.coef, fit.regressors.reshape((d, samples.p * fit.size)))
@@ -248,8 +279,10 @@ def summarise(
     data = _term_data(layout, samples, fit, channels, departure)
     if timed:
         data[layout.astray[0]] = final_run(fit.kept == 0)
-        data[layout.memory[0]] = _lag_one(fit.errors)
-        data[layout.memory[0] + 1] = _lag_one(fit.regressors)
+        smooth = _lag_one(fit.regressors)
+        fitted = samples.varying / samples.p / (hint.nodes if hint and fit is at_fleet else 1)
+        data[layout.memory[0]] = _lag_one(fit.errors, fitted * max(smooth, 0.0))
+        data[layout.memory[0] + 1] = smooth
     term = Term(data, len(complete), len(complete) - samples.n, fit.size, fit.dof)
     return Summary(term, complete, fit.kept, hint, at_fleet.within[:, :d].copy())
 

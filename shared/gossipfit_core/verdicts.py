@@ -21,7 +21,11 @@ _FINDINGS = {
     "agrees": (0, HEALTHY, "agrees with the fleet"),
     "warming": (1, HEALTHY, "not judged: the data cannot fix the model yet"),
     "few": (1, HEALTHY, "too few nodes to tell"),
-    "left out": (2, HEALTHY, "%s is far from the others and is left out, but there are too few nodes to tell"),
+    "left out": (
+        2,
+        HEALTHY,
+        "differs from the others and is left out, but there are too few nodes to tell if it is faulty",
+    ),
     "missing": (3, SILENT, "%s has no readings"),
     "gone": (3, SILENT, "has no current data"),
     "glitches": (4, NOISY, "%d of %d samples are outliers"),
@@ -113,7 +117,7 @@ def judge(stack: Stack, screen: Screen, stuck: "dict[tuple[int, int], tuple]", n
                 findings[c] = ("offset", float(screen.offset[k, c]), float(screen.usual[k, c]))
             elif failed and p in failed and _departs(stack, k, c, noise, failed == [p]):
                 findings[c] = ("shape",)
-            elif failed == [] and not any([(k, other) in stuck for other in range(p)]):
+            elif k in screen.doubtful:
                 findings[c] = ("left out",)
             elif judges >= FEWEST_JUDGES and term.dof >= 5 and noises[k][c] > max(NOISY_RATIO * noise[c], steps[k][c]):
                 findings[c] = ("noise", noises[k][c], noise[c])
