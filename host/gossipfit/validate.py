@@ -1,66 +1,23 @@
 """Check the boards against the host, by refitting centrally on exactly the samples that each board's terms cover."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from gossipfit.errors import InputError
 from gossipfit.fit_output import fit_json
-from gossipfit.fitting import fit
-from gossipfit.formula import Design, model_design
+from gossipfit.formula import Design
 from gossipfit.recording import Message, Recording
+from gossipfit.refit import CannotCheck, Coefficients, Refit, Span, refit_all, refit_spans
 from gossipfit.result import FitResult
 from gossipfit.table import FilePath
-from gossipfit.times import format_time
-from gossipfit_core import estimate as statuses
 from gossipfit_core import topics
 
 AGREEMENT_SE = 1.0
-# An exact fit has no standard error to measure in. Its gap is in units of this share of the largest
-# coefficient of the response, which is what float32 can be held to.
-EXACT_TOLERANCE = 1e-4
-
-Coefficients = dict[str, dict[str, float | None]]
-
-
-class Span(NamedTuple):
-    """The samples behind one term."""
-
-    node: str
-    boot: int
-    first: int
-    last: int
-    size: int
-
-
-class CannotCheck(Exception):
-    """There is no host answer to compare a board with. The text says why."""
-
-
-@dataclass(frozen=True)
-class Refit:
-    """The host's fit to one set of terms. `node` labels each sample."""
-
-    result: FitResult
-    design: Design
-    frame: pd.DataFrame
-    node: np.ndarray
-
-    def gap(self, coef: Coefficients | None) -> float | None:
-        """The largest distance of any coefficient from the host's, in the host's standard errors."""
-        responses, terms = self.design.responses, self.design.term_names
-        board = np.array([[(coef or {}).get(name, {}).get(term) for term in terms] for name in responses], dtype=float)
-        host, unit = self.result.coef.reshape(board.shape), self.result.stderr.reshape(board.shape)
-        floor = EXACT_TOLERANCE * np.abs(host).max(axis=1, keepdims=True) + np.finfo(np.float32).tiny
-        exact = self.result.status in (statuses.EXACT_FIT, statuses.CONSTANT_CHANNEL)
-        unit = np.maximum(unit, floor) if exact else np.where(unit == 0, floor, unit)
-        with np.errstate(over="ignore"):
-            gap = float((np.abs(board - host) / unit).max())
-        return gap if np.isfinite(gap) else None
 
 
 @dataclass
@@ -70,12 +27,14 @@ class BoardCheck:
     runtime: str
     status: str
     live: bool
+    method: str = "robust"
     coef: Coefficients | None = None
     stderr: Coefficients | None = None
     faulty_nodes: list[str] = field(default_factory=list)  # those that this board names
     gap_se: float | None = None
     unchecked: str | None = None  # why there is no gap
     counted: bool = False  # whether `agree` covers it
+    missing_terms: list[str] = field(default_factory=list)  # counted boards of which it holds no term at all
 
 
 @dataclass(frozen=True)
@@ -86,6 +45,7 @@ class Validation:
     nodes: dict[str, BoardCheck]
     term_sets: int = 0  # how many different sets of terms the live boards hold
     other_models: list[str] = field(default_factory=list)  # nodes that run another model, and are not checked
+    overall: Refit | None = None  # the fit to every sample, made only when no board has an answer
 
     @property
     def host(self) -> FitResult | None:
@@ -115,7 +75,20 @@ class Validation:
             return "no board is live and free of faults" if self.nodes else "no board was heard"
         if all(board.coef is None for board in counted.values()):
             return f"no board has an answer ({', '.join(sorted({board.status for board in counted.values()}))})"
-        return next((f"board {name!r}: {board.unchecked}" for name, board in counted.items() if board.unchecked), None)
+        for name, board in counted.items():
+            if board.unchecked:
+                return f"board {name!r}: {board.unchecked}"
+        if self.split:
+            first, others = self.split[0], self.split[1:]
+            also = f", and terms are also missing on {', '.join(others)}" if others else ""
+            missing = ", ".join(counted[first].missing_terms)
+            return f"the fleet is split: board {first!r} holds no term from {missing}{also}"
+        return None
+
+    @property
+    def split(self) -> list[str]:
+        """The counted boards that answer for only part of the fleet. Holding an older term is no split."""
+        return [name for name, board in self.nodes.items() if board.counted and board.missing_terms]
 
     @property
     def agree(self) -> bool:
@@ -130,29 +103,10 @@ class Validation:
             "nodes": {name: asdict(board) for name, board in self.nodes.items()},
             "agree": self.agree,
             "cannot_check": self.cannot_check,
+            "split": self.split,
             "term_sets": self.term_sets,
             "other_models": self.other_models,
         }
-
-    def summary(self) -> str:
-        """The host's fit, a table of boards, and the conclusion."""
-        parts = [] if self.host is None else [self.host.summary()]
-        if self.nodes:
-            parts.append(pd.DataFrame([_table_row(*item) for item in self.nodes.items()]).to_string(index=False))
-        if self.term_sets > 1:
-            parts.append(f"The boards hold {self.term_sets} different sets of terms. Each is checked against its own.")
-        if self.other_models:
-            parts.append(f"Not checked, because they run another model: {', '.join(self.other_models)}.")
-        if self.disagreeing:
-            parts.append(f"These boards DISAGREE with the host: {', '.join(self.disagreeing)}.")
-        if self.cannot_check:
-            parts.append(f"gossipfit cannot check this fleet: {self.cannot_check}.")
-        if self.agree:
-            gaps = [board.gap_se or 0.0 for board in self.nodes.values() if board.counted]
-            parts.append(
-                f"The boards agree with the host: {len(gaps)} checked, the furthest by {max(gaps):.2f} standard errors."
-            )
-        return "\n\n".join(parts)
 
 
 def validate(recording: Recording | FilePath) -> Validation:
@@ -163,7 +117,7 @@ def validate(recording: Recording | FilePath) -> Validation:
         return Validation(None, {})
     infos, estimates, other_models = _boards(recording)
     live = _live([*infos, *estimates], estimates, recording.statuses())
-    refit = cache(partial(_refit, recording, cache(lambda boots: recording.samples(dict(boots)))))
+    refit = cache(partial(refit_spans, recording, cache(lambda boots: recording.samples(dict(boots)))))
     nodes, refits = {}, {}
     for name in sorted({*infos, *estimates}):
         info, estimate = infos.get(name, {}), estimates.get(name, {})
@@ -171,7 +125,7 @@ def validate(recording: Recording | FilePath) -> Validation:
         try:
             if board.coef is None:
                 raise CannotCheck(f"it has no answer ({board.status})")
-            key = (_spans(estimate), info.get("method", "robust"))
+            key = (_spans(estimate), board.method)
             board.gap_se = refit(*key).gap(board.coef)
             if board.gap_se is None:
                 raise CannotCheck("some of its coefficients are missing or out of range")
@@ -183,7 +137,21 @@ def validate(recording: Recording | FilePath) -> Validation:
     faulty = [] if reference is None else list(reference.result.faulty_nodes)
     for name, board in nodes.items():
         board.counted = board.live and name not in faulty
-    return Validation(reference, nodes, len(votes), other_models)
+    _note_missing_terms(nodes, estimates)
+    overall = None
+    if all(board.coef is None for board in nodes.values()):
+        with suppress(InputError):  # with no samples, or too many for the method, the host has nothing to add
+            overall = refit_all(recording)
+    return Validation(reference, nodes, len(votes), other_models, overall)
+
+
+def _note_missing_terms(nodes: dict[str, BoardCheck], estimates: dict[str, Message]) -> None:
+    """Each board with an answer should hold a term from every counted board that has made one."""
+    held = {name: {span.node for span in _spans(estimate)} for name, estimate in estimates.items()}
+    expected = {name for name, origins in held.items() if nodes[name].counted and name in origins}
+    for name, origins in held.items():
+        if nodes[name].coef is not None:
+            nodes[name].missing_terms = sorted(expected - origins)
 
 
 def _boards(recording: Recording) -> tuple[dict[str, Message], dict[str, Message], list[str]]:
@@ -219,6 +187,7 @@ def _unchecked_board(info: Message, estimate: Message, live: bool) -> BoardCheck
         runtime=info.get("runtime", "unknown"),
         status=estimate.get("status", "no estimate"),
         live=live,
+        method=info.get("method", "robust"),
         coef=estimate.get("coef"),
         stderr=estimate.get("stderr"),
         faulty_nodes=estimate.get("faulty_nodes", []),
@@ -228,61 +197,3 @@ def _unchecked_board(info: Message, estimate: Message, live: bool) -> BoardCheck
 def _spans(estimate: Message) -> tuple[Span, ...]:
     """Terms that the board left out of its sum are included, so that the host judges those nodes for itself."""
     return tuple(sorted(Span(term[0], term[1], *term[3:6]) for term in estimate["terms"] if term[5]))
-
-
-def _refit(recording: Recording, load: Any, spans: tuple[Span, ...], method: str) -> Refit:
-    """The host's fit to the samples in `spans`. `load` gives the recording's samples as of some boots."""
-    if not spans:
-        raise CannotCheck("its estimate lists no terms")
-    frame = _held(recording, load(tuple((span.node, span.boot) for span in spans)), spans)
-    node = frame[recording.node_column].to_numpy()
-    design = model_design(recording.model, frame, recording.time_column)
-    try:
-        result = fit(design.y, design.H, node, method, time=design.times, names=design.names, channels=design.channels)
-    except InputError as error:
-        raise CannotCheck(f"the host cannot fit its samples ({error})") from error
-    if not np.isfinite([result.coef, result.stderr]).all():
-        raise CannotCheck(f"the host finds no answer in the same samples ({result.status})")
-    return Refit(result, design, frame, node)
-
-
-def _held(recording: Recording, samples: pd.DataFrame, spans: tuple[Span, ...]) -> pd.DataFrame:
-    """The rows that were in the windows. Their number must match, or they are not the samples that the board had."""
-    model = recording.model
-    # A node publishes a sample that says nothing about the model, but keeps it out of its window.
-    samples = samples.dropna(subset=model.columns).dropna(subset=model.responses, how="all")
-    times = samples[recording.time_column].to_numpy()
-    by_node: dict[Any, Any] = samples.groupby(recording.node_column).indices
-    held = []
-    for span in spans:
-        rows = by_node.get(span.node, np.zeros(0, int))
-        rows = rows[(times[rows] >= span.first) & (times[rows] <= span.last)]
-        if len(rows) != span.size:
-            raise CannotCheck(_mismatch(recording, span, len(rows)))
-        held.append(rows)
-    return samples.iloc[np.concatenate(held)].reset_index(drop=True)
-
-
-def _mismatch(recording: Recording, span: Span, found: int) -> str:
-    if recording.infos().get(span.node, {}).get("publishes_samples") is False:
-        return f"samples are missing, because node {span.node!r} does not publish them (publish_samples is off)"
-    return (
-        f"samples {'are missing' if found < span.size else 'do not match'}: node {span.node!r} held {span.size} from "
-        f"{format_time(span.first)} to {format_time(span.last)}, and the recording has {found}"
-    )
-
-
-def _table_row(name: str, board: BoardCheck) -> dict[str, str]:
-    if not board.counted:
-        outcome = "faulty, not counted" if board.live else "gone, not counted"
-    elif board.gap_se is None:
-        outcome = board.status if board.coef is None else "not checked"
-    else:
-        outcome = "agrees" if board.gap_se <= AGREEMENT_SE else "DISAGREES"
-    return {
-        "board": name,
-        "runtime": board.runtime,
-        "gap (s.e.)": "-" if board.gap_se is None else f"{board.gap_se:.2f}",
-        "names as faulty": ", ".join(board.faulty_nodes) or "-",
-        "outcome": outcome,
-    }

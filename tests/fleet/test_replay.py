@@ -25,6 +25,7 @@ def folder(tmp_path):
     log = pd.DataFrame({"node": np.repeat(NAMES, 30), "time": np.tile(60 * np.arange(30), 3), "x": rng.normal(size=90)})
     log["y"] = 2 + 3 * log["x"] + 0.1 * rng.normal(size=90)
     log.loc[25::30, "y"] += 40
+    log["twice"] = 2 * log["x"]
     log.to_csv(tmp_path / "log.csv", index=False)
     return tmp_path
 
@@ -115,6 +116,16 @@ def test_a_dead_node_is_named(folder):
     assert not alive(nodes)
 
 
+def test_a_dead_broker_is_named(folder, mosquitto):
+    with Run(folder, *REPLAY, "--broker", mosquitto.url, "--json") as replay:
+        nodes = replay.nodes_when_up()
+        mosquitto.stop()
+        assert replay.finish() == 1
+
+    assert f"lost the broker at {mosquitto.url}" in replay.json()["error"]
+    assert not alive(nodes)
+
+
 def test_the_deadline_says_what_was_missing(folder, monkeypatch, capsys):
     monkeypatch.chdir(folder)
 
@@ -131,6 +142,7 @@ def test_the_deadline_says_what_was_missing(folder, monkeypatch, capsys):
         (["--timeout", "nan"], "invalid seconds"),
         (["--node", "y", "--formula", "x ~ 1", "--runtime", "micropython"], "90 nodes"),
         (["--time", "time", "--formula", "y ~ daily(20)"], "too large for boards"),
+        (["--formula", "y ~ x + twice"], "collinear on this log. The data cannot tell these terms apart"),
         (["--out", "log.csv"], "not a folder"),
         (["--broker", "mqtt://127.0.0.1:{unused}"], "cannot reach the broker"),
     ],

@@ -11,6 +11,7 @@ from gossipfit import greenhouse
 from gossipfit.fitting import fit
 from gossipfit.formula import design
 from gossipfit.report import FitView, render
+from gossipfit.result_text import when
 
 NAME = r"<b>=1+1 $\frac$ 温室"
 
@@ -69,3 +70,18 @@ def test_a_fit_with_no_answer_says_why():
 
     assert np.isnan(collinear.result.coef).all()
     assert f"no answer: {collinear.result.status}" in Page(render("Collinear", collinear)).text
+
+
+def test_with_no_answer_no_node_is_called_healthy():
+    log = greenhouse.simulate().assign(twice=lambda log: 2 * log["humidity"])
+    html = render("Collinear", view(log, "temperature ~ humidity + twice"))
+
+    assert ">not judged<" in html and ">healthy<" not in html
+
+
+def test_the_findings_give_the_onset_and_the_terminals_outlier_count():
+    day = view(greenhouse.simulate())
+    text = Page(render("Day", day)).text
+
+    assert f"is stuck since {when(day.result.nodes[greenhouse.STUCK_NODE].since)}:" in text
+    assert f"{day.result.outlier.sum()} samples were set aside" in text

@@ -135,3 +135,18 @@ def test_bad_input_is_a_message_and_status_2(run, log, arguments, words):
     assert (code, out) == (2, "") and words in err
     code, out, _ = run(*arguments, "--json")
     assert code == 2 and words in strict(out)["error"]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["validate", "r.sqlite", "--broker", "mqtt://ann:s3cret@127.0.0.1"],
+        ["demo", "--password", "s3cret"],
+        ["demo", "--password=s3cret", "-Ps3cret"],
+        ["demo", "--seed", "ann:s3cret@127.0.0.1"],
+        ["--broker", "mqtt://ann:a s3cret@127.0.0.1", "demo"],
+    ],
+)
+def test_a_mistake_in_the_arguments_does_not_echo_a_password(run, arguments):
+    status, out, err = run(*arguments, "--json")
+    assert status == 2 and "--help" in err and "s3cret" not in out + err

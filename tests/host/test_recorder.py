@@ -7,6 +7,8 @@ from contextlib import closing
 
 import pytest
 from paho.mqtt import publish
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
 
 from gossipfit import broker_url
 from gossipfit.errors import InputError
@@ -92,6 +94,21 @@ def test_a_password_is_used_and_never_shown_or_stored(tmp_path, path):
             wait_for(lambda: recorder.latest)
     assert "s3cret" not in f"{refusal.value} {right} {right!r}"
     assert b"s3cret" not in path.read_bytes()
+
+
+@pytest.mark.parametrize("last_run", [False, True])
+def test_a_last_run_leaves_no_session_on_the_broker(mosquitto, path, last_run):
+    with Recorder(broker_url.parse(mosquitto.url), FLEET, path, last_run=last_run):
+        pass
+    with closing(sqlite3.connect(path)) as database:
+        (name,) = database.execute("SELECT value FROM meta WHERE key = 'id'").fetchone()
+    present = []
+    client = Client(CallbackAPIVersion.VERSION2, f"gossipfit{name}", clean_session=False)
+    client.on_connect = lambda _client, _data, flags, *_: present.append(flags.session_present)
+    client.connect(mosquitto.host, mosquitto.port)
+    wait_for(lambda: client.loop(0.1) or present)
+    client.disconnect()
+    assert present == [not last_run]
 
 
 def test_a_broker_that_is_not_there(path):

@@ -9,6 +9,7 @@ import gossipfit
 from gossipfit.cli import main
 from gossipfit.formula import compile_formula
 from gossipfit.validate import validate
+from gossipfit.validation_text import PAPER_NOTE, describe
 from support.recordings import estimate, info, record, samples, status
 
 MODEL = compile_formula("y ~ x")
@@ -47,7 +48,8 @@ def test_the_host_refits_only_the_samples_in_the_terms(check):
     result = check(answer("b", off_by=0.5))
     assert result.agree and len(result.frame) == 5 * 40 and list(result.host.faulty_nodes) == ["stuck"]
     assert [board.gap_se for board in result.nodes.values()] == pytest.approx([0, 0.5, 0, 0, 0], abs=1e-6)
-    assert "The boards agree with the host: 4 checked" in result.summary()
+    assert "The boards agree with the host: 4 checked" in describe(result)
+    assert describe(result).startswith("Who was wrong: node stuck is stuck")
 
 
 def test_a_board_beyond_one_standard_error_disagrees(check):
@@ -57,7 +59,7 @@ def test_a_board_beyond_one_standard_error_disagrees(check):
 
 def test_each_board_is_checked_against_its_own_terms_and_method(check):
     paper = [info("c", MODEL, method="paper"), answer("c", held=NAMES[:4], method="paper")]
-    result = check(answer("a", 0, 19), answer("b", held=["b", "c", "d"]), *paper)
+    result = check(answer("a", 0, 19), answer("b", held=NAMES[:4]), *paper)
     assert result.agree and result.term_sets == 4 and len(result.frame) == 5 * 40
     assert max(board.gap_se for board in result.nodes.values()) < 1e-6
 
@@ -94,7 +96,7 @@ def test_one_missing_sample_stops_the_check(check):
     result = check(data=[readings("a", [t for t in range(60) if t != 30]), *map(readings, NAMES[1:])])
     assert not result.agree and result.host is None
     assert (
-        "cannot check" in result.summary() and "node 'a' held 40" in result.summary() and "has 39" in result.summary()
+        "cannot check" in describe(result) and "node 'a' held 40" in describe(result) and "has 39" in describe(result)
     )
 
 
@@ -141,3 +143,33 @@ def test_the_command_without_samples(check, tmp_path, capsys):
 
 def test_an_empty_recording(tmp_path):
     assert validate(record(tmp_path / "r.sqlite", [])).cannot_check == "no board was heard"
+
+
+@pytest.mark.parametrize("held", [["b"], ["b", "c", "d", "stuck"]])
+def test_a_split_fleet_does_not_agree(check, held):
+    result = check(answer("b", held=held))
+    assert (result.agree, result.split, result.disagreeing) == (False, ["b"], [])
+    assert "the fleet is split: board 'b' holds no term from a" in describe(result)
+    assert "SPLIT" in describe(result)
+
+
+def test_boards_that_each_hold_only_their_own_term_are_split(check):
+    result = check(*(answer(name, held=[name]) for name in NAMES[:4]))
+    assert not result.agree and result.split == NAMES[:4]
+
+
+def test_a_board_one_block_behind_agrees(check):
+    result = check(answer("b", 9, 48))
+    assert result.agree and result.split == []
+
+
+def test_only_a_gap_under_the_papers_method_is_called_expected(check):
+    assert "expected" not in describe(check(answer("b", off_by=2)))
+    result = check(info("b", MODEL, method="paper"), answer("b", held=NAMES[:4], off_by=2, method="paper"))
+    assert not result.agree and PAPER_NOTE in " ".join(describe(result).split())
+
+
+def test_the_host_says_why_boards_are_still_warming_up(tmp_path):
+    fleet = [info(name, MODEL) for name in "abc"] + [estimate(name, MODEL, status="warming up") for name in "abc"]
+    fleet += [samples(name, MODEL, {t: {"x": 1, "y": Y[name][t]} for t in range(60)}) for name in "abc"]
+    assert "status collinear. The data cannot" in describe(validate(record(tmp_path / "r.sqlite", fleet)))

@@ -7,6 +7,7 @@ scientific stack only inside `run`, so that `--help` and a mistyped option answe
 import argparse
 import importlib
 import os
+import re
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -17,12 +18,25 @@ from gossipfit_core import __version__
 
 COMMANDS = ("demo", "replay", "fit", "validate")
 
+_LOGIN = re.compile(r"(?<=://).*@|[^\s'\"=/:]+:(?!//)\S*@", re.DOTALL)  # user:password@, with or without a scheme
+_OPTION = re.compile(r"--[\w-]+|-[A-Za-z]")
+
 
 class _Parser(argparse.ArgumentParser):
     """Reports a mistake in the arguments in the same way as any other bad input."""
 
     def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message}. See `{self.prog} --help`.")
+        raise InputError(f"{_LOGIN.sub('...@', message)}. See `{self.prog} --help`.")
+
+
+def _parse(arguments: list[str]) -> argparse.Namespace:
+    """Of arguments that are not recognized, only options are named, because any value could be a password."""
+    parser = build_parser()
+    args, unknown = parser.parse_known_args(arguments)
+    if unknown:
+        shown = [option.group() if (option := _OPTION.match(word)) else "VALUE" for word in unknown]
+        parser.error(f"unrecognized arguments: {' '.join(shown)}")
+    return args
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -46,7 +60,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if argv is None else list(argv)
     as_json = "--json" in arguments
     try:
-        args = build_parser().parse_args(arguments)
+        args = _parse(arguments)
         as_json = getattr(args, "json", False)
         status = args.run(args)
         sys.stdout.flush()

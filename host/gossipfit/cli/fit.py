@@ -4,7 +4,7 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 from gossipfit.cli import output
-from gossipfit.cli.log_arguments import add_log_arguments, log_from_arguments
+from gossipfit.cli.log_arguments import add_log_arguments, log_from_arguments, node_labels
 
 if TYPE_CHECKING:
     from gossipfit.formula import Design
@@ -30,17 +30,16 @@ def run(args: argparse.Namespace) -> int:
     import numpy as np
 
     from gossipfit.fit_output import fit_json
-    from gossipfit.fitting import fit
+    from gossipfit.refit import fit_design
 
     log = log_from_arguments(args, args.sample)
     design = log.design()
     output.progress(_describe(log, design))
-    node = None if log.node is None else log.frame[log.node].to_numpy()[design.rows]
-    result = fit(design.y, design.H, node, args.method, time=design.times, names=design.names, channels=design.channels)
+    result = fit_design(design, node_labels(log), args.method)
     if args.json:
         printed = fit_json(design, result, len(log.frame) + log.rows_skipped)
         printed.update(rows_outside_range=log.rows_outside, readings_dropped=log.readings_dropped)
-        if node is None:
+        if log.node is None:
             printed["verdicts"] = {}
         output.print_json(printed)
     else:

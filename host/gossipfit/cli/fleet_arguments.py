@@ -62,6 +62,7 @@ def run_and_report(plan: "Plan", title: str, args: argparse.Namespace) -> int:
     from gossipfit.fleet import folder
     from gossipfit.fleet.errors import FleetError
     from gossipfit.fleet.run import run_fleet
+    from gossipfit.validation_text import describe, notes
 
     try:
         validation = run_fleet(plan, _broker(args.broker), args.out, title, args.timeout, output.progress)
@@ -70,9 +71,11 @@ def run_and_report(plan: "Plan", title: str, args: argparse.Namespace) -> int:
         return output.BAD_RESULT
     report, recording = args.out / folder.REPORT, args.out / folder.RECORDING
     if args.json:
+        for note in notes(validation):
+            output.progress(note)
         output.print_json({**validation.to_json(), "report": str(report), "recording": str(recording)})
     else:
-        output.print_text(f"{validation.summary()}\n\nReport:    {report}\nRecording: {recording}")
+        output.print_text(f"{describe(validation)}\n\nReport:    {report}\nRecording: {recording}")
     return output.DONE if validation.agree else output.BAD_RESULT
 
 

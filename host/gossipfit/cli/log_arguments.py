@@ -4,6 +4,8 @@ import argparse
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from gossipfit.logs import Log
 
 
@@ -41,3 +43,8 @@ def log_from_arguments(args: argparse.Namespace, sample: str | None = None) -> "
         missing=args.missing,
         sample=sample,
     )
+
+
+def node_labels(log: "Log") -> "np.ndarray | None":
+    """The node of each of the log's rows, or None without --node."""
+    return None if log.node is None else log.frame[log.node].to_numpy()

@@ -2,12 +2,15 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gossipfit.cli import output
 from gossipfit.cli.fleet_arguments import add_fleet_arguments, run_and_report
-from gossipfit.cli.log_arguments import add_log_arguments, log_from_arguments
+from gossipfit.cli.log_arguments import add_log_arguments, log_from_arguments, node_labels
 from gossipfit.errors import InputError
+
+if TYPE_CHECKING:
+    from gossipfit.logs import Log
 
 
 def add_parser(subparsers: Any) -> None:
@@ -34,11 +37,22 @@ def run(args: argparse.Namespace) -> int:
     log = log_from_arguments(args)
     window, block_s = _window(args.window, log.block_s)
     plan = Plan(log.model(), log.node_samples(), args.runtime, args.method, log.time is not None, window, block_s)
+    _refuse_collinear(log)
     count = sum(map(len, plan.samples.values()))
     output.progress(f"Read {count} samples from {len(plan.samples)} nodes.")
     if skipped := log.rows_skipped + len(log.frame) - count:
         output.progress(f"Skipped {skipped} with no time, no node or nothing to fit.")
     return run_and_report(plan, "Replay of " + ", ".join(Path(file).name for file in args.files), args)
+
+
+def _refuse_collinear(log: "Log") -> None:
+    """Boards take a collinear model for one that needs more data, and would stay warming up to the end."""
+    from gossipfit.refit import fit_design
+    from gossipfit_core.estimate import COLLINEAR
+
+    result = fit_design(log.design(), node_labels(log), "robust")
+    if result.status == COLLINEAR:
+        raise InputError(f"the formula is collinear on this log. {result.message}")
 
 
 def _window(text: str | None, block_s: int | None) -> tuple[int | None, int]:

@@ -23,6 +23,7 @@ def run(args: argparse.Namespace) -> int:
     """Validate a recording."""
     from gossipfit.recording import Recording
     from gossipfit.validate import validate
+    from gossipfit.validation_text import describe, notes
 
     recording = Recording(args.recording, args.model)
     if drops := recording.drops():
@@ -31,8 +32,10 @@ def run(args: argparse.Namespace) -> int:
         output.progress(f"Using model {recording.model.id} of {', '.join(map(str, models))}; choose with --model.")
     validation = validate(recording)
     if not args.json:
-        output.print_text(validation.summary())
+        output.print_text(describe(validation))
     else:
+        for note in notes(validation):
+            output.progress(note)
         if validation.cannot_check:
             output.progress(f"gossipfit cannot check this fleet: {validation.cannot_check}.")
         output.print_json(validation.to_json())

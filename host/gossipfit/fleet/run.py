@@ -49,7 +49,7 @@ def _record(plan: Plan, broker: Broker | None, path: Path, timeout_s: float, pro
         broker = broker or stack.enter_context(embedded_broker())
         listener = stack.enter_context(Listener(broker, plan.fleet, plan.samples))
         node_stack = stack.enter_context(ExitStack())
-        recorder = stack.enter_context(Recorder(broker, plan.fleet, path))
+        recorder = stack.enter_context(Recorder(broker, plan.fleet, path, last_run=True))
         what = "virtual MicroPython boards" if plan.runtime == "micropython" else "CPython nodes"
         progress(f"Starting {len(plan.samples)} {what}, as fleet {plan.fleet} on {kind} broker at {broker}.")
         files = {name: plan.files(name, broker) for name in plan.samples}

@@ -1,4 +1,4 @@
-"""Waits for a running fleet to settle, shows its progress, and gives up when a node dies or time runs out."""
+"""Waits for a fleet to settle, shows its progress, and gives up on a dead node or broker, or at the deadline."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -15,6 +15,7 @@ from gossipfit_node import config
 _POLL_S = 0.1
 _PROGRESS_S = 1.0
 _CONSOLE_LINES = 12
+_BROKER_GRACE_S = 6.0  # time for three attempts to reconnect, so that a quick restart does not end the run
 
 
 def wait_until_settled(
@@ -29,9 +30,13 @@ def wait_until_settled(
     """Return once the fleet is at rest and every sample is in the recording. Raises FleetError otherwise."""
     settling = Settling(nodes)
     expected = sum(len(plan.feed(name)) for name in nodes)
-    started = shown_at = time.monotonic()
+    started = shown_at = connected_at = time.monotonic()
     shown = ""
     while True:
+        if listener.connected:
+            connected_at = time.monotonic()
+        elif time.monotonic() > min(connected_at + _BROKER_GRACE_S, started + timeout_s):
+            raise FleetError(f"lost the broker at {listener.broker} during the run, and it has not come back")
         _check_alive(nodes)
         gossip, estimates = listener.gossip(), dict(recorder.latest)
         settling.observe(estimates, gossip)
@@ -42,9 +47,7 @@ def wait_until_settled(
         if obstacle is None and len(recording.samples()) >= expected:
             progress(f"Settled after {now - started:.1f} s.")
             return
-        if now - started > timeout_s:
-            if not listener.connected:
-                raise FleetError(f"the fleet did not settle in {timeout_s:g} s: the connection to the broker was lost")
+        if now - started > timeout_s and listener.connected:
             hint = _last_words(nodes[settling.unheard()[0]]) if settling.unheard() else ""
             raise FleetError(
                 f"the fleet did not settle in {timeout_s:g} s: {obstacle or 'some samples had not been recorded'}. "

@@ -10,6 +10,7 @@ import numpy as np
 
 from gossipfit.report import figures
 from gossipfit.report.views import FitView, FleetView
+from gossipfit.result_text import when
 
 
 def render(title: str, fit: FitView, fleet: FleetView | None = None) -> str:
@@ -22,6 +23,7 @@ def render(title: str, fit: FitView, fleet: FleetView | None = None) -> str:
         lstrip_blocks=True,
     )
     environment.filters["number"] = _number
+    environment.filters["when"] = when
     faults = dict(zip(map(str, fit.result.faulty_nodes), itertools.cycle(figures.FAULT_COLOURS), strict=False))
     return environment.get_template("report.html").render(
         title=title,
@@ -31,7 +33,8 @@ def render(title: str, fit: FitView, fleet: FleetView | None = None) -> str:
         colours=figures.COLOURS,
         span=_span(fit),
         nodes=_nodes(fit),
-        outliers=int((fit.result.outlier & ~fit.from_faulty_node).sum()),
+        outliers=int(fit.result.outlier.sum()),
+        faulty_outliers=int((fit.result.outlier & fit.from_faulty_node).sum()),
         responses=_responses(fit, faults),
         convergence=figures.convergence_chart(fleet, faults) if fleet and fleet.has_history else None,
     )

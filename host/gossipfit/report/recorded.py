@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 
-from gossipfit.fitting import fit
-from gossipfit.formula import model_design
 from gossipfit.recording import Recording
+from gossipfit.refit import refit_all
 from gossipfit.report.page import render
 from gossipfit.report.views import BoardView, FitView, FleetView
 from gossipfit.validate import Validation
+from gossipfit.validation_text import notes
 
 
 def render_recording(title: str, recording: Recording, validation: Validation) -> str:
@@ -17,16 +17,9 @@ def render_recording(title: str, recording: Recording, validation: Validation) -
 
 def _fit_view(recording: Recording, validation: Validation) -> FitView:
     """The host's side: its refit or, if no board could be checked, its fit to everything that was recorded."""
-    infos = list(recording.infos().values())
-    timed = all(info.get("timed", True) for info in infos)
-    if refit := validation.reference:
-        return FitView(refit.design, refit.result, refit.node, timed)
-    frame = recording.samples()
-    design = model_design(recording.model, frame, recording.time_column)
-    node = frame[recording.node_column].to_numpy()[design.rows]
-    method = infos[0].get("method", "robust")
-    result = fit(design.y, design.H, node, method, time=design.times, names=design.names, channels=design.channels)
-    return FitView(design, result, node, timed)
+    timed = all(info.get("timed", True) for info in recording.infos().values())
+    refit = validation.reference or validation.overall or refit_all(recording)
+    return FitView(refit.design, refit.result, refit.node, timed)
 
 
 def _fleet_view(recording: Recording, validation: Validation) -> FleetView:
@@ -40,4 +33,4 @@ def _fleet_view(recording: Recording, validation: Validation) -> FleetView:
         name: BoardView(board.gap_se, board.faulty_nodes, board.runtime, list(gaps[name]), list(gaps[name].values()))
         for name, board in validation.nodes.items()
     }
-    return FleetView(boards, validation.agree, validation.cannot_check)
+    return FleetView(boards, validation.agree, validation.cannot_check, notes(validation))

@@ -32,6 +32,11 @@ class FitView:
         """Whether the fit has coefficients."""
         return bool(np.isfinite(self.result.coef).all())
 
+    @property
+    def judged(self) -> bool:
+        """Whether a node that is not named as faulty can be called healthy."""
+        return self.answered and self.result.method != "paper"
+
     @cached_property
     def least_squares(self) -> np.ndarray:
         """The coefficients of ordinary least squares on every reading, for contrast."""
@@ -68,6 +73,7 @@ class FleetView:
     boards: dict[str, BoardView]
     agree: bool
     cannot_check: str | None = None
+    notes: Sequence[str] = ()  # what explains a bad outcome
 
     @property
     def has_history(self) -> bool:
