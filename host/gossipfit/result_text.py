@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from gossipfit_core.estimate import NO_MAJORITY
 from gossipfit_core.verdicts import HEALTHY
 
 if TYPE_CHECKING:
@@ -59,6 +60,8 @@ def _nodes(result: "FitResult") -> list[str]:
             effect = " It is left out of the fit." if report.faulty else ""
             lines.append(f"Node {label} is {report.verdict}{since}: {report.reason}.{effect}")
     lines = _shortened(lines, "nodes")
+    if result.status == NO_MAJORITY:
+        return lines
     for reason, labels in by_reason.items():
         heading = "Healthy" if reason == "agrees with the fleet" else reason[0].upper() + reason[1:]
         lines.append(f"{heading}: {', '.join(labels) if len(labels) <= MOST_LISTED else f'{len(labels):,} nodes'}.")

@@ -100,7 +100,7 @@ def test_each_verdict_has_its_channel_evidence_and_onset():
     assert [report.verdict for report in result.nodes.values()][:5] == ["stuck", "biased", "noisy", "silent", "healthy"]
     assert result.nodes[0].channels == {"air": "healthy", "soil": "stuck"}
     assert "soil has not changed for 12 samples" in result.nodes[0].reason
-    assert "air is off by +6" in result.nodes[1].reason or "air is off by +5.9" in result.nodes[1].reason
+    assert "air is off by +5.88" in result.nodes[1].reason
     assert (result.nodes[0].since, result.nodes[1].since) == (TIME[18], TIME[8])
     assert [(e.start, e.end) for e in result.events if e.node == 4] == [(TIME[10], TIME[13])]
     assert not result.outlier[30:38].any()  # the biased node's good readings
