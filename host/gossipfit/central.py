@@ -75,4 +75,5 @@ def _first_hint(samples: Samples, nodes: list[int], layout: Layout) -> Hint | No
         start = trimmed_squares(samples.y[rows], samples.H[rows], TRIALS // len(groups))
         terms.append(_summary(samples, rows, layout, None, start).term)
     combined = Combined(terms, layout, FLOAT64_LIMIT)
+    combined.hint.nodes = len(nodes)
     return combined.hint if combined.sound else None

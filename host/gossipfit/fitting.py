@@ -11,7 +11,7 @@ from gossipfit.central import CentralFit, fit_robust
 from gossipfit.central_paper import fit_paper
 from gossipfit.centring import centre
 from gossipfit.errors import InputError
-from gossipfit.node_reports import NodeReport, onset
+from gossipfit.node_reports import NodeReport, fell_silent, onset, without_readings
 from gossipfit.result import FitResult
 from gossipfit.samples import Samples, check_method, check_samples
 from gossipfit_core import estimate
@@ -86,6 +86,9 @@ def _fit_formula(formula: str, frame: Any, node: Any, time: Any, sample: str | N
     y = plan.y[:, 0] if plan.y.shape[1] == 1 else plan.y
     labels = None if node is None else frame[node].iloc[plan.rows]
     result = fit(y, plan.H, labels, method, time=plan.times, names=plan.names, channels=plan.channels)
+    if node is not None:
+        absent = set(frame[node].dropna().unique().tolist()) - set(result.nodes)
+        result.nodes.update({label: without_readings(result.channels) for label in sorted(absent, key=str)})
     return replace(result, design=plan)
 
 
@@ -152,7 +155,10 @@ def _node_reports(
             mean = data[slice(*layout.mean)].reshape(layout.p, -1)
             moved = mean[:, -1] + mean[:, :-1] @ (data[slice(*layout.point)] - hint.coef)
             noise, offset = np.where(data[slice(*layout.run)] > 0, [data[slice(*layout.noise)], moved], np.nan)
-            if samples.times is not None and verdict.state != HEALTHY:
+            last = None if verdict.faulty else fell_silent(samples, rows)
+            if last is not None:
+                verdict, since = uniform("gone", layout.p), last
+            elif samples.times is not None and verdict.state != HEALTHY:
                 since = onset(verdict, samples.times[rows], samples.y[rows] - samples.H[rows] @ hint.coef, usual)
         states = dict(zip(channels, verdict.channels, strict=True))
         reports[label] = NodeReport(

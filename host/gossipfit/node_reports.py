@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gossipfit.samples import Samples
-from gossipfit_core.verdicts import BIASED, STUCK, Verdict
+from gossipfit_core.verdicts import BIASED, SILENT, STUCK, Verdict
 
 SHORTEST_EVENT = 3
 
@@ -56,6 +56,23 @@ def onset(verdict: Verdict, times: np.ndarray, residuals: np.ndarray, usual: np.
     tally = np.concatenate(([0], np.cumsum(np.where(far, 1, -1))))
     peak = int(np.argmax(tally - np.minimum.accumulate(tally)))
     return float(times[np.argmin(tally[: peak + 1])])
+
+
+def fell_silent(samples: Samples, rows: np.ndarray) -> float | None:
+    """The time of a node's last reading, if the others went on for long after it."""
+    if samples.times is None:
+        return None
+    times, (first, end) = samples.times[rows][np.isfinite(samples.y[rows]).any(axis=1)], samples.span
+    gap = end - times[-1]
+    if gap <= (end - first) / 4 or len(times) < 2:
+        return None
+    return float(times[-1]) if gap > 5 * np.median(np.diff(times)) else None
+
+
+def without_readings(channels: list[str]) -> NodeReport:
+    """The report of a node none of whose rows could be used."""
+    unknown = np.full(len(channels), np.nan)
+    return NodeReport(SILENT, "has no usable readings", dict.fromkeys(channels, SILENT), None, unknown, unknown, 0, 0)
 
 
 def find_events(samples: Samples, outlier: np.ndarray) -> list[Event]:

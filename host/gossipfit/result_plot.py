@@ -53,7 +53,8 @@ def _readings(axes: Axes, result: "FitResult", channel: int, kind: np.ndarray) -
         if (chosen := kind[shown] == code).any():
             axes.plot(x[chosen], y[chosen], ".", color=colour, markersize=4, label=name)
     order = np.argsort(x)
-    axes.plot(x[order], fitted[order], color="black", linewidth=1, label="model")
+    is_curve = abs(np.diff(fitted[order])).sum() <= max(0.3 * len(x), 8) * fitted.std()  # else other regressors matter
+    axes.plot(x[order], fitted[order], "-" if is_curve else "_", color="black", linewidth=1, label="model")
     axes.set(xlabel=label, ylabel=result.channels[channel])
 
 

@@ -34,6 +34,11 @@ class Samples:
         order = np.argsort(self.index, kind="stable") if self.times is None else np.lexsort((self.times, self.index))
         return np.split(order, np.cumsum(np.bincount(self.index))[:-1])
 
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        """The first and last of `times`."""
+        return (0.0, 0.0) if self.times is None else (self.times.min(), self.times.max())
+
 
 def check_method(method: str) -> None:
     """Refuse an unknown method."""

@@ -68,14 +68,14 @@ class Channel:
         repeated = np.compress(tied, ordered[1:])
         gaps = repeated[1:] - repeated[:-1] if len(repeated) > 1 else repeated * 0
         distinct = gaps > 4 * self.rounding
+        commonest = float(repeated[len(repeated) // 2])
+        finest = _last_digit(commonest)
         if count(distinct):
             gaps = np.compress(distinct, gaps)
             smallest = float(np.min(gaps))
             # One large gap in a steady channel is a glitch that came twice, not a step.
-            if smallest <= 0.1 * level or count(gaps < 1.5 * smallest) > 1:
+            if smallest <= max(0.1 * level, finest) or count(gaps < 1.5 * smallest) > 1:
                 return smallest
-        commonest = float(repeated[len(repeated) // 2])
-        finest = _last_digit(commonest)
         # Round numbers repeat by chance too. If others lie between them, they are no sign of a grid.
         between = count((abs(ordered - commonest) < 0.9 * finest) * (abs(ordered - commonest) > 4 * self.rounding) > 0)
         return finest if level and between * 5 < len(ordered) else 0.0

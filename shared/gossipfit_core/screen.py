@@ -17,6 +17,8 @@ FIRST_CUT = 2.2  # normal score within which a node starts in the majority
 FAR = 12.0  # standard deviations past which a node is left out, however few remain
 WANDER = 4.0  # times the typical node's slow noise that a healthy one may have
 CONFIDENT = 100.0  # times the typical precision
+REMOTE = 4.0  # times the usual range of the regressors
+GROSS = 8.0  # normal score past which a node is a suspect even if most are, as faults in different channels can make it
 FEWEST_JUDGES = 3
 
 
@@ -37,6 +39,7 @@ class Screen:
         self.failed: dict[int, list[int]] = {}
         self.spread = np.zeros(stack.p + 1, dtype=stack.dtype)
         self._choose(self.accepted, 0.5)
+        self._remote = np.maximum(stack.remoteness(self.typical[: stack.p]) / REMOTE**2, 1.0)
         self._start()
         waiting = []
         if sum(candidates) >= FEWEST_JUDGES:
@@ -86,7 +89,7 @@ class Screen:
         for _ in range(40):
             before = self.step
             sizes = np.sqrt(np.clip(self._squares / self._capped, 1.0, 1e30))
-            self._solve(1 / self._capped / sizes)
+            self._solve(1 / self._capped / sizes / column(self._remote))
             move = np.dot(self.step - before, self.factor.root)
             if float(np.max(abs(move))) < 0.5:
                 break
@@ -111,7 +114,7 @@ class Screen:
         return own, self._certain + np.maximum(self.spread, doubt)
 
     def _suspects(self) -> "list[int]":
-        """A minority that must earn its place: nodes far from the start, then those confident enough to move it."""
+        """A minority that must earn its place: nodes far from the start, or confident enough to move it."""
         ratios = np.clip(self._squares / self._allowed()[1], 0.0, 1e30)
         suspect = self.stack.totals(np.array(ratios > self._equations + 4, dtype=ratios.dtype)).tolist()
         far = []
@@ -120,11 +123,16 @@ class Screen:
                 parts = zip(ratios[k, :].tolist(), self._equations[k, :].tolist())
                 far.append((max([normal_score(x, m) for x, m in parts if m] or [0.0]), k))
         far = sorted([entry for entry in far if entry[0] > FIRST_CUT], reverse=True)
-        suspects = [k for _, k in far]
-        confidence = np.max((self._counted > 0) * self.typical / self._variance, axis=1).tolist()
+        suspects = [k for score, k in far if score > GROSS]
+        candidates = sum(self.accepted)
+        most = max((candidates - 1) // 2, min(len(suspects), candidates - FEWEST_JUDGES))
+        confidence = np.max((self._counted > 0) * self.typical / self._variance, axis=1)
+        confidence = (confidence + (self._remote > 1) * self.stack.vector(self.accepted) * CONFIDENT).tolist()
         confident = sorted([(x, k) for k, x in enumerate(confidence) if x > CONFIDENT], reverse=True)
-        suspects += [k for _, k in confident if k not in suspects]
-        return suspects[: (sum(self.accepted) - 1) // 2]
+        suspects += [k for _, k in far if confidence[k] > CONFIDENT and k not in suspects]
+        suspects += [k for _, k in confident if k not in suspects][: max(most // 2, 1)]
+        suspects += [k for _, k in far if k not in suspects]
+        return suspects[:most]
 
     def _refit(self) -> None:
         """Fit the accepted nodes, and estimate the spread among them by moments."""

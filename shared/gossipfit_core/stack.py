@@ -36,7 +36,7 @@ class Stack:
         self.mean = self.mean * column(self.present.flatten())
 
         within = self.part(layout.within)
-        confidence, self.rank = self._confidence(within)
+        confidence, self.rank, self._information = self._confidence(within)
         self.within = self._moved(within / column(np.sqrt(confidence)), points - self.origin, d)
         self.slope_variance = of_slopes / confidence
 
@@ -62,19 +62,37 @@ class Stack:
             of_slopes.append(_inflation(rho * max(smooth, 0.0), term.kept))
         return self.vector(of_mean), self.vector(of_slopes)
 
-    def _confidence(self, within: Array) -> "tuple[Array, Array]":
-        """Each node's information about the slopes relative to the median node's, and its number of equations."""
+    def _confidence(self, within: Array) -> "tuple[Array, Array, Array]":
+        """Each node's information about the slopes over the median node's, its equations, and that median."""
         K, d = self.K, self.d
         squares = within * within
         information = squares[:, :d]
         for i in range(1, d):
             information = information + squares[:, i * (d + 1) : i * (d + 1) + d]
-        typical = [median([x for x in values if x > 0] or [1.0]) for values in information.transpose().tolist()]
+        typical = [median([x for x in values if x > 0] or [0.0]) for values in information.transpose().tolist()]
         ones = np.ones(d, dtype=self.dtype)
         seen = np.dot(np.array(information > 0, dtype=self.dtype), ones)
-        ratio = np.dot(np.clip(information / self.vector(typical), 0.0, 1e30), ones) / np.maximum(seen, 1.0)
+        ratio = np.dot(np.clip(information / self.vector([x or 1.0 for x in typical]), 0.0, 1e30), ones) / np.maximum(
+            seen, 1.0
+        )
         equations = np.array(row_squares(within.reshape((K * d, d + 1))) > 0, dtype=self.dtype)
-        return np.maximum(ratio, 1e-30) + (seen == 0), np.dot(equations.reshape((K, d)), ones)
+        return np.maximum(ratio, 1e-30) + (seen == 0), np.dot(equations.reshape((K, d)), ones), self.vector(typical)
+
+    def remoteness(self, typical_variance: Array) -> Array:
+        """How far each node's mean regressors lie from the others', squared, in units of how far they usually range.
+
+        A node with regressors of its own decides θ as surely as one that claims to have no noise.
+        """
+        K, p, d = self.K, self.p, self.d
+        means = self.mean[:, :d].copy().reshape((K, p * d))
+        middle = np.sort(means, axis=0)[K // 2, :]
+        distance = abs(means - middle)
+        inside = np.sqrt(np.dot(column(typical_variance), self._information.reshape((1, d)))).flatten()
+        usual = np.sort(distance, axis=0)[(2 * K - 1) // 3, :] + inside
+        usual = usual + abs(middle) * (usual == 0)
+        ratios = (distance * (usual > 0) / (usual + (usual == 0))).reshape((K * p, d))
+        ratios = np.clip(np.max(ratios, axis=1).reshape((K, p)) * self.present, 0.0, 1e12)
+        return np.max(ratios * ratios, axis=1)
 
     def _moved(self, flat: Array, shift: Array, each: int) -> Array:
         K, d = self.K, self.d

@@ -82,7 +82,27 @@ class _Samples:
 
     def trim(self, coef: Array, noise: "Array | None", nodes: int = 1) -> Array:
         """The samples to keep at a θ that was fitted to so many nodes like this one."""
-        return trim(self.residuals(coef), self.trim_floor, noise, self.varying / self.p / nodes, self.timed)
+        residuals, spent = self.residuals(coef), self.varying / self.p / nodes
+        kept = trim(residuals, self.trim_floor, noise, spent, self.timed)
+        if self.n >= 18 and count(kept) < 0.85 * self.n:
+            floor = self.vector([_level_noise(self.y[c, :], residuals[c, :]) for c in range(self.p)])
+            if float(np.max(floor)) > 0:
+                kept = trim(residuals, np.maximum(floor, self.trim_floor), noise, spent, self.timed)
+        return kept
+
+    def recovered(self, kept: Array, coef: Array, noise: Array) -> Array:
+        """If most of the window is a fault that has ended, keep the rest instead.
+
+        The sign is that the latest samples lie much nearer to the fleet than the typical one does.
+        """
+        recent = max(8, self.n // 5)
+        if self.n < 2 * recent:
+            return kept
+        residuals = np.clip(self.residuals(coef) / column(np.maximum(noise, self.trim_floor)), -1e7, 1e7)
+        squares = column_squares(residuals)
+        typical = float(np.median(squares))
+        near = squares < typical / 9
+        return near if typical > 36 * self.p and count(near[self.n - recent :]) >= 0.8 * recent else kept
 
     def pardon(self, kept: Array, coef: Array, cov: Array, noise: Array) -> Array:
         """Keep as well the samples that are far from the model only because it is an extrapolation there.
@@ -117,6 +137,22 @@ class _Samples:
             coef = coef + least_squares(x / weights, self.residuals(coef).flatten() / weights)[0]
             residuals = self.residuals(coef) / scale
         return coef
+
+
+def _level_noise(y: Array, residuals: Array) -> float:
+    """The noise at the loud end of a channel whose noise grows with its level, as light's does; otherwise 0.
+
+    The quiet end would make all else an outlier. Noise is told from a fault by being small beside the signal.
+    """
+    fitted, n = y - residuals, len(y)
+    levels = np.sort(fitted)
+    signal = float(levels[n - 1 - n // 10] - levels[n // 10])
+    quartiles = []
+    for end in (fitted <= float(levels[n // 3]), fitted >= float(levels[n - 1 - n // 3])):
+        errors = np.compress(end, residuals)
+        quartiles.append(float(np.sort(abs(errors - float(np.median(errors))))[len(errors) // 3]))
+    loud = max(quartiles) * 2.3
+    return loud if 8 * min(quartiles) < max(quartiles) and loud < signal / 3 else 0.0
 
 
 def _centred(x: Array) -> "tuple[Array, Array]":
@@ -266,6 +302,8 @@ def summarise(
         fit = at_fleet = _own_fit(samples, samples.first_guess() if start is None else start, None)
     else:
         kept = samples.trim(hint.coef, noise, hint.nodes)
+        if timed:
+            kept = samples.recovered(kept, hint.coef, noise)
         if hint.cov is not None and count(kept) < samples.n:
             kept = samples.pardon(kept, hint.coef, hint.cov, noise)
         fit = at_fleet = _Fit(samples, hint.coef, kept, noise, False)

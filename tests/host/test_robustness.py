@@ -229,3 +229,56 @@ def test_too_few_samples_and_no_convergence_are_named(monkeypatch):
     monkeypatch.setattr("gossipfit_core.summary.MOVED", -1.0)  # no term is ever content
     result = gossipfit.fit(*flat(*draw(glitches=0.1)[:2]))
     assert (result.status, result.converged) == ("not converged", False)
+
+
+@pytest.mark.parametrize("wrong", [lambda x: x + 40, lambda x: x * 100 + 100, lambda x: x * 0 - 999])
+def test_a_node_with_a_bad_regressor_cannot_pull(wrong):
+    y, H, _ = draw()
+    H[0, ..., 1] = wrong(H[0, ..., 1])
+    result = both(*flat(y, H))
+    assert result.faulty_nodes == [0]
+    assert_right(result)
+
+
+def test_noise_that_grows_with_the_level_is_not_trimmed():
+    rng = np.random.default_rng(0)
+    sun = np.tile(np.maximum(0, np.sin(np.arange(30) * 2 * np.pi / 30 + 0.3)), 8)
+    light = 800 * sun * (1 + 0.05 * rng.normal(size=240))
+    result = both(light, np.c_[np.ones(240), sun], np.arange(240) // 30, time=TIME)
+    assert result.outlier.mean() < 0.05 and result.faulty_nodes == []
+    assert abs(result.coef[1] - 800) < 3 * result.stderr[1] < 30
+
+
+@pytest.mark.parametrize("kind", ["poisson", "binary"])
+def test_rare_counts_are_not_outliers(kind):
+    rng = np.random.default_rng(0)
+    y = rng.poisson(0.2, 240) if kind == "poisson" else rng.random(240) < 0.2
+    result = both(y, np.ones(240), np.arange(240) // 30)
+    assert result.status == "ok" and result.coef[0] == pytest.approx(y.mean(), abs=0.04)
+
+
+def test_faults_in_different_channels_add_up_to_no_majority():
+    y, H, _ = draw(nodes=9, channels=3)
+    for k in range(5):
+        y[k, :, k % 3] += 10
+    result = gossipfit.fit(*flat(y, H))
+    assert (result.status, result.faulty_nodes) == ("no majority", [0, 1, 2, 3, 4])
+
+
+def test_nodes_of_three_samples_are_trimmed_by_the_fleets_noise():
+    y, H, node = flat(*draw(nodes=10, samples=3)[:2])
+    y[::7] += 50
+    result = gossipfit.fit(y, H, node)
+    assert np.flatnonzero(result.outlier).tolist() == [0, 7, 14, 21, 28]
+    assert_right(result, 0.15)
+
+
+def test_a_node_that_recovered_is_cleared_and_one_that_stopped_is_silent():
+    y, H, _ = draw()
+    y[0, :19] += 5
+    y[1, 10:] = np.nan
+    result = both(*flat(y, H), time=TIME)
+    assert result.faulty_nodes == [] and [len(event.rows) for event in result.events] == [19]
+    assert (result.nodes[1].verdict, result.nodes[1].since) == ("silent", TIME[9])
+    table = {"y": np.r_[y[2:].ravel(), np.nan], "node": np.r_[np.arange(180) // 30, 9]}
+    assert gossipfit.fit("y ~ 1", data=table, node="node").nodes[9].verdict == "silent"
