@@ -10,7 +10,8 @@ ESTIMATE = "estimate"
 FLAGS = "flags"
 STATUS = "status"
 HEALTH = "health"
-KINDS = (GOSSIP, INFO, SAMPLES, ESTIMATE, FLAGS, STATUS, HEALTH)
+LOG = "log"
+KINDS = (GOSSIP, INFO, SAMPLES, ESTIMATE, FLAGS, STATUS, HEALTH, LOG)
 
 ONLINE = b"online"
 OFFLINE = b"offline"
