@@ -1,0 +1,11 @@
+"""The kinds of board, by name. To add one, put a module here that defines PROFILE."""
+
+from importlib import import_module
+from pkgutil import iter_modules
+
+from gossipfit_boards.profiles._profile import Profile
+
+__all__ = ["PROFILES", "Profile"]
+
+_MODULES = [import_module(f"{__name__}.{found.name}") for found in iter_modules(__path__) if found.name[0] != "_"]
+PROFILES: dict[str, Profile] = {module.PROFILE.name: module.PROFILE for module in _MODULES}
