@@ -1,6 +1,7 @@
 """Reads sensors and turns each block of readings into one sample.
 
-A sensor is any object whose `read()` returns {column: number or None} without waiting long.
+A sensor is any object whose `read()` returns {column: number or None} without waiting long. It may have a
+`resolution`, {column: step}. A `counter` (see drivers/) is not read but summed over the block.
 """
 
 from gossipfit_core.blocks import block_start, robust_mean
@@ -31,8 +32,18 @@ class Sampler:
     def __init__(self, sensors: "list[Any]", config: "Config", clock: "Clock", drops: "Tally") -> None:
         if sensors and not config.read_s <= config.block_s <= MAX_READINGS * config.read_s:
             raise ConfigError("block_s must be from 1 to %d times read_s" % MAX_READINGS)
-        self._sensors = sensors
+        self._sensors = [sensor for sensor in sensors if not getattr(sensor, "counter", False)]
+        self._counters = [sensor for sensor in sensors if sensor not in self._sensors]
         self._block_s = config.block_s or 1
+        if self._counters:
+            from gossipfit_node.drivers import counts
+
+            self._end_block = counts.end_block
+            for counter in self._counters:
+                counts.begin(counter, self._block_s)
+        self._steps: dict[str, float] = {}
+        for sensor in self._sensors:
+            self._steps.update(getattr(sensor, "resolution", {}))
         self._use_clock = config.timed
         self._clock = clock
         self._drops = drops
@@ -63,27 +74,36 @@ class Sampler:
         if timed != self.timed or start < self.time - self._block_s:
             self.era += 1
             self._drops.add("clock changed", sum(len(values) for values in self._readings.values()))
+            self._counts()  # dropped with the readings
         elif start <= self.time:
             return []
-        elif self._readings:
-            samples.append((self.time, self._means()))
+        elif self._readings or self._counters:
+            values = self._counts()
+            values.update(self._means())
+            samples.append((self.time, values))
         self.timed, self.time, self._readings = timed, start, {}
         return samples
+
+    def _counts(self) -> "dict[str, float | None]":
+        values: dict[str, float | None] = {}
+        for counter in self._counters:
+            values.update(self._end_block(counter))
+        return values
 
     def _means(self) -> "dict[str, float | None]":
         means = {}
         for column, readings in self._readings.items():
-            means[column], dropped = robust_mean(readings)
+            means[column], dropped = robust_mean(readings, self._steps.get(column, 0))
             self._drops.add("glitch", dropped)
         return means
 
     def _read(self, sensor: "Any") -> None:
         try:
-            values = sensor.read()
-        except Exception:  # noqa: BLE001 - MicroPython's own DHT and 1-Wire drivers raise plain Exception
+            values = sensor.read().items()
+        except Exception:  # noqa: BLE001 - a user's sensor may raise anything
             self._drops.add("failed read")
             return
-        for column, value in values.items():
+        for column, value in values:
             readings = self._readings.setdefault(column, [])
             number = finite(value)
             if number is None:

@@ -1,0 +1,32 @@
+"""DHT22 (AM2302), through MicroPython's `dht`, which checks the checksum and holds a read up for 270 ms."""
+
+from dht import DHT22
+from machine import Pin
+
+from gossipfit_node.runtime import Clock
+from gossipfit_node.timer import Timer
+
+_REST_S = 1.9  # the data sheet's 2 s, less room for jitter so that read_s = 2 skips no read
+
+
+class Driver:
+    steps = {"temperature": 0.1, "humidity": 0.1}
+
+    def __init__(self, clock: Clock, pin: int) -> None:
+        self._dht = DHT22(Pin(pin, Pin.IN, Pin.PULL_UP))
+        self._rest = Timer(clock, 0)
+        self._primed = False
+
+    def read(self) -> "dict[str, float]":
+        if not self._rest.expired():
+            return {}
+        self._rest.start(_REST_S)
+        self._dht.measure()
+        if not self._primed:  # It sends what it measured at the previous request, which was before this boot.
+            self._primed = True
+            return {}
+        temperature, humidity = self._dht.temperature(), self._dht.humidity()
+        # A frame of zeros has a valid checksum. The limits allow for rounding in float32.
+        if not (-40.05 < temperature < 80.05 and humidity < 100.05 and (temperature or humidity)):
+            raise OSError("out of range")
+        return {"temperature": temperature, "humidity": humidity}
