@@ -30,6 +30,8 @@ _MODULE_NAMES = {
         new_event_loop open_connection run sleep sleep_ms start_server wait_for wait_for_ms""",
     "binascii": "a2b_base64 b2a_base64 crc32 hexlify unhexlify",
     "collections": "OrderedDict deque namedtuple",
+    "dht": "DHT11 DHT22",
+    "ds18x20": "DS18X20",
     "errno": """EACCES EADDRINUSE EAGAIN EALREADY EBADF ECONNABORTED ECONNREFUSED ECONNRESET EEXIST EHOSTUNREACH
         EINPROGRESS EINVAL EIO EISDIR ENOBUFS ENODEV ENOENT ENOMEM ENOTCONN EOPNOTSUPP EPERM ETIMEDOUT errorcode""",
     "gc": "collect disable enable isenabled mem_alloc mem_free threshold",
@@ -44,6 +46,7 @@ _MODULE_NAMES = {
     "micropython": "const heap_lock heap_unlock kbd_intr mem_info opt_level schedule stack_use",
     "network": ANY_NAME,
     "ntptime": "host settime time timeout",
+    "onewire": "OneWire OneWireError",
     "os": "chdir getcwd ilistdir listdir mkdir remove rename rmdir stat statvfs sync uname unlink urandom",
     "random": "choice getrandbits randint random randrange seed uniform",
     "re": "compile match search sub",
