@@ -1,8 +1,8 @@
 """What each driver takes and gives, as plain data for checking a fleet file. A board never imports this.
 
-options      {name: {"type", "default"?, "pin"?, "min"?, "max"?, "choices"?, "pattern"?}}. An option with no "default" is
-             required. "pin" is "digital" (driven both ways), "input" or "adc". "shared" pins are a bus, which
-             sensors of that kind of bus may have in common.
+options      {name: {"type", "default"?, "pin"?, "shared"?, "min"?, "max"?, "choices"?, "pattern"?}}. An option with no
+             "default" is required. "pin" is "digital" (driven both ways), "input" or "adc". "shared" names a kind of
+             bus, whose pins sensors of that kind may have in common.
 quantities   {name: unit}, or None where the user's code chooses the names.
 min_read_s   The sensor has no new reading sooner than this.
 """
