@@ -1,12 +1,20 @@
-"""Broker addresses, written mqtt://[user[:password]@]host[:port]."""
+"""Broker addresses, written mqtt://[user[:password]@]host[:port], or mqtts:// for TLS."""
 
+import ssl
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from gossipfit.errors import InputError
 
 DEFAULT_PORT = 1883
-_FORM = "write it as mqtt://[user[:password]@]host[:port], with any / ? # [ ] in the password percent-escaped"
+DEFAULT_TLS_PORT = 8883
+CA_FILE = "ca.der"  # beside a node's config.json
+_FORM = (
+    "write it as mqtt://[user[:password]@]host[:port], or mqtts:// for TLS, "
+    "with any / ? # [ ] in the password percent-escaped"
+)
 
 
 @dataclass(frozen=True)
@@ -17,23 +25,55 @@ class Broker:
     port: int = DEFAULT_PORT
     username: str | None = None
     password: str | None = field(default=None, repr=False)
+    tls: bool = False
+    ca: Path | None = None  # a PEM file of the only authorities to trust; None for the system's
 
     def __str__(self) -> str:
         host = f"[{self.host}]" if ":" in self.host else self.host
-        return f"mqtt://{host}:{self.port}"
+        return f"{'mqtts' if self.tls else 'mqtt'}://{host}:{self.port}"
+
+    def tls_context(self) -> ssl.SSLContext:
+        """A context that verifies the broker's certificate and its name. Nothing turns that off."""
+        try:
+            context = ssl.create_default_context(cafile=self.ca)
+        except ssl.SSLError:
+            raise InputError(f"{self.ca} is not a PEM certificate, which starts -----BEGIN CERTIFICATE-----") from None
+        except OSError as error:
+            raise InputError(f"cannot read the CA certificate {self.ca}: {error.strerror}") from None
+        # Python 3.13 began to refuse a home-made authority with no key usage, which boards accept.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        return context
+
+    def node_settings(self) -> dict[str, Any]:
+        """The "broker" of a node's config.json. It holds the password."""
+        settings = {"host": self.host, "port": self.port, "username": self.username, "password": self.password}
+        return {**settings, "tls": True, "ca": CA_FILE} if self.tls else settings
+
+    def node_files(self) -> dict[str, bytes]:
+        """The files that `node_settings` names."""
+        if not self.tls:
+            return {}
+        if self.ca is None:
+            raise InputError("nodes have no store of certificates, so mqtts:// needs the PEM file of the broker's CA")
+        authorities = self.tls_context().get_ca_certs(binary_form=True)
+        if len(authorities) != 1:
+            raise InputError(
+                f"{self.ca} holds {len(authorities)} CA certificates, and a node takes one: "
+                "give only the root that signed the broker's certificate"
+            )
+        return {CA_FILE: authorities[0]}
 
 
 def parse(url: str) -> Broker:
     """Read a broker URL. An error quotes no part of it, since a mistyped URL can have the password anywhere."""
     try:
-        parts = urlsplit(url)
-        port = DEFAULT_PORT if parts.port is None else parts.port
+        parts = urlsplit(url.strip())
+        tls = parts.scheme == "mqtts"
+        port = (DEFAULT_TLS_PORT if tls else DEFAULT_PORT) if parts.port is None else parts.port
     except ValueError:
         raise InputError(f"the broker URL has a bad host or port: {_FORM}") from None
-    if parts.scheme in ("mqtts", "ssl", "tls"):
-        raise InputError(f"brokers that need TLS are not supported: {_FORM}")
-    if parts.scheme != "mqtt":
-        raise InputError(f"the broker URL does not start with mqtt://: {_FORM}")
+    if parts.scheme not in ("mqtt", "mqtts"):
+        raise InputError(f"the broker URL does not start with mqtt:// or mqtts://: {_FORM}")
     if not parts.hostname or port == 0:
         raise InputError(f"the broker URL has a bad host or port: {_FORM}")
     if parts.path not in ("", "/") or parts.query or parts.fragment:
@@ -42,4 +82,4 @@ def parse(url: str) -> Broker:
         raise InputError(f"the broker URL has a password but no user: {_FORM}")
     username = unquote(parts.username) if parts.username else None
     password = None if parts.password is None else unquote(parts.password)
-    return Broker(parts.hostname, port, username, password)
+    return Broker(parts.hostname, port, username, password, tls)

@@ -1,5 +1,6 @@
 """The host's connection to a broker: log in, subscribe, stay connected, and put a refusal into words."""
 
+import ssl
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any, Self
@@ -43,6 +44,8 @@ class Connection:
         clean = not (session and resume)
         self.client = Client(CallbackAPIVersion.VERSION2, session, clean_session=clean, manual_ack=manual_ack)
         self.client.username_pw_set(broker.username, broker.password)
+        if broker.tls:
+            self.client.tls_set_context(broker.tls_context())
         self.client.reconnect_delay_set(1, 2)
         self.client.on_connect = self._on_connect
         self.client.on_subscribe = self._on_subscribe
@@ -63,24 +66,31 @@ class Connection:
         """Connect and subscribe, or raise InputError with nothing left running."""
         try:
             self.client.connect(self.broker.host, self.broker.port, _KEEPALIVE_S)
+        except ssl.SSLCertVerificationError as error:
+            raise InputError(
+                f"the certificate of the broker at {self.broker} was not accepted: {error.verify_message.rstrip('.')}. "
+                "Give the CA that signed it, and reach the broker by a name that it lists."
+            ) from error
         except (OSError, UnicodeError) as error:
             raise InputError(f"cannot reach the broker at {self.broker}: {error}") from error
         try:
             self.client.loop_start()
             if not self._answered.wait(ANSWER_S):
-                raise InputError(f"{self.broker} did not answer as an MQTT broker within {ANSWER_S} s")
+                hint = "" if self.broker.tls else ". If it needs TLS, write mqtts://"
+                raise InputError(f"{self.broker} did not answer as an MQTT broker within {ANSWER_S} s{hint}")
             self.check()
         except BaseException:
             self.close()
             raise
 
-    def unsubscribe(self) -> None:
-        """End the subscriptions, and wait briefly for the broker to confirm it."""
-        if self.connected:
-            done = threading.Event()
-            self.client.on_unsubscribe = lambda *_: done.set()
-            self.client.unsubscribe(self._filters)
-            done.wait(_UNSUBSCRIBE_S)
+    def unsubscribe(self, wait_s: float = _UNSUBSCRIBE_S) -> bool:
+        """End the subscriptions, and return whether the broker confirmed it in time."""
+        if not self.connected:
+            return False
+        done = threading.Event()
+        self.client.on_unsubscribe = lambda *_: done.set()
+        self.client.unsubscribe(self._filters)
+        return done.wait(wait_s)
 
     def close(self) -> None:
         """Hang up. No message is delivered after this returns."""

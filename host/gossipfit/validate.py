@@ -15,7 +15,7 @@ from gossipfit.recording import Message, Recording
 from gossipfit.refit import CannotCheck, Coefficients, Refit, Span, refit_all, refit_spans
 from gossipfit.result import FitResult
 from gossipfit.table import FilePath
-from gossipfit_core import topics
+from gossipfit_core import __version__, topics
 
 AGREEMENT_SE = 1.0
 
@@ -46,6 +46,7 @@ class Validation:
     term_sets: int = 0  # how many different sets of terms the live boards hold
     other_models: list[str] = field(default_factory=list)  # nodes that run another model, and are not checked
     overall: Refit | None = None  # the fit to every sample, made only when no board has an answer
+    other_releases: dict[str, str] = field(default_factory=dict)  # {node: release}, where that is not the host's
 
     @property
     def host(self) -> FitResult | None:
@@ -106,6 +107,7 @@ class Validation:
             "split": self.split,
             "term_sets": self.term_sets,
             "other_models": self.other_models,
+            "other_releases": self.other_releases,
         }
 
 
@@ -142,7 +144,12 @@ def validate(recording: Recording | FilePath) -> Validation:
     if all(board.coef is None for board in nodes.values()):
         with suppress(InputError):  # with no samples, or too many for the method, the host has nothing to add
             overall = refit_all(recording)
-    return Validation(reference, nodes, len(votes), other_models, overall)
+    return Validation(reference, nodes, len(votes), other_models, overall, _other_releases(recording))
+
+
+def _other_releases(recording: Recording) -> dict[str, str]:
+    releases = {name: info.get("release", __version__) for name, info in sorted(recording.infos().items())}
+    return {name: release for name, release in releases.items() if release != __version__}
 
 
 def _note_missing_terms(nodes: dict[str, BoardCheck], estimates: dict[str, Message]) -> None:

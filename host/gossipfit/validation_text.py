@@ -7,6 +7,7 @@ import pandas as pd
 from gossipfit.result import FitResult
 from gossipfit.result_text import when
 from gossipfit.validate import AGREEMENT_SE, BoardCheck, Validation
+from gossipfit_core import __version__
 
 PAPER_NOTE = (
     "A gap is expected with the paper's method. Its fleet trims each node's samples separately and stops after a fixed "
@@ -26,6 +27,9 @@ def describe(validation: Validation) -> str:
         )
     if validation.other_models:
         parts.append(f"Not checked, because they run another model: {', '.join(validation.other_models)}.")
+    if validation.other_releases:
+        listed = ", ".join(f"{name} ({release})" for name, release in validation.other_releases.items())
+        parts.append(f"These nodes run another release than the host's {__version__}: {listed}. Deploy to update them.")
     if validation.disagreeing:
         parts.append(f"These boards DISAGREE with the host: {', '.join(validation.disagreeing)}.")
     parts += [textwrap.fill(note, 100) for note in notes(validation)]

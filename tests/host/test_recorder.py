@@ -119,7 +119,7 @@ def test_a_broker_that_is_not_there(path):
 
 @pytest.mark.parametrize(
     "url",
-    ["u:s3cret@h", "mqtts://u:s3cret@h", "mqtt://u:s3cret", "mqtt://u:s3cret/x@h", "mqtt://u:s3cret@", "mqtt://["],
+    ["u:s3cret@h", "ssl://u:s3cret@h", "mqtt://u:s3cret", "mqtt://u:s3cret/x@h", "mqtt://u:s3cret@", "mqtt://["],
 )
 def test_a_bad_url_is_refused_without_being_quoted(url):
     with pytest.raises(InputError, match="write it as mqtt://") as refusal:

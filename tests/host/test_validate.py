@@ -173,3 +173,9 @@ def test_the_host_says_why_boards_are_still_warming_up(tmp_path):
     fleet = [info(name, MODEL) for name in "abc"] + [estimate(name, MODEL, status="warming up") for name in "abc"]
     fleet += [samples(name, MODEL, {t: {"x": 1, "y": Y[name][t]} for t in range(60)}) for name in "abc"]
     assert "status collinear. The data cannot" in describe(validate(record(tmp_path / "r.sqlite", fleet)))
+
+
+def test_a_node_with_another_release_is_named_and_still_checked(check):
+    result = check(info("a", MODEL, release=gossipfit.__version__), info("b", MODEL, release="0.0.1"))
+    assert result.to_json()["other_releases"] == {"b": "0.0.1"} and result.nodes["b"].counted
+    assert "b (0.0.1)" in describe(result)

@@ -18,7 +18,7 @@ PASSWORD_VARIABLE = "GOSSIPFIT_BROKER_PASSWORD"
 
 
 def add_fleet_arguments(parser: argparse.ArgumentParser, default_out: str) -> None:
-    """Add --runtime, --broker, --method, --out, --timeout and --json."""
+    """Add --runtime, --broker, --ca, --method, --out, --timeout and --json."""
     parser.add_argument(
         "--runtime",
         choices=("cpython", "micropython"),
@@ -28,8 +28,9 @@ def add_fleet_arguments(parser: argparse.ArgumentParser, default_out: str) -> No
     parser.add_argument(
         "--broker",
         metavar="URL",
-        help=f"use mqtt://[user@]host[:port], not the embedded broker; put the password in {PASSWORD_VARIABLE}",
+        help=f"use mqtt[s]://[user@]host[:port], not the embedded broker; put the password in {PASSWORD_VARIABLE}",
     )
+    parser.add_argument("--ca", type=Path, metavar="FILE", help="the PEM certificate of an mqtts:// broker's authority")
     parser.add_argument(
         "--method", choices=("robust", "paper"), default="robust", help="the estimator (default: %(default)s)"
     )
@@ -65,7 +66,7 @@ def run_and_report(plan: "Plan", title: str, args: argparse.Namespace) -> int:
     from gossipfit.validation_text import describe, notes
 
     try:
-        validation = run_fleet(plan, _broker(args.broker), args.out, title, args.timeout, output.progress)
+        validation = run_fleet(plan, _broker(args), args.out, title, args.timeout, output.progress)
     except FleetError as error:
         output.print_error(str(error), args.json)
         return output.BAD_RESULT
@@ -79,11 +80,18 @@ def run_and_report(plan: "Plan", title: str, args: argparse.Namespace) -> int:
     return output.DONE if validation.agree else output.BAD_RESULT
 
 
-def _broker(url: str | None) -> broker_url.Broker | None:
+def _broker(args: argparse.Namespace) -> broker_url.Broker | None:
     """Read --broker. The password can come from the environment, where other users' `ps` does not show it."""
-    if url is None:
+    broker = None if args.broker is None else broker_url.parse(args.broker)
+    if (args.ca is not None) != (broker is not None and broker.tls):
+        raise InputError("--ca FILE and --broker mqtts://... go together: nodes verify the broker against that file")
+    if broker is None:
         return None
-    broker, password = broker_url.parse(url), os.environ.get(PASSWORD_VARIABLE)
+    if broker.tls and args.runtime == "micropython":
+        raise InputError("the virtual board has no TLS: use mqtt://, or --runtime cpython")
+    broker, password = dataclasses.replace(broker, ca=args.ca), os.environ.get(PASSWORD_VARIABLE)
+    if broker.password is not None:
+        output.progress(f"Other users' `ps` shows a password in --broker. Put it in {PASSWORD_VARIABLE} instead.")
     if not password or broker.password is not None:
         return broker
     if broker.username is None:

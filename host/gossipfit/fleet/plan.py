@@ -71,16 +71,16 @@ class Plan:
     def files(self, name: str, broker: Broker) -> dict[str, bytes]:
         """A node's files by name. Its config holds the broker's password."""
         lines = "".join(json.dumps(sample, separators=(",", ":")) + "\n" for sample in self.feed(name))
-        return {config.FILE: json.dumps(self._config(name, broker)).encode(), SAMPLES_FILE: lines.encode()}
+        settings = json.dumps(self._config(name, broker))
+        return {config.FILE: settings.encode(), SAMPLES_FILE: lines.encode(), **broker.node_files()}
 
     def _config(self, name: str, broker: Broker) -> dict[str, Any]:
-        login = {"username": broker.username, "password": broker.password}
         per_round = math.ceil(len(self.feed(name)) / _FEEDING_ROUNDS)
         return {
             "v": 1,
             "fleet": self.fleet,
             "name": name,
-            "broker": {"host": broker.host, "port": broker.port, **login},
+            "broker": broker.node_settings(),
             "model": self.model.plain,
             "method": self.method,
             "roster": sorted(self.samples),

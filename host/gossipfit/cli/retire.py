@@ -1,0 +1,37 @@
+"""`gossipfit retire`: remove what the broker still holds of a node that is gone."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from gossipfit.cli import output
+
+
+def add_parser(subparsers: Any) -> None:
+    """Add the command and its options."""
+    parser = subparsers.add_parser(
+        "retire",
+        help="clear a node's retained topics",
+        description="Clear the retained topics of a node that has been switched off for good.",
+    )
+    parser.add_argument("node", metavar="NODE", help="its name, which need no longer be in the fleet file")
+    parser.add_argument("--fleet", type=Path, default="fleet.toml", metavar="FILE", help="default: %(default)s")
+    parser.add_argument("--force", action="store_true", help="retire it even though its status is online")
+    output.add_json_argument(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    """Retire a node."""
+    from gossipfit.fleet_file import load_broker
+    from gossipfit.retire import retire
+
+    fleet, broker = load_broker(args.fleet)
+    cleared = retire(broker, fleet, args.node, args.force)
+    if args.json:
+        output.print_json({"node": args.node, "cleared": cleared})
+    else:
+        output.print_text(
+            f"Retired {args.node!r}: cleared {', '.join(cleared)}.\n"
+            f"If it is still in {args.fleet} or in the broker's password file, remove it there too."
+        )
+    return output.DONE
