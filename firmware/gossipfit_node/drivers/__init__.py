@@ -28,7 +28,7 @@ class Sensor:
         self.driver = driver
         self.counter = hasattr(driver, "take")
         self.resolution: dict[str, float] = {}
-        self._channels = []
+        self.channels = []
         steps = driver.steps
         for column, channel in (channels or {name: {} for name in steps}).items():
             quantity = channel.get("from", list(steps)[0] if len(steps) == 1 else column)
@@ -37,9 +37,9 @@ class Sensor:
                 raise ValueError("it measures %s, not %s" % (", ".join(sorted(steps)), quantity))
             if offset is None or not gain:
                 raise ValueError("the offset and gain of %s must be numbers, and the gain not 0" % column)
-            self._channels.append((column, quantity, offset, gain))
+            self.channels.append((column, quantity, offset, gain))
             self.resolution[column] = abs(gain) * (steps[quantity] if steps else driver.step)
-        if not self._channels:
+        if not self.channels:
             raise ValueError("it needs channels")
 
     def read(self) -> "dict[str, float | None]":
@@ -52,7 +52,7 @@ class Sensor:
 
     def calibrated(self, readings: "dict[str, Any]") -> "dict[str, float | None]":
         values = {}
-        for column, quantity, offset, gain in self._channels:
+        for column, quantity, offset, gain in self.channels:
             number = finite(readings.get(quantity))
             values[column] = None if number is None else finite(offset + gain * number)
         return values

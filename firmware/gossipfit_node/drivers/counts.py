@@ -5,7 +5,7 @@ from gossipfit_node.drivers import Sensor
 
 def begin(sensor: Sensor, block_s: int) -> None:
     """Start the first block now. A rate's step is one count in a block."""
-    sensor.resolution = {column: step / block_s for column, step in sensor.resolution.items()}
+    sensor.resolution = {column: abs(gain) / block_s for column, _, _, gain in sensor.channels}
     sensor.driver.take()
 
 

@@ -14,7 +14,7 @@ _WRAP = (1 << 29) - 1  # one more than this is still a small integer on a 32-bit
 
 
 class Driver:
-    steps = {"rate": 1}  # per second counted
+    steps = {"rate": 0}  # not known until counts.begin is given the length of a block
 
     def __init__(
         self,
