@@ -1,10 +1,10 @@
 """`python -m gossipfit_node DIR` runs, on a computer, the node whose config.json is in DIR."""
 
-import asyncio
 import sys
 
 from gossipfit_node.app import App
 from gossipfit_node.config import ConfigError
+from gossipfit_node.start import Loop
 
 
 def _log(line: str) -> None:
@@ -16,7 +16,7 @@ def main(arguments: "list[str]") -> int:
         _log("usage: python -m gossipfit_node DIR\nRuns the node whose config.json is in DIR, until Ctrl-C.")
         return 0 if arguments in (["-h"], ["--help"]) else 2
     try:
-        asyncio.run(App(arguments[0], log=_log).run())
+        Loop(App(arguments[0], log=_log)).run()
     except ConfigError as error:
         _log(str(error))
         return 2

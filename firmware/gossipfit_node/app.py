@@ -1,243 +1,220 @@
 """The node: samples go into the core, and what the core says goes to the broker."""
 
-import asyncio
-import hashlib
+import gc
 
-from gossipfit_core import topics, wire
-from gossipfit_node import backlog, boots, messages, mqtt
-from gossipfit_node.config import MAX_NAME_BYTES, Config, ConfigError, load
-from gossipfit_node.link import KEEPALIVE_S, Link
-from gossipfit_node.runtime import Clock
+from gossipfit_core import topics
+from gossipfit_node import backlog, runtime, store, watchdog
+from gossipfit_node.config import load
+from gossipfit_node.peers import Peers
+from gossipfit_node.publisher import Publisher
 from gossipfit_node.tally import Tally
-from gossipfit_node.timer import Timer
-from gossipfit_node.transport import Tcp
+from gossipfit_node.timer import Timer, Uptime
+from gossipfit_node.wall_clock import WallClock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any
 
-STEP_S = 0.01
 HEALTH_S = 10
+FIGURES_S = 60
+SAVE_S = 900  # the least time between saves of the window
+BAD_ROUNDS = 20  # in a row, before a reset clears the heap
+MAX_LINE = 160
+BOOT_FILE = "/boot_count"
+LAST_BOOT = 0xFFFFFFFF  # what the wire holds
 
 
 class App:
-    """One node, whose config.json and boot counter are in `folder`. Raises ConfigError if the settings are wrong.
+    """One node, whose config.json is in `folder`. Raises ConfigError if the settings are wrong.
 
-    `step` never waits, so one process can run many nodes by calling each in turn; `run` does that for one.
-    `sensors` are objects with a `read()` (see sampler.py), and `log` is given a line when the connection changes.
+    `step` never waits, so one process can run many nodes by calling each in turn. `sensors` are objects with a
+    `read()` (see sampler.py), `log` is given each log line, and `state` is the folder for what outlives a release.
     """
 
     def __init__(
         self,
         folder: str,
         sensors: "Sequence[Any]" = (),
-        clock: "Clock | None" = None,
+        clock: "runtime.Clock | None" = None,
         log: "Callable[[str], None]" = lambda line: None,
+        state: "str | None" = None,
     ) -> None:
-        clock = clock or Clock()
-        self._folder = str(folder)
-        self._drops = Tally()
-        self.config = config = load(self._folder)
-        self.source = _make_source(self._folder, config, list(sensors), clock, self._drops)
-        self.backlog = backlog.Backlog(clock, self._drops)
-        self.link = _make_link(config, self._receive, clock, self._drops, log)
-        self._topic_prefix = topics.topic(config.fleet, config.name, "")
-        self._own_gossip = (self._topic_prefix + topics.GOSSIP).encode()
+        folder = str(folder)
+        self.state = folder if state is None else str(state)
+        self.config = config = load(folder)
+        self.clock = clock = WallClock(clock or runtime.Clock(), self.state)
+        self.tally, self.uptime = Tally(), Uptime(clock)
+        self.publisher, self.peers = Publisher(self), Peers(self)
+        self.backlog = backlog.Backlog(clock, self.tally, config.window)
+        self.wifi: Any = None
+        self.sntp: Any = None
+        self.hook: Any = None
+        self.resolution: list[float] | None = None
+        self.latest: dict[str, Any] = {}  # the values of the last sample
+        self.round_ms = self.bad_rounds = self._latest_time = 0
+        self._print, self._last_line = log, ""
+        self._failed = self._unsaved = False
         self._round_timer = Timer(clock, config.round_s)
         self._health_timer = Timer(clock, HEALTH_S)
-        self._connections = 0
-        self._due: list[str] = []  # kinds of message that are out of date on the broker, each at most once
-        self._published: dict[str, Any] = {}  # by kind, the state that was last found due
-        self._start_core(boots.next_boot(self._folder))
+        self._save_timer = Timer(clock, min(max(SAVE_S, config.window * config.block_s // 4), 86400))
+        self.source = runtime.call_once("parts", "source", self, folder, list(sensors))
+        self.link = runtime.call_once("parts", "link", self, folder)
+        last = store.read_number(self.state + BOOT_FILE)  # peers correct a count that is lost or low
+        self._start_core(0 if last is None else last + 1)
+        self._snapshot("restore_backlog")
+        runtime.call_once("parts", "extras", self)
 
     def step(self) -> None:
-        """Do whatever is due: the network, the sensors, a round, and publishing."""
-        self.link.poll()
-        if self.link.connections != self._connections:
-            self._announce()
+        """Do whatever is due. An error in one stage is counted, and costs neither the others nor the next step."""
         new_round = self._round_timer.due()
-        samples = self.source.poll(new_round, backlog.LIMIT - len(self.backlog))
-        if self.source.era != self._era:
-            self._start_core(min(self.core.boot + 1, boots.LAST))
-        for time, values in samples:
-            self._add_sample(time, values)
+        self._guard("network", self._poll_network)
+        self._guard("sampling", self._sample, new_round)
         if new_round:
-            self._run_round()
-        if self._health_timer.due():
-            self._note(topics.HEALTH, self.drops())
-        self._publish_due()
-
-    async def run(self) -> None:
-        """Step until cancelled or interrupted."""
-        try:
-            while True:
-                self.step()
-                await asyncio.sleep(STEP_S)
-        finally:
-            self.close()
+            self._guard("round", self._run_round)
+        self._guard("publishing", self.publisher.poll)
+        self._guard("upkeep", self._keep_up, new_round)
 
     def close(self) -> None:
-        """Say offline and close the connection."""
+        """Save the window, say offline and close the connection."""
+        self._save()
         if self.link.idle():
-            self._publish(topics.STATUS, topics.OFFLINE, retain=True)
+            self.publisher.send(topics.STATUS, topics.OFFLINE, retain=True)
         self.link.close()
+        if self.sntp:
+            self.sntp.close()
+
+    def reset(self, why: str) -> None:
+        """Save all that a reboot would lose, and reboot. A computer just goes on."""
+        reset = runtime.hardware("reset")
+        if reset:
+            self.log("resetting: " + why)
+            self._guard("upkeep", self.close)
+            self.clock.hand_over()
+            reset()
+
+    def log(self, line: str) -> None:
+        """Print and publish a line, unless it repeats the last. Passwords are blanked, whoever wrote it."""
+        line = str(line)
+        for secret in self.config.secrets:
+            line = line.replace(secret, "***")
+        line = line[:MAX_LINE]
+        if line != self._last_line:
+            self._last_line = line
+            self._print(line)
+            self.publisher.log(self.clock.unix_time(), line)
 
     def drops(self) -> "dict[str, int]":
         """Everything that the node or its core has dropped, by reason."""
         counts = dict(self.core.drops)
-        for reason, count in self._drops.counts.items():
+        for reason, count in self.tally.counts.items():
             counts[reason] = counts.get(reason, 0) + count
         return counts
 
+    def _guard(self, stage: str, call: "Any", *arguments: "Any") -> None:
+        watchdog.feed()
+        try:
+            call(*arguments)
+        except Exception as error:  # noqa: BLE001 - nobody is there to restart the node
+            self._failed = True
+            gc.collect()
+            self.tally.add("out of memory" if isinstance(error, MemoryError) else "error")
+            self.log("%s failed: %s: %s" % (stage, type(error).__name__, error))
+
     def _start_core(self, boot: int) -> None:
-        """Begin with an empty window, under a boot number that replaces this node's earlier terms at its peers."""
+        """Begin from the stored window, under a boot number that replaces this node's earlier terms at its peers."""
+        self.core = runtime.call_once("parts", "core", self, min(boot, LAST_BOOT))
         self._era = self.source.era
-        self.core = _make_core(self.config, boot, self.source.timed)
+        self.shift = 0  # added to the times of a node with no clock, so that they follow the stored ones
+        self.gaps: list[tuple[int, int]] = []
         self._save_boot()
+        self._snapshot("restore_window")
 
     def _save_boot(self) -> None:
         self._boot = self.core.boot
-        self._mark(topics.INFO)
-        try:
-            boots.save(self._folder, self._boot)
-        except OSError:
-            self._drops.add("boot count not saved")
+        self.publisher.mark(topics.INFO)
+        if not store.write_number(self.state + BOOT_FILE, self._boot):
+            self.tally.add("boot count not saved")
 
-    def _receive(self, topic: bytes, payload: bytes) -> None:
-        # A wildcard subscription echoes the node's own gossip, and amqtt sends retained topics unasked.
-        if topic != self._own_gossip and topic.endswith(b"/gossip"):
-            self.core.receive(payload)
+    def _snapshot(self, action: str) -> None:
+        if not self.config.replays:  # a replay starts again from the top of its file
+            try:
+                runtime.call_once("snapshot", action, self)
+            except (OSError, MemoryError) as error:
+                self.tally.add("storage failed")
+                self.log("%s failed: %r" % (action, error))
+
+    def _save(self) -> None:
+        if self._unsaved:
+            self._unsaved = False
+            self._snapshot("save")
+
+    def _poll_network(self) -> None:
+        if self.wifi:
+            self.wifi.poll(self.link.heard + (self.sntp.replies if self.sntp else 0))
+            if not self.wifi.joined:
+                self.link.suspend()
+                return
+        if self.sntp:
+            self.sntp.poll()
+        self.link.poll()
+
+    def _sample(self, new_round: bool) -> None:
+        samples = self.source.poll(new_round, backlog.LIMIT - len(self.backlog))
+        if self.source.era != self._era:
+            self._start_core(self.core.boot + 1)
+        for time, values in samples:
+            self._add_sample(time + self.shift, values)
 
     def _add_sample(self, time: int, values: "dict[str, Any]") -> None:
         model, timed = self.config.model, self.source.timed
-        values.update(self.config.constants)
+        self._unsaved = True
         if self.config.publish_samples:
-            self.backlog.add(messages.sample(time, values, timed))
+            self.backlog.add(time, values, timed)
+        values.update(self.config.constants)
+        self.latest, self._latest_time = values, time
         if model.timed and not timed:
-            self._drops.add("clock unset")
+            self.tally.add("clock unset")
             return
         sample = model.sample(time, values)
         if sample is None:
-            self._drops.add("incomplete sample")
+            self.tally.add("incomplete sample")
         else:
             self.core.add_sample(time, sample[0], sample[1])
 
     def _run_round(self) -> None:
-        if self.config.block_s:
-            self.core.forget_before(self.source.time - self.config.window * self.config.block_s)
-        if self.source.finished and self.config.method == "paper":
-            self.core.freeze()  # a log that is shorter than the window would otherwise never start
-        for payload in self.core.step():
-            self._publish(topics.GOSSIP, payload)
-        if self.core.boot != self._boot:
+        began, config, core = self.clock.ticks(), self.config, self.core
+        now = self.source.time + self.shift
+        if config.block_s:
+            core.forget_before(now - config.window * config.block_s)
+            if now - self._latest_time > 2 * config.block_s:
+                self.latest = {}
+        if self.source.finished and config.method == "paper":
+            core.freeze()  # a log that is shorter than the window would otherwise never start
+        for payload in core.step():
+            self.publisher.send(topics.GOSSIP, payload)
+        if core.boot != self._boot:
             self._save_boot()
-        self._note(topics.ESTIMATE, self.core.estimate)
-        times = self.core.window.times
+        self.publisher.note(topics.ESTIMATE, core.estimate)
+        times = core.window.times
         if times:
-            outliers = [time for time, outlier in zip(times, self.core.outliers) if outlier]
-            self._note(topics.FLAGS, (times[0], times[-1], outliers))
+            outliers = [time for time, outlier in zip(times, core.outliers) if outlier]
+            self.publisher.note(topics.FLAGS, (times[0], times[-1], outliers))
+        self.round_ms = (self.clock.ticks() - began) & runtime.TICKS_MASK
+        if self.hook:
+            watchdog.feed()
+            self.hook.run()
 
-    def _announce(self) -> None:
-        """After connecting, say everything again: the broker may have restarted with nothing retained."""
-        self._connections = self.link.connections
-        self._due = [topics.INFO, topics.STATUS] + list(self._published)
-        self.backlog.resend()
-
-    def _note(self, kind: str, state: "Any") -> None:
-        if state != self._published.get(kind):
-            self._published[kind] = state
-            self._mark(kind)
-
-    def _mark(self, kind: str) -> None:
-        if kind not in self._due:
-            self._due.append(kind)
-
-    def _publish_due(self) -> None:
-        """Messages are written only when the link can take them, so a slow link skips states and queues none."""
-        if topics.INFO in self._due and self.link.idle():  # first, since a reader needs the model for the rest
-            self._publish_state(topics.INFO)
-        self.backlog.acknowledge(self.link.acknowledged)
-        batch = self.backlog.next_batch() if self.link.idle() else None
-        if batch:
-            payload = messages.samples(self.config, self.core, batch)
-            self._publish(topics.SAMPLES, payload, packet_id=self.backlog.packet_id)
-        while self._due and self.link.idle():
-            self._publish_state(self._due[0])
-
-    def _publish_state(self, kind: str) -> None:
-        self._due.remove(kind)
-        config, core, source = self.config, self.core, self.source
-        if kind == topics.INFO:
-            payload = messages.info(config, core, source.timed)
-        elif kind == topics.ESTIMATE:
-            payload = messages.estimate(config, core, source.time if source.timed and source.time >= 0 else None)
-        elif kind == topics.FLAGS:
-            payload = messages.flags(config, core, *self._published[kind])
-        elif kind == topics.HEALTH:
-            payload = messages.health(config, core, self._connections, self._published[kind])
-        else:
-            payload = topics.ONLINE
-        self._publish(kind, payload, retain=kind != topics.FLAGS)
-
-    def _publish(self, kind: str, payload: bytes, retain: bool = False, packet_id: int = 0) -> None:
-        self.link.publish(self._topic_prefix + kind, payload, retain, packet_id)
-
-
-# The next two import only what the settings ask for, since a module on a board costs heap.
-
-
-def _make_source(folder: str, config: Config, sensors: "list[Any]", clock: Clock, drops: Tally) -> "Any":
-    for settings in config.sensors:
-        if settings.get("driver") != "replay":
-            raise ConfigError("there is no sensor driver called %s" % settings.get("driver"))
-    if not config.sensors:
-        from gossipfit_node.sampler import Sampler
-
-        return Sampler(sensors, config, clock, drops)
-    if len(config.sensors) + len(sensors) > 1:
-        raise ConfigError("the replay driver brings its own times, so it must be a node's only sensor")
-    from gossipfit_node.replay import Replay
-
-    return Replay(folder, config.sensors[0], config.timed, drops)
-
-
-def _make_core(config: Config, boot: int, timed: bool) -> "Any":
-    model = config.model
-    common: dict[str, Any] = {
-        "channels": model.channels,
-        "coefs": model.coefs,
-        "model_id": model.id,
-        "window": config.window,
-        "boot": boot,
-    }
-    try:
-        if config.method == "paper":
-            from gossipfit_core.paper_node import PaperNode
-
-            return PaperNode(config.name, neighbours=config.neighbours or [], **common)
-        from gossipfit_core.node import Node
-
-        return Node(
-            config.name, relay=config.neighbours is not None, timed=timed, expiry=config.expiry_rounds, **common
-        )
-    except ValueError as error:
-        raise ConfigError(str(error))
-
-
-def _make_link(
-    config: Config, receive: "Callable[[bytes, bytes], None]", clock: Clock, drops: Tally, log: "Callable[[str], None]"
-) -> Link:
-    status = topics.topic(config.fleet, config.name, topics.STATUS)
-    # Brokers need accept no identifier beyond 23 letters and digits.
-    client_id = "gossipfit" + hashlib.sha256(status.encode()).digest()[:7].hex()
-    hello = mqtt.connect(client_id, KEEPALIVE_S, (status, topics.OFFLINE), config.username, config.password)
-    everyone = topics.subscription(config.fleet, topics.GOSSIP)
-    if config.neighbours is None:
-        filters = [everyone]
-    else:
-        filters = [topics.topic(config.fleet, name, topics.GOSSIP) for name in config.neighbours]
-    limit = 2 + len(everyone) + 3 * MAX_NAME_BYTES + wire.MAX_MESSAGE  # an escaped byte takes three
-    return Link(
-        lambda attempt: Tcp(config.host, config.port, attempt), hello, filters, limit, receive, clock, drops, log
-    )
+    def _keep_up(self, new_round: bool) -> None:
+        if new_round:
+            self.bad_rounds = self.bad_rounds + 1 if self._failed else 0
+            self._failed = False
+            if self.bad_rounds == BAD_ROUNDS:
+                self.reset("%d rounds in a row had an error" % BAD_ROUNDS)
+        if self._health_timer.due():
+            minute = self.uptime.seconds() // FIGURES_S
+            self.publisher.note(topics.HEALTH, (minute, self.drops(), dict(self.peers.strangers)))
+            if self.config.tls or self.sntp:
+                self.clock.keep()
+        if self._save_timer.due():
+            self._save()

@@ -1,51 +1,92 @@
-"""Samples that the broker has not yet acknowledged."""
+"""Samples that the broker has not yet acknowledged, packed into one buffer."""
 
+import math
+import struct
+
+from gossipfit_node.runtime import FLOAT
 from gossipfit_node.timer import Timer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from gossipfit_node.runtime import Clock
     from gossipfit_node.tally import Tally
 
-LIMIT = 64
+LIMIT = 64  # samples that always fit, however wide; a replay pauses here
+_WIDTH = struct.calcsize(FLOAT)
+BYTES = 1024 * _WIDTH
 BATCH = 16
 RESEND_S = 10
+MAX_LAYOUTS = 32
 
 
 class Backlog:
-    """A bounded queue of encoded samples, sent one batch at a time. When it is full the oldest is dropped."""
+    """A bounded queue, sent one batch at a time. Past BYTES and `least` samples, the oldest is dropped.
 
-    def __init__(self, clock: "Clock", drops: "Tally") -> None:
+    A record is a byte (its place in `layouts`, doubled, plus whether it is timed), the time, and a float a column.
+    """
+
+    def __init__(self, clock: "Clock", drops: "Tally", least: int = LIMIT) -> None:
         self.packet_id = 1  # of the batch in flight; 1 itself is the subscription's
-        self._samples: list[str] = []
-        self._in_flight = 0
+        self.layouts: list[list[str]] = []
+        self.records = bytearray()
+        self.count = self._in_flight = 0
+        self._least = max(least, LIMIT)
         self._resend = Timer(clock, RESEND_S)
         self._drops = drops
 
     def __len__(self) -> int:
-        return len(self._samples)
+        return self.count
 
-    def add(self, sample: str) -> None:
-        if len(self._samples) == LIMIT:
-            self._samples.pop(0)
-            self._in_flight = max(self._in_flight - 1, 0)
+    def add(self, time: int, values: "dict[str, Any]", timed: bool) -> None:
+        columns = sorted(values)
+        if not self.count:
+            self.layouts = []
+        if columns not in self.layouts:
+            if len(self.layouts) == MAX_LAYOUTS:
+                self._drops.add("backlog full")
+                return
+            self.layouts.append(columns)
+        numbers = [math.nan if values[column] is None else values[column] for column in columns]
+        record = struct.pack("<BI" + FLOAT * len(numbers), 2 * self.layouts.index(columns) + timed, time, *numbers)
+        while self.count >= self._least and len(self.records) + len(record) > BYTES:
+            self._pop(1)
             self._drops.add("backlog full")
-        self._samples.append(sample)
+        self.records.extend(record)
+        self.count += 1
 
     def acknowledge(self, packet_id: int) -> None:
         if self._in_flight and packet_id == self.packet_id:
-            self._samples = self._samples[self._in_flight :]
-            self._in_flight = 0
+            self._pop(self._in_flight)
 
     def resend(self) -> None:
         """Give up waiting for the batch in flight."""
         self._in_flight = 0
 
-    def next_batch(self) -> "list[str]":
+    def next_batch(self) -> "list[tuple[int, dict[str, Any], bool]]":
         """The samples to send now under a new `packet_id`: none while the last batch may yet be acknowledged."""
-        if not self._samples or (self._in_flight and not self._resend.expired()):
+        if not self.count or (self._in_flight and not self._resend.expired()):
             return []
         self.packet_id = self.packet_id + 1 if self.packet_id < 0xFFFF else 2
-        self._in_flight = min(len(self._samples), BATCH)
+        self._in_flight = min(self.count, BATCH)
         self._resend.start(RESEND_S)
-        return self._samples[: self._in_flight]
+        batch, at = [], 0
+        for _ in range(self._in_flight):
+            columns = self.layouts[self.records[at] >> 1]
+            fields = struct.unpack_from("<BI" + FLOAT * len(columns), self.records, at)
+            values = {column: x if math.isfinite(x) else None for column, x in zip(columns, fields[2:])}
+            batch.append((fields[1], values, bool(fields[0] & 1)))
+            at = self._after(at)
+        return batch
+
+    def _after(self, at: int) -> int:
+        return at + 5 + _WIDTH * len(self.layouts[self.records[at] >> 1])
+
+    def _pop(self, count: int) -> None:
+        at = 0
+        for _ in range(count):
+            at = self._after(at)
+        self.records[:at] = b""
+        self.count -= count
+        self._in_flight = max(self._in_flight - count, 0)

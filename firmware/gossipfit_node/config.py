@@ -15,7 +15,7 @@ MAX_WINDOW = 10000
 MAX_NODES = 1000
 _KEYS = (
     "v fleet name broker model method neighbours roster constants read_s block_s window round_s expiry_rounds "
-    "publish_samples timed sensors"
+    "publish_samples timed sensors wifi time_server watchdog hook built"
 )
 
 
@@ -46,13 +46,34 @@ class Config:
         self.sensors = plain.get("sensors", [])
         listed = isinstance(self.sensors, list) and all(isinstance(sensor, dict) for sensor in self.sensors)
         _require(listed, "sensors", "a list of objects")
+        self.replays = any(sensor.get("driver") == "replay" for sensor in self.sensors)
+        self.watchdog = _switch(plain, "watchdog", not self.replays)
+        self.built = whole_number(plain, "built", 0, 0, 0xFFFFFFFF)
+        self.hook = _text(plain, "hook")
+        self._read_network(plain)
+
+    def _read_network(self, plain: "dict[str, Any]") -> None:
+        self.wifi, self.time_server = plain.get("wifi"), plain.get("time_server")
+        secrets = [self.password]
+        if self.wifi is not None:
+            _require(isinstance(self.wifi, dict) and bool(_text(self.wifi, "ssid")), "wifi", "an object with an ssid")
+            _text(self.wifi, "country")
+            secrets.append(_text(self.wifi, "password"))
+        self.secrets = sorted([secret for secret in secrets if secret], key=len, reverse=True)
+        if self.time_server is not None:
+            _require(isinstance(self.time_server, dict), "time_server", "an object")
+            _require(bool(_text(self.time_server, "host") or self.wifi), "time_server.host", "given without wifi")
+            whole_number(self.time_server, "port", 123, 1, 65535)
 
     def _read_broker(self, broker: "Any") -> None:
         _require(isinstance(broker, dict), "broker", "an object with a host")
         self.host = broker.get("host")
         named = isinstance(self.host, str) and all(0 < len(part) < 64 for part in self.host.rstrip(".").split("."))
         _require(named, "broker.host", "a host name or address")
-        self.port = whole_number(broker, "port", 1883, 1, 65535)
+        self.tls = _switch(broker, "tls", False)
+        self.ca = _text(broker, "ca") or ""
+        _require(self.tls == bool(self.ca), "broker.ca", "given when broker.tls is true, and only then")
+        self.port = whole_number(broker, "port", 8883 if self.tls else 1883, 1, 65535)
         self.username = broker.get("username")
         self.password = broker.get("password")
         for key, text in (("username", self.username), ("password", self.password)):
@@ -106,9 +127,15 @@ def _period(plain: "dict[str, Any]", key: str, default: float) -> float:
     return value
 
 
-def _switch(plain: "dict[str, Any]", key: str) -> bool:
-    value = plain.get(key, True)
+def _switch(plain: "dict[str, Any]", key: str, default: bool = True) -> bool:
+    value = plain.get(key, default)
     _require(isinstance(value, bool), key, "true or false")
+    return value
+
+
+def _text(plain: "dict[str, Any]", key: str) -> "str | None":
+    value = plain.get(key)
+    _require(value is None or isinstance(value, str), key, "text")
     return value
 
 

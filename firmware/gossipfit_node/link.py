@@ -1,9 +1,11 @@
 """Keeps a node connected to its broker: deadlines, back-off, keepalive, subscriptions and a bounded outbox."""
 
+import errno
 import random
 
 from gossipfit_node import mqtt
 from gossipfit_node.timer import Timer
+from gossipfit_node.transport import Rejected
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,7 +16,7 @@ if TYPE_CHECKING:
     from gossipfit_node.transport import Tcp
 
 KEEPALIVE_S = 30  # also the longest that the broker may go without completing a packet
-CONNECT_S = 15  # for TCP, CONNACK and SUBACK together
+CONNECT_S = 30  # for TCP, a TLS handshake on a slow processor, CONNACK and SUBACK together
 PING_S = 10
 FIRST_RETRY_S = 0.5
 LAST_RETRY_S = 30
@@ -43,6 +45,7 @@ class Link:
     ) -> None:
         self.online = False
         self.connections = 0
+        self.heard = 0  # signs that the network passes packets: what the broker sent, and refused connections
         self.acknowledged = 0  # the packet identifier in the latest PUBACK
         self.error: str | None = None  # why the last attempt or connection ended; None while online
         self._dial = dial
@@ -84,7 +87,7 @@ class Link:
                 self._open()
             if self._transport is not None:
                 self._exchange(self._transport)
-        except (OSError, mqtt.BrokerError) as error:
+        except (OSError, MemoryError, mqtt.BrokerError) as error:
             self._fail(error)
 
     def close(self) -> None:
@@ -96,6 +99,12 @@ class Link:
         except OSError as error:
             self.error = str(error)
         self._hang_up()
+
+    def suspend(self) -> None:
+        """The network is gone. The next `poll` dials at once."""
+        if self._transport is not None:
+            self._hang_up()
+        self._deadline.start(0)
 
     def _open(self) -> None:
         self._transport = self._dial(self._attempt)
@@ -122,12 +131,16 @@ class Link:
                 self._handle(*packet)
 
     def _handle(self, kind: int, flags: int, body: "memoryview | None") -> None:
+        self.heard += 1
         if self.online:
             self._deadline.start(KEEPALIVE_S)
         if body is None:
             self._drops.add("oversized")
         elif kind == mqtt.PUBLISH:
-            self._on_message(*mqtt.read_publish(flags, body))
+            try:
+                self._on_message(*mqtt.read_publish(flags, body))
+            except MemoryError:  # the stream is still in step, so only this message is lost
+                self._drops.add("out of memory")
         elif kind == mqtt.PUBACK:
             self.acknowledged = mqtt.read_uint16(body)
         elif kind == mqtt.PINGRESP:
@@ -171,6 +184,9 @@ class Link:
             self._outbox.pop(0)
 
     def _fail(self, error: Exception) -> None:
+        # lwIP reports a refusal as a reset.
+        refused = getattr(error, "errno", None) in (errno.ECONNREFUSED, errno.ECONNRESET)
+        self.heard += refused or isinstance(error, Rejected)
         if str(error) != self.error:
             self.error = str(error)
             self._log("no broker, will retry: " + self.error)
@@ -184,9 +200,12 @@ class Link:
         self._retry_s = min(2 * self._retry_s, LAST_RETRY_S)
 
     def _hang_up(self) -> None:
-        if self._transport is not None:
-            self._transport.close()
-        self._transport = None
+        transport, self._transport = self._transport, None
+        try:
+            if transport is not None:
+                transport.close()
+        except OSError:
+            pass  # it is given up either way
         self.online = self._pinged = False
         self._outbox = []
         self._queued = 0

@@ -9,10 +9,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from gossipfit_node.app import App
     from gossipfit_node.config import Config
 
 
-def info(config: "Config", core: "Any", timed: bool) -> bytes:
+def info(config: "Config", core: "Any", timed: bool, gaps: "list[tuple[int, int]]") -> bytes:
     fields = {
         "release": __version__,
         "runtime": runtime.NAME,
@@ -23,20 +24,17 @@ def info(config: "Config", core: "Any", timed: bool) -> bytes:
         "block_s": config.block_s,
         "timed": timed,
         "publishes_samples": config.publish_samples,
+        "gaps": gaps,
     }
     return _encode(config, core, fields)
 
 
-def sample(time: int, values: "dict[str, Any]", timed: bool) -> str:
-    """One entry of a samples message. It waits in the backlog as text, which takes less heap than a dict."""
-    fields: dict[str, Any] = {"time": time, "values": values}
-    if not timed:
-        fields["timed"] = False
-    return _dumps(fields)
-
-
-def samples(config: "Config", core: "Any", entries: "list[str]") -> bytes:
-    return _encode(config, core, {})[:-1] + b',"samples":[' + ",".join(entries).encode() + b"]}"
+def samples(config: "Config", core: "Any", batch: "list[tuple[int, dict[str, Any], bool]]") -> bytes:
+    entries = []
+    for time, values, timed in batch:
+        values.update(config.constants)
+        entries.append({"time": time, "values": values} if timed else {"time": time, "values": values, "timed": False})
+    return _encode(config, core, {"samples": entries})
 
 
 def estimate(config: "Config", core: "Any", time: "int | None") -> bytes:
@@ -61,14 +59,28 @@ def flags(config: "Config", core: "Any", first: int, last: int, outliers: "list[
     return _encode(config, core, {"first": first, "last": last, "outliers": outliers})
 
 
-def health(config: "Config", core: "Any", connections: int, drops: "dict[str, int]") -> bytes:
-    return _encode(config, core, {"round": core.round, "connections": connections, "drops": drops})
+def health(app: "App") -> bytes:
+    used, free = runtime.heap()
+    fields = {
+        "round": app.core.round,
+        "round_ms": app.round_ms,
+        "uptime_s": app.uptime.seconds(),
+        "heap_used": used,
+        "heap_free": free,
+        "signal_dbm": app.wifi and app.wifi.signal(),
+        "radio_restarts": app.wifi and app.wifi.restarts,
+        "connections": app.link.connections,
+        "backlog": len(app.backlog),
+        "drops": app.drops(),
+        "strangers": app.peers.strangers,
+    }
+    return _encode(app.config, app.core, fields)
+
+
+def log(config: "Config", core: "Any", time: "int | None", line: str) -> bytes:
+    return _encode(config, core, {"time": time, "line": line})
 
 
 def _encode(config: "Config", core: "Any", fields: "dict[str, Any]") -> bytes:
     fields.update({"v": topics.VERSION, "node": config.name, "boot": core.boot, "model_id": config.model.id})
-    return _dumps(fields).encode()
-
-
-def _dumps(fields: "dict[str, Any]") -> str:
-    return json.dumps(fields, separators=(",", ":"))
+    return json.dumps(fields, separators=(",", ":")).encode()

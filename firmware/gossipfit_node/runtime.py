@@ -1,6 +1,7 @@
-"""Everything that differs between CPython and MicroPython. No other module of the node asks which it runs on."""
+"""What differs between CPython and MicroPython, but for TLS (tls.py)."""
 
 import errno
+import gc
 import os
 import select
 import sys
@@ -13,8 +14,9 @@ if TYPE_CHECKING:
 NAME = sys.implementation.name
 VERSION = "%d.%d.%d" % tuple(sys.implementation.version[:3])
 
+FLOAT = "f" if float("1.0000000001") == 1 else "d"  # the `struct` code of this build's floats
 TICKS_MASK = (1 << 30) - 1  # ticks_ms wraps here on boards, after 12.4 days; CPython is made to match
-_UNIX_2000 = 946684800
+UNIX_2000 = 946684800
 _UNIX_2024 = 1704067200  # an ESP32 wakes in 2000 and a Pico in 2021, so an earlier clock has not been set
 
 if NAME == "micropython":
@@ -64,9 +66,38 @@ else:
         return sock.makefile("rwb", buffering=0)
 
 
+def hardware(name: str) -> "Any":
+    """A name from `machine`, or None where there is no such thing, as on a computer."""
+    try:
+        import machine
+    except ImportError:
+        return None
+    return getattr(machine, name, None)
+
+
+def heap() -> "tuple[int | None, int | None]":
+    """The live and the free bytes of MicroPython's heap."""
+    if NAME != "micropython":
+        return None, None
+    gc.collect()
+    return gc.mem_alloc(), gc.mem_free()  # type: ignore[attr-defined]
+
+
+def call_once(module: str, function: str, *arguments: "Any") -> "Any":
+    """Call a function of a module of this package that is seldom needed. A board then frees the module's code."""
+    name = "gossipfit_node." + module
+    __import__(name)
+    try:
+        return getattr(sys.modules[name], function)(*arguments)
+    finally:
+        if NAME == "micropython":
+            del sys.modules[name]
+            delattr(sys.modules["gossipfit_node"], module)
+
+
 def to_unix(seconds: int, epoch_year: int) -> "int | None":
     """Unix time from a clock that counts from 1970 (RP2) or 2000 (ESP32), or None if it has not been set."""
-    unix = seconds + _UNIX_2000 if epoch_year == 2000 else seconds
+    unix = seconds + UNIX_2000 if epoch_year == 2000 else seconds
     return unix if unix >= _UNIX_2024 else None
 
 

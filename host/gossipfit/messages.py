@@ -109,6 +109,7 @@ def _check_info(body: dict[str, Any]) -> None:
         raise BadMessage("malformed") from error
     _require(model.id == body["model_id"])
     _require(all(isinstance(body.get(key, ""), str) for key in ("release", "runtime", "method")))
+    _require(_is_list(body.get("gaps", []), lambda gap: _is_list(gap, _is_time) and len(gap) == 2))
 
 
 def _check_samples(body: dict[str, Any]) -> None:

@@ -20,8 +20,7 @@ from gossipfit.recording_writer import RecordingWriter
 from gossipfit.table import FilePath
 from gossipfit_core import topics
 
-# No node here sends "log", but the file format has a place for it.
-KINDS = {*topics.KINDS, "log"} - {topics.GOSSIP}
+KINDS = set(topics.KINDS) - {topics.GOSSIP}
 MAX_QUEUED = 1_000  # when it is full, the socket is not read, and the broker holds the rest
 
 

@@ -14,6 +14,7 @@ from gossipfit.recording import Recording
 from gossipfit.result import FitResult
 from gossipfit.times import format_time
 from gossipfit_core import estimate as statuses
+from gossipfit_core import topics
 
 # An exact fit has no standard error to measure in. Its gap is in units of this share of the largest
 # coefficient of the response, which is what float32 can be held to.
@@ -99,10 +100,13 @@ def _held(recording: Recording, samples: pd.DataFrame, spans: tuple[Span, ...]) 
     samples = samples.dropna(subset=model.columns).dropna(subset=model.responses, how="all")
     times = samples[recording.time_column].to_numpy()
     by_node: dict[Any, Any] = samples.groupby(recording.node_column).indices
+    gaps = {(info["node"], info["boot"]): info.get("gaps", []) for info in recording.history(topics.INFO)}
     held = []
     for span in spans:
         rows = by_node.get(span.node, np.zeros(0, int))
         rows = rows[(times[rows] >= span.first) & (times[rows] <= span.last)]
+        for after, before in gaps.get((span.node, span.boot), []):  # recorded, but lost from the window in a reboot
+            rows = rows[(times[rows] <= after) | (times[rows] >= before)]
         if len(rows) != span.size:
             raise CannotCheck(_mismatch(recording, span, len(rows)))
         held.append(rows)

@@ -8,7 +8,7 @@ import pytest
 
 from gossipfit_node import link, mqtt
 from gossipfit_node.tally import Tally
-from gossipfit_node.transport import Tcp
+from gossipfit_node.transport import Server
 from support.mosquitto import Mosquitto, find_program
 from support.nodes import HandClock, run_until
 
@@ -159,7 +159,7 @@ def test_mosquitto_takes_the_right_password_and_a_refusal_is_in_words(tmp_path):
     passwords = tmp_path / "passwords"
     subprocess.run([find_program("mosquitto_passwd"), "-b", "-c", passwords, "node", "sésame"], check=True)
     with Mosquitto(tmp_path, [f"password_file {passwords}"]) as broker:
-        wrong, right = (Rig(lambda attempt: Tcp(broker.host, broker.port), "node", word) for word in ("nope", "sésame"))
+        wrong, right = (Rig(Server(broker.host, broker.port).dial, "node", word) for word in ("nope", "sésame"))
         run_until(lambda: wrong.link.error and right.link.online, wrong.link.poll, right.link.poll)
         right.link.publish("t", b"echo", packet_id=258)
         run_until(lambda: right.heard == [b"echo"] and right.link.acknowledged == 258, right.link.poll)

@@ -4,16 +4,24 @@ STA_IF = 0
 STAT_IDLE = 0
 STAT_CONNECTING = 1
 STAT_GOT_IP = 3
+_SIGNAL_DBM = -50
 
 # Every WLAN object stands for the same radio.
 _radio: dict = {"active": False, "joined": False}
-_settings: dict = {"hostname": "virtual", "ssid": ""}
+_settings: dict = {"hostname": "virtual", "ssid": "", "country": "XX"}
 
 
 def hostname(name: "str | None" = None) -> "str | None":
     if name is None:
         return _settings["hostname"]
     _settings["hostname"] = name
+    return None
+
+
+def country(code: "str | None" = None) -> "str | None":
+    if code is None:
+        return _settings["country"]
+    _settings["country"] = code
     return None
 
 
@@ -43,11 +51,13 @@ class WLAN:
     def isconnected(self) -> bool:
         return _radio["joined"]
 
-    def status(self) -> int:
+    def status(self, name: "str | None" = None) -> int:
+        if name == "rssi":
+            return _SIGNAL_DBM
         return STAT_GOT_IP if self.isconnected() else STAT_IDLE
 
     def ifconfig(self) -> tuple:
-        return ("127.0.0.1" if self.isconnected() else "0.0.0.0", "255.0.0.0", "0.0.0.0", "0.0.0.0")
+        return ("127.0.0.1" if self.isconnected() else "0.0.0.0", "255.0.0.0", "127.0.0.1", "0.0.0.0")
 
     def config(self, name: "str | None" = None, **settings: object) -> object:
         _settings.update(settings)

@@ -1,0 +1,121 @@
+"""Makes the parts of a node. It imports only what the settings ask for, and is itself dropped after the start."""
+
+import hashlib
+import sys
+
+from gossipfit_core import topics, wire
+from gossipfit_node import mqtt
+from gossipfit_node.config import MAX_NAME_BYTES, ConfigError
+from gossipfit_node.link import KEEPALIVE_S, Link
+from gossipfit_node.transport import Server
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from gossipfit_node.app import App
+    from gossipfit_node.config import Config
+
+
+def source(app: "App", folder: str, sensors: "list[Any]") -> "Any":
+    """The source of samples. It also notes the sensors' resolution in `app`."""
+    config = app.config
+    drivers = [settings.get("driver") for settings in config.sensors]
+    if (config.hook or "python" in drivers) and folder not in sys.path:
+        sys.path.append(folder)
+    if "replay" in drivers:
+        if len(drivers) + len(sensors) > 1:
+            raise ConfigError("the replay driver brings its own times, so it must be a node's only sensor")
+        from gossipfit_node.replay import Replay
+
+        return Replay(folder, config.sensors[0], config.timed, app.tally)
+    from gossipfit_node.sampler import Sampler
+
+    if drivers:
+        from gossipfit_node.drivers import make_sensor
+
+        sensors += [make_sensor(settings, app.clock) for settings in config.sensors]
+    steps: dict[str, float] = {}
+    for sensor in sensors:
+        steps.update(getattr(sensor, "resolution", {}))
+    app.resolution = [steps.get(name) or 0.0 for name in config.model.responses]
+    return Sampler(sensors, config, app.clock, app.tally)
+
+
+def core(app: "App", boot: int) -> "Any":
+    config, model = app.config, app.config.model
+    common: dict[str, Any] = {
+        "channels": model.channels,
+        "coefs": model.coefs,
+        "model_id": model.id,
+        "window": config.window,
+        "boot": boot,
+    }
+    try:
+        if config.method == "paper":
+            from gossipfit_core.paper_node import PaperNode
+
+            return PaperNode(config.name, neighbours=config.neighbours or [], **common)
+        from gossipfit_core.node import Node
+
+        return Node(
+            config.name,
+            relay=config.neighbours is not None,
+            timed=app.source.timed,
+            expiry=config.expiry_rounds,
+            resolution=app.resolution,
+            **common,
+        )
+    except ValueError as error:
+        raise ConfigError(str(error))
+
+
+def link(app: "App", folder: str) -> Link:
+    config = app.config
+    status = topics.topic(config.fleet, config.name, topics.STATUS)
+    # Brokers need accept no identifier beyond 23 letters and digits.
+    client_id = "gossipfit" + hashlib.sha256(status.encode()).digest()[:7].hex()
+    hello = mqtt.connect(client_id, KEEPALIVE_S, (status, topics.OFFLINE), config.username, config.password)
+    everyone = topics.subscription(config.fleet, topics.GOSSIP)
+    if config.neighbours is None:
+        filters = [everyone]
+    else:
+        filters = [topics.topic(config.fleet, name, topics.GOSSIP) for name in config.neighbours]
+    filters += [topics.subscription(config.fleet, kind) for kind in (topics.STATUS, topics.INFO)]
+    limit = 2 + len(everyone) + 3 * MAX_NAME_BYTES + wire.MAX_MESSAGE  # an escaped byte takes three
+    server = Server(config.host, config.port, _tls(config, folder) if config.tls else None)
+    return Link(server.dial, hello, filters, limit, app.peers.receive, app.clock, app.tally, app.log)
+
+
+def _tls(config: "Config", folder: str) -> "Any":
+    try:
+        from gossipfit_node.tls import Tls
+    except ImportError:
+        raise ConfigError("broker.tls is set, but this runtime has no TLS")
+    try:
+        with open(folder + "/" + config.ca, "rb") as file:
+            return Tls(file.read(), config.host)
+    except (OSError, ValueError):
+        raise ConfigError("broker.ca: cannot read %s as a DER certificate" % config.ca)
+
+
+def extras(app: "App") -> None:
+    """Give `app` the radio, time server and hook that its settings name."""
+    config = app.config
+    if config.tls:
+        app.clock.raise_to_floor(config.built)
+    if config.wifi:
+        try:
+            from gossipfit_node.wifi import Wifi
+        except ImportError:
+            app.log("this runtime has no radio, so the wifi setting is not used")
+        else:
+            app.wifi = Wifi(config.wifi, app.state, app.clock, app.log, app.reset)
+    if config.time_server is not None and (app.wifi or config.time_server.get("host")):
+        from gossipfit_node.sntp import Sntp
+
+        app.sntp = Sntp(config.time_server, app.clock, app.log, app.wifi and app.wifi.gateway)
+    if config.hook:
+        from gossipfit_node.hook import Hook
+
+        app.hook = Hook(app, config.hook)

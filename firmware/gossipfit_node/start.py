@@ -1,0 +1,66 @@
+"""The main loop, which the launcher calls on a board."""
+
+import sys
+import time
+
+from gossipfit_node import config, watchdog
+from gossipfit_node.app import App
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+STEP_S = 0.01
+HEALTHY_S = 60
+
+
+class Loop:
+    """Steps a node, and calls `healthy` once it has run well for a while. A missing broker is no fault of a release."""
+
+    def __init__(self, app: App, healthy: "Callable[[], None] | None" = None) -> None:
+        self.app, self._healthy = app, healthy
+
+    def step(self) -> None:
+        app = self.app
+        app.step()
+        if self._healthy and not app.bad_rounds and app.uptime.seconds() >= HEALTHY_S:
+            healthy, self._healthy = self._healthy, None
+            try:
+                healthy()
+            except OSError:
+                app.tally.add("storage failed")
+
+    def run(self) -> None:
+        """Step until interrupted."""
+        try:
+            while True:
+                self.step()
+                time.sleep(STEP_S)
+        finally:
+            self.app.close()
+
+    async def run_as_task(self) -> None:
+        """The same for the virtual board, which collects garbage only while a task sleeps."""
+        import asyncio
+
+        try:
+            while True:
+                self.step()
+                await asyncio.sleep(STEP_S)
+        finally:
+            self.app.close()
+
+
+def run(release_folder: str, state_folder: str, healthy: "Callable[[], None] | None" = None) -> None:
+    """Run the node for ever. On the virtual board this returns at once, so it must be a program's last act."""
+    if config.load(release_folder).watchdog:
+        watchdog.arm()  # before a driver or the user's code can hang
+    app = App(release_folder, log=print, state=state_folder)
+    app.log("node %s started, boot %d" % (app.config.name, app.core.boot))
+    loop = Loop(app, healthy)
+    if sys.platform == "webassembly":
+        import asyncio
+
+        asyncio.run(loop.run_as_task())
+    else:
+        loop.run()
