@@ -2,7 +2,6 @@
 
 import importlib
 import inspect
-import json
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -110,8 +109,9 @@ def test_partial_and_full_blocks_give_one_rate_and_their_own_counts():
     clock = HandClock(START + 6)
     geiger = drivers.make_sensor({"driver": "pulses", "pin": 4, "channels": {"cpm": {"gain": 60}}}, clock)
     samples, _ = run_sampler(geiger, clock, 14, lambda: sensor_cases.pulse(bench.pins[4], 3))
-    sent = [json.loads(messages.sample(time, values, True)) for time, values in samples]
-    host_messages.check("a", "samples", {"v": 1, "model_id": 1, "boot": 1, "samples": sent})
+    batch = [(time, values, True) for time, values in samples]
+    payload = messages.samples(Config(settings("a", 1883)), SimpleNamespace(boot=1), batch)
+    sent = host_messages.decode("a", "samples", payload)["samples"]
     assert sent == [
         {"time": START, "values": {"cpm": 180, "cpm:count": 12, "cpm:live_s": 4}},
         {"time": START + 10, "values": {"cpm": 180, "cpm:count": 30, "cpm:live_s": 10}},
