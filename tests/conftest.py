@@ -2,11 +2,14 @@
 
 import pytest
 
+from support.boards import add_options, board_ports  # noqa: F401
 from support.micropython import micropython  # noqa: F401
 from support.mosquitto import mosquitto  # noqa: F401
+from support.uptime import bench  # noqa: F401
 
 
 def pytest_addoption(parser):
+    add_options(parser)
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
 
 

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from gossipfit_node.transport import Tcp
 
 KEEPALIVE_S = 30  # also the longest that the broker may go without completing a packet
-CONNECT_S = 30  # for TCP, a TLS handshake on a slow processor, CONNACK and SUBACK together
+CONNECT_S = 15  # for TCP, CONNACK and SUBACK together
+TLS_CONNECT_S = 45  # with a handshake on a slow processor
 PING_S = 10
 FIRST_RETRY_S = 0.5
 LAST_RETRY_S = 30
@@ -42,7 +43,9 @@ class Link:
         clock: "Clock",
         drops: "Tally",
         log: "Callable[[str], None]",
+        connect_s: int = CONNECT_S,
     ) -> None:
+        self._connect_s = connect_s
         self.online = False
         self.connections = 0
         self.heard = 0  # signs that the network passes packets: what the broker sent, and refused connections
@@ -108,7 +111,7 @@ class Link:
 
     def _open(self) -> None:
         self._transport = self._dial(self._attempt)
-        self._deadline.start(CONNECT_S)
+        self._deadline.start(self._connect_s)
         self._queue(self._hello)
 
     def _exchange(self, transport: "Tcp") -> None:

@@ -6,7 +6,7 @@ import sys
 from gossipfit_core import topics, wire
 from gossipfit_node import mqtt
 from gossipfit_node.config import MAX_NAME_BYTES, ConfigError
-from gossipfit_node.link import KEEPALIVE_S, Link
+from gossipfit_node.link import CONNECT_S, KEEPALIVE_S, TLS_CONNECT_S, Link
 from gossipfit_node.transport import Server
 
 TYPE_CHECKING = False
@@ -84,7 +84,8 @@ def link(app: "App", folder: str) -> Link:
     filters += [topics.subscription(config.fleet, kind) for kind in (topics.STATUS, topics.INFO)]
     limit = 2 + len(everyone) + 3 * MAX_NAME_BYTES + wire.MAX_MESSAGE  # an escaped byte takes three
     server = Server(config.host, config.port, _tls(config, folder) if config.tls else None)
-    return Link(server.dial, hello, filters, limit, app.peers.receive, app.clock, app.tally, app.log)
+    connect_s = TLS_CONNECT_S if config.tls else CONNECT_S
+    return Link(server.dial, hello, filters, limit, app.peers.receive, app.clock, app.tally, app.log, connect_s)
 
 
 def _tls(config: "Config", folder: str) -> "Any":
