@@ -1,7 +1,8 @@
 """Made-up weather for boards with no sensor: one daily cycle that every node shares, and noise of its own."""
 
 import math
-import os
+import random
+import time
 
 from gossipfit_node.runtime import Clock
 
@@ -14,7 +15,8 @@ class Driver:
 
     def __init__(self, clock: Clock, noise: float = 0.2, seed: "int | None" = None) -> None:
         self._clock, self._noise = clock, float(noise)
-        seed = int.from_bytes(os.urandom(4), "big") if seed is None else seed
+        if seed is None:  # A virtual board has no os.urandom, so the time is mixed in.
+            seed = random.getrandbits(30) + time.time_ns()
         self._state = pow(seed + 12345, 5) % (_MODULUS - 1) + 1  # so that neighbouring seeds are unrelated
 
     def read(self) -> "dict[str, float]":
