@@ -14,16 +14,19 @@ if TYPE_CHECKING:
     DType = Any
     np: Any
     FLOAT: Any
+    WORKSPACE: int
 elif sys.implementation.name == "micropython":
     from ulab import numpy as np
 
     Array = DType = object
     FLOAT = np.float
+    WORKSPACE = 400  # numbers in a temporary array; a board's heap has no room for many large ones
 else:
     import numpy as np
 
     Array = DType = object
     FLOAT = np.float64
+    WORKSPACE = 1_000_000
 
 
 def epsilon(a: Array) -> float:
@@ -49,6 +52,12 @@ def column_squares(a: Array) -> Array:
 def row_means(a: Array) -> Array:
     """The mean of each row."""
     return np.dot(a, np.ones(a.shape[1], dtype=a.dtype)) / a.shape[1]
+
+
+def largest(a: Array, axis: int) -> Array:
+    """The maxima along an axis of a matrix. ulab would return a lone one as a number."""
+    found = np.max(a, axis=axis)
+    return np.array([found], dtype=a.dtype) if isinstance(found, float) else found
 
 
 def count(mask: Array) -> int:

@@ -5,7 +5,13 @@ ulab compares pivots with absolute thresholds, so every matrix is scaled to a un
 
 import math
 
-from .arrays import Array, column, column_squares, epsilon, np, row_squares
+from .arrays import WORKSPACE, Array, column, column_squares, count, epsilon, np, row_squares
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+
+    Blocks = Callable[[], Iterable[Array]]
 
 SMALL_PIVOT = 0.05
 
@@ -62,27 +68,8 @@ def cholesky(a: Array) -> "Factor | None":
     return factor if all([x * x > epsilon(a) for x in factor.pivots]) else None
 
 
-def gram_factor(x: Array, ridge: "Array | None" = None) -> Factor:
-    """Factorise ``x x' + diag(ridge²)`` for a finite x of shape (variables, observations). It never fails.
-
-    Forming ``x x'`` loses half the digits, which float32 cannot spare. So when a pivot is small, the rows are whitened
-    by the first factor and factorised again (shifted CholeskyQR2). Pivots are then good down to about 1e-5 in float32.
-    A variable that the others explain exactly gets a pivot of that size.
-    """
-    if ridge is not None:
-        x = np.concatenate((x, np.diag(ridge)), axis=1)
-    gram = np.dot(x, x.transpose())
-    size = _sizes(gram)
-    shift = max(epsilon(x) * 4 * (x.shape[0] + 4), 1e-11)
-    root, inverse = _shifted_root(gram / size / column(size), shift)
-    if min(np.diag(root).tolist()) < SMALL_PIVOT:
-        white = np.dot(inverse / size, x)
-        second, undo = _shifted_root(np.dot(white, white.transpose()), shift)
-        root, inverse = np.dot(root, second), np.dot(undo, inverse)
-    return Factor(root, inverse, size)
-
-
-def _shifted_root(a: Array, shift: float) -> "tuple[Array, Array]":
+def _shifted_root(a: Array) -> "tuple[Array, Array]":
+    shift = max(epsilon(a) * 4 * (a.shape[0] + 4), 1e-11)
     while True:
         try:
             return _unit_root(a, shift)
@@ -92,27 +79,68 @@ def _shifted_root(a: Array, shift: float) -> "tuple[Array, Array]":
             shift *= 10
 
 
-def _basis(x: Array, factor: Factor) -> Array:
-    """Orthonormal rows that span those of x, with zeros in place of one that adds only rounding error."""
-    basis = np.dot(factor.inverse, x)
-    return basis * column(row_squares(basis) > 0.5)
+def _gram(blocks: "Blocks", left: "Array | None" = None) -> Array:
+    total = None
+    for x in blocks():
+        if left is not None:
+            x = np.dot(left, x)
+        gram = np.dot(x, x.transpose())
+        total = gram if total is None else total + gram
+    return total
 
 
-def least_squares(x: Array, b: Array) -> "tuple[Array, Factor]":
-    """The t that minimises ``|b - t x|`` for x of shape (coefficients, observations), and the factor of ``x x'``."""
-    factor = gram_factor(x)
-    if min(factor.pivots) >= SMALL_PIVOT:
-        return factor.solve(np.dot(x, b)), factor
-    return np.dot(np.dot(_basis(x, factor), b), factor.inverse), factor
+class GramFactor(Factor):
+    """The factor of ``x x'``, for a finite x of shape (variables, observations) given in ``blocks`` of observations.
 
+    Forming ``x x'`` loses half the digits, which float32 cannot spare. So when a pivot is small, the rows are whitened
+    by the first factor and factorised again (shifted CholeskyQR2). Pivots are then good down to about 1e-5 in float32.
+    It never fails: a variable that the others explain exactly gets a pivot of that size.
 
-def reduce_rows(x: Array, b: Array) -> Array:
-    """Shrink the problem ``|b - t x|`` to d equations ``[U | z]``, with U upper triangular and ``U'U = x x'``.
-
-    A direction that x does not determine leaves a row of zeros.
+    With ``regression``, the last row of x is a response b, and the factor is that of the rows above it.
     """
-    basis = _basis(x, gram_factor(x))
-    rows = np.concatenate((np.dot(basis, x.transpose()), column(np.dot(basis, b))), axis=1)
-    for i in range(1, x.shape[0]):
-        rows[i, :i] = 0
-    return rows
+
+    def __init__(self, blocks: "Blocks", regression: bool = False) -> None:
+        full = _gram(blocks)
+        d = full.shape[0] - regression
+        gram = full[:d, :d] if regression else full
+        size = _sizes(gram)
+        unit, absent = gram / size / column(size), np.diag(gram) == 0
+        self._known = None
+        if regression and count(absent):  # such as an intercept after centring; it needs no second pass
+            unit, self._known = unit + np.diag(np.array(absent, dtype=unit.dtype)), absent == 0
+        root, inverse = _shifted_root(unit)
+        super().__init__(root, inverse, size)
+        white = self.inverse
+        if min(self.pivots) < SMALL_PIVOT:
+            left = np.eye(full.shape[0], dtype=full.dtype)
+            left[:d, :d] = self.inverse
+            full = _gram(blocks, left)
+            second, white = _shifted_root(full[:d, :d])
+            super().__init__(np.dot(root, second), np.dot(white, inverse), size)
+            self._known = np.diag(np.dot(np.dot(white, full[:d, :d]), white.transpose())) > 0.5
+        if self._known is not None:
+            self.pivots = [x * known for x, known in zip(self.pivots, self._known.tolist())]
+        if regression:
+            self._z = np.dot(white, full[d, :d])
+            if self._known is not None:
+                self._z = self._z * self._known
+
+    def solution(self) -> Array:
+        """The t that minimises ``|b - t x|``. It does not move in a direction that x leaves undetermined."""
+        return np.dot(self._z, self.inverse)
+
+    def equations(self) -> Array:
+        """The same problem as d equations ``[U | z]``, with U upper triangular. An undetermined one is all zeros."""
+        upper = self.root if self._known is None else self.root * self._known
+        return np.concatenate((upper.transpose(), column(self._z)), axis=1)
+
+
+def gram_factor(x: Array, ridge: "Array | None" = None) -> GramFactor:
+    """Factorise ``x x' + diag(ridge²)``."""
+    return GramFactor(lambda: (x,) if ridge is None else (x, np.diag(ridge)))
+
+
+def regress(rows: Array) -> GramFactor:
+    """Least squares of the last row of (d + 1, observations) on the others."""
+    step = WORKSPACE // len(rows) + 1
+    return GramFactor(lambda: [rows[:, i : i + step] for i in range(0, rows.shape[1], step)], True)

@@ -6,7 +6,7 @@ A pair such as (M, g) or (Φ, ψ) is held as one vector: the lower triangle of t
 import math
 
 from .arrays import Array, column_squares, epsilon, np, row_squares
-from .linalg import Factor, cholesky, gram_factor, least_squares
+from .linalg import Factor, cholesky, gram_factor, regress
 
 MAX_TRIMMED = 0.4  # h_max, as a share of the node's samples
 MAX_STEPS = 30  # of section 3.2, for one h
@@ -59,9 +59,12 @@ class LocalData:
 
     def least_squares(self) -> Array:
         """The first θ. If the samples do not fix θ it is one of many, which all leave the same residuals."""
-        theta = least_squares(self.H, self.y.flatten())[0]
+        theta = self._regress(self.y)
         # Without this refinement, the error of the solve would pass for noise on a stuck sensor.
-        return theta + least_squares(self.H, self._residuals(theta).flatten())[0]
+        return theta + self._regress(self._residuals(theta))
+
+    def _regress(self, y: Array) -> Array:
+        return regress(np.concatenate((self.H, y.flatten().reshape((1, y.size))))).solution()
 
     def term(self, theta: Array, trimmed: float = MAX_TRIMMED) -> "tuple[Array, list[int]] | None":
         """(M, g) of (21) and (22) at θ, and the positions of the outliers.

@@ -6,8 +6,8 @@ node that is more confident than the rest can bear out therefore makes the sprea
 """
 
 from .arrays import Array, column, median, np, row_squares
-from .screen import Screen
-from .stack import LARGEST_RESIDUAL, Stack
+from .screen import WANDER, Screen
+from .stack import Stack, bounded, residuals, uncertainty
 from .tails import normal_score, student_widening
 from .term import borrowed_dof, scatter_divisor
 
@@ -38,7 +38,7 @@ def _whitened_means(stack: Stack, root: Array, offsets: Array, use: Array) -> "t
         for earlier in done:
             row = row - earlier * column(stack.totals(row[:, : 2 * p] * earlier[:, : 2 * p]))
         size = np.maximum(np.sqrt(row_squares(row[:, : 2 * p])), 1e-18)
-        done.append(np.clip(row / column(size), -LARGEST_RESIDUAL, LARGEST_RESIDUAL))
+        done.append(bounded(row / column(size)))
         log_det += float(np.dot(np.log(size), use))
     return np.concatenate(tuple([row[:, 2 * p :] for row in done]), axis=1).reshape((K * p, d + 1)), log_det
 
@@ -51,10 +51,10 @@ class _Candidate:
         self.offsets, self.shape = offsets, shape
         self.means = means or _whitened_means(stack, stack.root, offsets, use)
         self.mean, log_det = self.means
-        self.within = stack.weighted_within(use / (stack.slope_variance + shape))
-        self.step, self.factor = stack.solve(self.within, self.mean)
-        self.mean_misfit = row_squares(stack.residuals(self.mean, self.step))
-        self.shape_misfit = row_squares(stack.residuals(self.within, self.step))
+        self.weights = use / (stack.slope_variance + shape)
+        self.step, self.factor = stack.solve(self.weights, self.mean)
+        self.mean_misfit = row_squares(residuals(self.mean, self.step, stack.p))
+        self.shape_misfit = np.minimum(stack.shape_misfit(self.step) * self.weights, 1e30)
         # Student's code rather than Gauss's, since each node's noise is itself an estimate.
         tails = np.log(self.mean_misfit / pool.dof + 1) + np.log(self.shape_misfit / pool.dof + 1)
         log_det += float(np.dot(np.log(stack.slope_variance + shape), stack.rank * use)) / 2
@@ -88,6 +88,7 @@ class Pool:
 
     def __init__(self, stack: Stack, screen: Screen) -> None:
         self.stack, self._screen = stack, screen
+        stack.decorrelate(screen.typical[: stack.p] * WANDER**2)
         self.use = stack.vector(screen.accepted)
         self.dof = stack.vector([term.dof + borrowed_dof(term.dof, stack.p) for term in stack.terms])
         best = _Candidate(self, screen.spread[: stack.p] * 0, 0.0)
@@ -170,8 +171,8 @@ class Pool:
         ±1.96 standard errors is then a 95% interval.
         """
         stack, p = self.stack, self.stack.p
-        spent = stack.totals(stack.uncertainty(fit.within, fit.factor))
-        spent = spent + stack.totals(stack.uncertainty(fit.mean, fit.factor))
+        spent = stack.shape_uncertainty(fit.factor) * fit.weights
+        spent = spent + stack.totals(uncertainty(fit.mean, fit.factor, p))
         memory = stack.inflation[:, p]
         widening = stack.vector([_widening(t.dof, p, x) for t, x in zip(stack.terms, (spent * memory).tolist())])
         independent = float(np.dot(self.dof / memory, self.use))
@@ -182,8 +183,7 @@ class Pool:
             offsets = offsets + self._screen.offset[k, :] * self._screen.offset[k, :] / float(np.sum(self.use))
         shape = self._likely_shape * student_widening(dof[p] / max(float(np.max(stack.rank)), 1.0))
         mean = _whitened_means(stack, stack.root * column(np.sqrt(widening)), offsets, self.use)[0]
-        within = stack.weighted_within(self.use / (stack.slope_variance * widening + shape))
-        return stack.solve(within, mean)[1].covariance()
+        return stack.solve(self.use / (stack.slope_variance * widening + shape), mean)[1].covariance()
 
 
 def _widening(dof: int, p: int, spent: float) -> float:

@@ -7,8 +7,8 @@ and the others are then admitted for as long as the spread among those already i
 
 import math
 
-from .arrays import Array, column, count, np
-from .stack import Stack
+from .arrays import Array, column, count, largest, np
+from .stack import Stack, residuals, uncertainty
 from .tails import normal_score, ratio_score, score_for
 
 FALSE_ALARM = 0.025  # the chance of naming any node of a healthy fleet
@@ -73,14 +73,13 @@ class Screen:
         stack, p = self.stack, self.stack.p
         weights = weights * (self._counted > 0)
         mean = stack.mean * column(np.sqrt(weights[:, :p]).flatten())
-        self.step, self.factor = stack.solve(stack.weighted_within(weights[:, p]), mean)
+        self.step, self.factor = stack.solve(weights[:, p], mean)
         self._measure()
 
     def _measure(self) -> None:
         stack = self.stack
-        self.offset = stack.residuals(stack.mean, self.step)
-        shape = stack.residuals(stack.within, self.step)
-        self._squares = np.concatenate((self.offset * self.offset, column(stack.totals(shape * shape))), axis=1)
+        self.offset = residuals(stack.mean, self.step, stack.p)
+        self._squares = np.concatenate((self.offset * self.offset, column(stack.shape_misfit(self.step))), axis=1)
 
     def _start(self) -> None:
         """Least absolute deviations over the parts, then the spread from their medians."""
@@ -126,7 +125,7 @@ class Screen:
         suspects = [k for score, k in far if score > GROSS]
         candidates = sum(self.accepted)
         most = max((candidates - 1) // 2, min(len(suspects), candidates - FEWEST_JUDGES))
-        confidence = np.max((self._counted > 0) * self.typical / self._variance, axis=1)
+        confidence = largest((self._counted > 0) * self.typical / self._variance, 1)
         confidence = (confidence + (self._remote > 1) * self.stack.vector(self.accepted) * CONFIDENT).tolist()
         confident = sorted([(x, k) for k, x in enumerate(confidence) if x > CONFIDENT], reverse=True)
         suspects += [k for _, k in far if confidence[k] > CONFIDENT and k not in suspects]
@@ -137,10 +136,10 @@ class Screen:
     def _refit(self) -> None:
         """Fit the accepted nodes, and estimate the spread among them by moments."""
         stack = self.stack
-        weights = 1 / (self._capped + self.spread) * (self._counted > 0)
+        weights = 1 / (self._capped + self.spread) * (self._counted > 0) / column(self._remote)
         self._solve(weights)
-        shape = column(stack.totals(stack.uncertainty(stack.within, self.factor)))
-        self._fitted = np.concatenate((stack.uncertainty(stack.mean, self.factor), shape), axis=1)
+        shape = column(stack.shape_uncertainty(self.factor))
+        self._fitted = np.concatenate((uncertainty(stack.mean, self.factor, stack.p), shape), axis=1)
         free = np.maximum(self._counted - weights * self._fitted, 0.0)
         ones = np.ones(stack.K, dtype=stack.dtype)
         self.spread_dof = np.dot(ones, free)

@@ -2,9 +2,13 @@
 
 import math
 
-from .arrays import Array, column, median, np, row_squares
-from .linalg import Factor, least_squares
+from .arrays import WORKSPACE, Array, column, count, largest, median, np, row_squares
+from .linalg import Factor, GramFactor
 from .term import Layout, Term
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
 
 LARGEST_RESIDUAL = 1e15
 
@@ -12,7 +16,7 @@ LARGEST_RESIDUAL = 1e15
 class Stack:
     """K terms, moved to a common ``origin`` for θ and allowing for noise that is correlated in time.
 
-    ``within`` is (K·d, d+1) and ``mean`` is (K·p, d+1), both [regressors | residual at the origin]. The within
+    Equations are rows of [regressors | residual at the origin], and ``mean`` (K·p, d+1) has those of the means. The within
     equations of all nodes are scaled to one size, with ``slope_variance`` (K,) as their noise, so that a node's
     confidence is a single number that can be bounded. ``root`` (K, p·p) and ``mean_variance`` (K, p) describe the noise
     of the means. ``rank`` (K,) and ``present`` (K, p) count the equations that carry information.
@@ -22,27 +26,33 @@ class Stack:
     def __init__(self, terms: "list[Term]", layout: Layout) -> None:
         K, p, d = len(terms), layout.p, layout.d
         self.terms, self.layout, self.K, self.p, self.d = terms, layout, K, p, d
-        self._data = np.concatenate(tuple([term.data for term in terms])).reshape((K, layout.size))
-        self.dtype = self._data.dtype
-        points = self.part(layout.point)
-        self.origin = np.sort(points, axis=0)[(K - 1) // 2, :].flatten()
+        self.dtype = terms[0].data.dtype
+        self._evidence = _gather(terms, (layout.root[0], layout.size))
         self.present = np.array(self.part(layout.run) > 0, dtype=self.dtype)
-
         of_mean, of_slopes = self._memory()
         self.inflation = np.concatenate(tuple([column(of_mean)] * p + [column(of_slopes)]), axis=1)
         self.root = self.part(layout.root) * column(np.sqrt(of_mean))
         self.mean_variance = row_squares(self.root.reshape((K * p, p))).reshape((K, p))
-        self.mean = self._moved(self.part(layout.mean), points - self.origin, p)
-        self.mean = self.mean * column(self.present.flatten())
 
-        within = self.part(layout.within)
-        confidence, self.rank, self._information = self._confidence(within)
-        self.within = self._moved(within / column(np.sqrt(confidence)), points - self.origin, d)
+        shift = _gather(terms, layout.point)
+        self.origin = np.sort(shift, axis=0)[(K - 1) // 2, :].flatten()
+        shift -= self.origin
+        self.mean = _moved(_gather(terms, layout.mean), shift)
+        self.mean *= column(self.present.flatten())
+
+        size = WORKSPACE // (d * (d + 1)) + 1
+        self._groups = [(k, min(k + size, K)) for k in range(0, K, size)]
+        self._within = [_gather(terms[start:end], layout.within) for start, end in self._groups]
+        confidence, self.rank, self._information = self._confidence()
+        for (start, end), flat in zip(self._groups, self._within):
+            flat /= column(np.sqrt(confidence[start:end]))
+            _moved(flat, shift[start:end, :])
         self.slope_variance = of_slopes / confidence
 
     def part(self, span: "tuple[int, int]") -> Array:
-        """One part of the Layout for every node, as (K, size)."""
-        return self._data[:, span[0] : span[1]].copy()
+        """One part of the Layout from ``root`` on, for every node, as (K, size)."""
+        first = self.layout.root[0]
+        return self._evidence[:, span[0] - first : span[1] - first].copy()
 
     def vector(self, values: list) -> Array:
         """The values as an array of the terms' precision."""
@@ -62,21 +72,24 @@ class Stack:
             of_slopes.append(_inflation(rho * max(smooth, 0.0), term.kept))
         return self.vector(of_mean), self.vector(of_slopes)
 
-    def _confidence(self, within: Array) -> "tuple[Array, Array, Array]":
+    def _confidence(self) -> "tuple[Array, Array, Array]":
         """Each node's information about the slopes over the median node's, its equations, and that median."""
         K, d = self.K, self.d
-        squares = within * within
-        information = squares[:, :d]
-        for i in range(1, d):
-            information = information + squares[:, i * (d + 1) : i * (d + 1) + d]
+        information = np.zeros((K, d), dtype=self.dtype)
+        for (start, end), flat in zip(self._groups, self._within):
+            squares = flat * flat
+            total = squares[:, :d]
+            for i in range(d + 1, d * (d + 1), d + 1):
+                total = total + squares[:, i : i + d]
+            information[start:end, :] = total
         typical = [median([x for x in values if x > 0] or [0.0]) for values in information.transpose().tolist()]
         ones = np.ones(d, dtype=self.dtype)
         seen = np.dot(np.array(information > 0, dtype=self.dtype), ones)
         ratio = np.dot(np.clip(information / self.vector([x or 1.0 for x in typical]), 0.0, 1e30), ones) / np.maximum(
             seen, 1.0
         )
-        equations = np.array(row_squares(within.reshape((K * d, d + 1))) > 0, dtype=self.dtype)
-        return np.maximum(ratio, 1e-30) + (seen == 0), np.dot(equations.reshape((K, d)), ones), self.vector(typical)
+        equations = np.array(np.concatenate(tuple([flat[:, :: d + 2] for flat in self._within])) != 0, dtype=self.dtype)
+        return np.maximum(ratio, 1e-30) + (seen == 0), np.dot(equations, ones), self.vector(typical)
 
     def remoteness(self, typical_variance: Array) -> Array:
         """How far each node's mean regressors lie from the others', squared, in units of how far they usually range.
@@ -91,40 +104,80 @@ class Stack:
         usual = np.sort(distance, axis=0)[(2 * K - 1) // 3, :] + inside
         usual = usual + abs(middle) * (usual == 0)
         ratios = (distance * (usual > 0) / (usual + (usual == 0))).reshape((K * p, d))
-        ratios = np.clip(np.max(ratios, axis=1).reshape((K, p)) * self.present, 0.0, 1e12)
-        return np.max(ratios * ratios, axis=1)
+        ratios = np.clip(largest(ratios, 1).reshape((K, p)) * self.present, 0.0, 1e12)
+        return largest(ratios * ratios, 1)
 
-    def _moved(self, flat: Array, shift: Array, each: int) -> Array:
-        K, d = self.K, self.d
-        rows = flat.reshape((K * each, d + 1))
-        shifts = np.concatenate(tuple([shift] * each), axis=1).reshape((K * each, d))
-        moved = rows[:, d] + np.dot(rows[:, :d] * shifts, np.ones(d, dtype=self.dtype))
-        rows[:, d] = np.clip(moved, -LARGEST_RESIDUAL, LARGEST_RESIDUAL)
-        return rows
+    def decorrelate(self, limit: Array) -> None:
+        """Take the means of nodes that are noisier than ``limit`` (p,) as uncorrelated between channels.
 
-    def weighted_within(self, weights: Array) -> Array:
-        """The within equations with each node's multiplied by the square root of its weight."""
-        K, d = self.K, self.d
-        return (self.within.reshape((K, d * (d + 1))) * column(np.sqrt(weights))).reshape((K * d, d + 1))
+        Such a node passes any test of one channel, and could still claim that a combination of them is exact.
+        """
+        loud = largest(self.mean_variance * self.present / limit, 1) > 1
+        if self.p > 1 and count(loud):
+            for k in range(self.K):
+                if loud[k]:
+                    self.root[k, :] = np.diag(np.sqrt(self.mean_variance[k, :])).flatten()
 
-    def solve(self, within: Array, mean: Array) -> "tuple[Array, Factor]":
-        """θ − origin from weighted equations, and the factor of its information matrix."""
-        rows = np.clip(np.concatenate((within, mean)), -LARGEST_RESIDUAL, LARGEST_RESIDUAL)
-        return least_squares(rows[:, : self.d].transpose().copy(), rows[:, self.d].flatten())
+    def solve(self, weights: Array, mean: Array) -> "tuple[Array, Factor]":
+        """θ − origin and the factor of its information, from weights (K,) for the slopes and weighted mean equations."""
+        roots = column(np.sqrt(weights))
 
-    def residuals(self, rows: Array, step: Array) -> Array:
-        """The residuals of equations at θ = origin + step, as one row per node."""
-        values = rows[:, self.d] - np.dot(rows[:, : self.d], step)
-        return np.clip(values, -LARGEST_RESIDUAL, LARGEST_RESIDUAL).reshape((self.K, rows.shape[0] // self.K))
+        def blocks() -> "Iterator[Array]":
+            yield bounded(mean).transpose()
+            for (start, end), flat in zip(self._groups, self._within):
+                yield _rows(bounded(flat * roots[start:end, :]), self.d).transpose()
 
-    def uncertainty(self, rows: Array, factor: Factor) -> Array:
-        """The variance of each equation's fitted value, as one row per node."""
-        white = np.clip(np.dot(rows[:, : self.d], factor.inverse.transpose()), -LARGEST_RESIDUAL, LARGEST_RESIDUAL)
-        return row_squares(white).reshape((self.K, rows.shape[0] // self.K))
+        factor = GramFactor(blocks, True)
+        return factor.solution(), factor
+
+    def shape_misfit(self, step: Array) -> Array:
+        """Each node's sum of squares in its within equations, at θ = origin + step."""
+        d = self.d
+        return np.concatenate(tuple([row_squares(residuals(_rows(flat, d), step, d)) for flat in self._within]))
+
+    def shape_uncertainty(self, factor: Factor) -> Array:
+        """How much of ``shape_misfit`` the error of θ is expected to make."""
+        d = self.d
+        return np.concatenate(tuple([self.totals(uncertainty(_rows(flat, d), factor, d)) for flat in self._within]))
 
     def totals(self, per_node: Array) -> Array:
         """The sum of each node's row."""
         return np.dot(per_node, np.ones(per_node.shape[1], dtype=self.dtype))
+
+
+def _gather(terms: "list[Term]", span: "tuple[int, int]") -> Array:
+    start, end = span
+    return np.concatenate(tuple([term.data[start:end] for term in terms])).reshape((len(terms), end - start))
+
+
+def _rows(flat: Array, d: int) -> Array:
+    return flat.reshape((flat.size // (d + 1), d + 1))
+
+
+def _moved(flat: Array, shift: Array) -> Array:
+    """Make each node's residuals refer to the origin, in place, and return the equations one to a row."""
+    d = shift.shape[1]
+    rows = _rows(flat, d)
+    shifts = np.concatenate(tuple([shift] * (flat.shape[1] // (d + 1))), axis=1).reshape((len(rows), d))
+    rows[:, d] = bounded(rows[:, d] + np.dot(rows[:, :d] * shifts, np.ones(d, dtype=flat.dtype)))
+    return rows
+
+
+def residuals(rows: Array, step: Array, each: int) -> Array:
+    """The residuals of equations at θ = origin + step, with ``each`` node's in a row."""
+    d = len(step)
+    return bounded(rows[:, d] - np.dot(rows[:, :d], step)).reshape((len(rows) // each, each))
+
+
+def uncertainty(rows: Array, factor: Factor, each: int) -> Array:
+    """The variance of each equation's fitted value, laid out as ``residuals``."""
+    white = np.dot(rows[:, : rows.shape[1] - 1], factor.inverse.transpose())
+    return row_squares(bounded(white)).reshape((len(rows) // each, each))
+
+
+def bounded(x: Array) -> Array:
+    """The values, held within a range whose squares can be summed in float32."""
+    return np.clip(x, -LARGEST_RESIDUAL, LARGEST_RESIDUAL)
 
 
 def _inflation(rho: float, n: int) -> float:

@@ -6,8 +6,8 @@ reject that θ outright does it describe its own fit instead, for the fleet to j
 
 import math
 
-from .arrays import Array, column, column_squares, count, np, row_means, row_squares
-from .linalg import Factor, gram_factor, least_squares, reduce_rows
+from .arrays import Array, column, column_squares, count, largest, np, row_means, row_squares
+from .linalg import Factor, gram_factor, regress
 from .readings import Channel, final_run, usable
 from .tails import normal_score
 from .term import Layout, Term, borrowed_dof, scatter_divisor
@@ -114,12 +114,12 @@ class _Samples:
         x = np.compress(dropped, self.H, axis=1) - column(row_means(np.compress(kept, self.H, axis=1)))
         x = x.reshape((d, p * h))
         doubt = np.dot(np.ones(d, dtype=x.dtype), np.dot(cov, x) * x).reshape((p, h))
-        unsure = np.max(doubt - column(noise * noise), axis=0) > 0
+        unsure = largest(doubt - column(noise * noise), 0) > 0
         if not count(unsure):
             return kept
         residuals = self.residuals(coef)
         residuals = np.compress(dropped, residuals, axis=1) - column(row_means(np.compress(kept, residuals, axis=1)))
-        near = np.max(residuals * residuals - (doubt + column(noise * noise)) * PARDON**2, axis=0) < 0
+        near = largest(residuals * residuals - (doubt + column(noise * noise)) * PARDON**2, 0) < 0
         pardoned = np.zeros(self.n, dtype=x.dtype)
         pardoned[dropped] = np.array(unsure * near, dtype=x.dtype)
         return (pardoned + kept) > 0
@@ -134,7 +134,9 @@ class _Samples:
             sizes = np.sqrt(column_squares(np.clip(residuals, -1e15, 1e15)))
             typical = float(np.sort(sizes)[self.n // 3]) + 1e-6
             weights = (np.sqrt(np.maximum(sizes / typical, 1.0)) * scale).flatten()
-            coef = coef + least_squares(x / weights, self.residuals(coef).flatten() / weights)[0]
+            rows = np.concatenate((x, self.residuals(coef).reshape((1, self.p * self.n))))
+            rows /= weights
+            coef = coef + regress(rows).solution()
             residuals = self.residuals(coef) / scale
         return coef
 
@@ -207,8 +209,10 @@ class _Fit:
 
     def _equations(self, white: Array) -> Array:
         p, d = white.shape[0], len(self.coef)
-        x = np.concatenate(tuple([np.dot(white, self.regressors[j * p : (j + 1) * p, :]) for j in range(d)]))
-        return reduce_rows(x.reshape((d, p * self.size)), np.dot(white, self.errors).flatten())
+        x = np.concatenate((self.regressors, self.errors))
+        for j in range(0, (d + 1) * p, p):
+            x[j : j + p, :] = np.dot(white, x[j : j + p, :])
+        return regress(x.reshape((d + 1, p * self.size))).equations()
 
     def weigh_like_fleet(self, noise: Array, share: float) -> None:
         """Move a ``share`` of the way to the fleet's weighting of the channels.
@@ -233,7 +237,7 @@ class _Fit:
             dropped = np.compress(self.kept == 0, self.residuals, axis=1) - column(self.offset)
             dropped = dropped * (abs(dropped) < column(self.noise * DRIFT)) / n
             shift = row_means(dropped) * (n - self.size)
-            nearest = np.min(abs(dropped) * n + (dropped == 0) * column(self.noise * DRIFT), axis=1)
+            nearest = -largest(-abs(dropped) * n - (dropped == 0) * column(self.noise * DRIFT), 1)
             unbroken = nearest < self.noise * DRIFT_START  # a gap would make it a jump, which trims cleanly
             drift = np.maximum(shift * shift - row_squares(dropped) * 4, 0.0) * 4 * unbroken
             if float(np.max(drift)) > 0:
@@ -253,8 +257,7 @@ class _Fit:
         return normal_score(-(self.dof - self.rank / 2) * math.log(1 - explained), self.rank) > DECISIVE
 
     def better_coef(self) -> Array:
-        d = len(self.coef)
-        return self.coef + least_squares(self.within[:, :d].transpose().copy(), self.within[:, d].flatten())[0]
+        return self.coef + regress(self.within.transpose()).solution()
 
 
 def _own_fit(samples: _Samples, coef: Array, noise: "Array | None") -> _Fit:

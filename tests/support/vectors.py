@@ -6,7 +6,7 @@
 import math
 
 from gossipfit_core.arrays import np
-from gossipfit_core.linalg import cholesky, gram_factor, least_squares, reduce_rows
+from gossipfit_core.linalg import cholesky, gram_factor, regress
 from gossipfit_core.node import Node
 from gossipfit_core.trim import trim
 
@@ -30,13 +30,13 @@ class Random:
 
 def kernels(dtype):
     random, results = Random(1), {}
-    x, b = random.matrix(3, 12, dtype), random.matrix(1, 12, dtype).flatten()
+    x, b = random.matrix(3, 12, dtype), random.matrix(1, 12, dtype)
     for name, unit in (("tiny", 1e-6), ("plain", 1.0), ("huge", 1e6)):
         factor = cholesky(np.dot(x, x.transpose()) * unit**2)
         results["root " + name] = (factor.root / unit).flatten().tolist()
         results["log det " + name] = [factor.log_det() - 6 * math.log(unit)]
-        results["solve " + name] = (least_squares(x * unit, b)[0] * unit).tolist()
-    results["reduce"] = reduce_rows(x, b).flatten().tolist()
+        results["solve " + name] = (regress(np.concatenate((x * unit, b))).solution() * unit).tolist()
+    results["reduce"] = regress(np.concatenate((x, b))).equations().flatten().tolist()
     x[2, :] = x[0, :] + x[2, :] * 1e-3
     results["small pivot"] = [gram_factor(x).pivots[2] * 1e3]
     results["singular"] = [float(cholesky(np.ones((2, 2), dtype=dtype)) is None)]
@@ -89,8 +89,26 @@ def fleet(dtype, level):
     }
 
 
+def small_fleet(dtype, size, coefs):
+    """One channel, from an empty window onwards, with a drift, a coarse sensor and glitches. Sizes of one are traps."""
+    random, nodes, coef = Random(4), [Node("n%d" % k, 1, coefs, window=20, dtype=dtype) for k in range(size)], []
+    for n in range(26):
+        for k, node in enumerate(nodes):
+            row = [1.0, math.sin(n * 0.4)][:coefs]
+            y = 20 + 2 * sum(row[1:]) + 0.3 * random.normal() + 40 * (n == 9 + k) + 0.7 * max(n - 18, 0) * (k == 1)
+            node.add_sample(60 * n, [round(y) if k == 2 else y], [row])
+        for payload in [payload for node in nodes for payload in node.step()]:
+            for node in nodes:
+                node.receive(payload)
+        if n % 5 == 0:
+            coef += nodes[0].estimate.coef or [-1.0] * coefs
+    return {"%d nodes, %d coefficients" % (size, coefs): coef}
+
+
 def run(dtype):
     results = kernels(dtype)
     for more in (trimming(dtype), fleet(dtype, 20), fleet(dtype, 101325)):
         results.update(more)
+    for size, coefs in ((1, 1), (1, 2), (4, 1), (4, 2)):
+        results.update(small_fleet(dtype, size, coefs))
     return results

@@ -1,0 +1,99 @@
+"""Damaged messages and absurd terms: the node goes on, and what it publishes stays finite."""
+
+import math
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gossipfit_core import wire
+from gossipfit_core.node import Node
+from gossipfit_core.term import Term, read_term
+from support.gossip import THETA, chain, draw, gossip, make_nodes
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # numpy warns of overflow, where ulab just goes on
+
+
+def mutated(payload, rng):
+    data = bytearray(payload)
+    for _ in range(rng.choice([1, 1, 2, 5])):
+        at, kind = rng.randrange(len(data) + 1), rng.randrange(4)
+        if kind == 0:
+            data[at : at + rng.randrange(1, 9)] = b""
+        elif kind == 1:
+            data[at:at] = rng.randbytes(rng.randrange(1, 9))
+        else:
+            data[at : at + 1] = rng.choice([b"\x00", b"\x7f", b"\x80", b"\xff", rng.randbytes(1)])
+    return bytes(data)
+
+
+def assert_finite(estimate):
+    assert all(map(math.isfinite, (estimate.coef or []) + (estimate.stderr or []) + estimate.spread))
+    assert all(verdict.reason(["a", "b"]) for verdict in estimate.verdicts.values())
+
+
+def test_the_node_survives_100000_mutated_messages():
+    rng = random.Random(0)
+    y, H, _ = draw(nodes=4, channels=2)
+    nodes = make_nodes(y, H, relay=True)
+    originals = [payload for _ in range(3) for payload in gossip(nodes, 1, chain)]
+    dropped = answers = 0
+    for _ in range(250):
+        node = Node("listener", 2, 3, relay=True, dtype=np.float32)
+        for _ in range(400):
+            node.receive(mutated(rng.choice(originals), rng))
+        assert all(len(payload) <= wire.MAX_MESSAGE for payload in node.step())
+        assert_finite(node.estimate)
+        dropped += sum(node.drops.values())
+        answers += bool(node.estimate.terms)
+    assert 50_000 < dropped < 100_000 and answers > 200  # so both the decoder and the sums behind it were reached
+
+
+@given(st.binary(max_size=300))
+@settings(max_examples=200, deadline=None, derandomize=True)
+def test_any_bytes_after_a_good_frame_are_read_or_refused(body):
+    node = Node("listener", 1, 2)
+    node.receive(wire.frame(wire.ROBUST, 0, "peer") + body)
+    assert set(node.drops) <= {wire.MALFORMED, wire.NON_FINITE}
+
+
+@pytest.fixture(scope="module")
+def settled():
+    nodes = make_nodes(*draw(nodes=7, channels=2)[:2])
+    gossip(nodes, 4)
+    return nodes[0]
+
+
+def over_the_wire(term, node):
+    payload = wire.frame(wire.ROBUST, 0, term.origin) + term.pack(node.layout)
+    return read_term(wire.Reader(payload, wire.ROBUST, 0), term.origin, node.layout, np.float32)
+
+
+@given(st.integers(0, 2**32 - 1), st.integers(1, 2**32 - 1), st.integers(-(2**40), 2**40), st.integers(0, 2**31))
+@settings(max_examples=50, deadline=None, derandomize=True)
+def test_a_term_survives_the_wire(settled, boot, seq, last, span):
+    own = settled.ledger.own.term
+    term = Term(own.data, own.size, own.missing, own.kept, own.dof)
+    term.origin, term.boot, term.seq, term.first, term.last = "a", boot, seq, last - span, last
+    received = over_the_wire(term, settled)
+    assert (received.data == term.data).all()
+    assert {**vars(received), "data": None} == {**vars(term), "data": None}
+
+
+@given(st.data())
+@settings(max_examples=150, deadline=None, derandomize=True)
+def test_one_absurd_term_cannot_move_the_answer(settled, data):
+    honest, *others = settled.ledger.terms()
+    term = Term(honest.data.copy(), honest.size, honest.missing, honest.kept, honest.dof)
+    term.origin, term.seq = honest.origin, 1
+    for _ in range(data.draw(st.integers(1, 4))):
+        start = data.draw(st.integers(0, settled.layout.noise[0] - 1))
+        term.data[start : start + data.draw(st.integers(1, 12))] *= 10.0 ** data.draw(st.integers(-16, 16))
+    try:
+        term = over_the_wire(term, settled)
+    except (wire.BadMessage, OverflowError):
+        return
+    # What the others cannot refute is an error within four of one node's own standard errors.
+    np.testing.assert_allclose(settled.combine([term, *others]).coef, THETA, atol=4 * 0.3 / math.sqrt(60))
