@@ -1,57 +1,33 @@
-"""The bundle compiles, loads through mpremote and starts."""
-
-import socket
+"""The code for boards compiles, and loads on MicroPython."""
 
 import pytest
 
-from gossipfit.bundle import BundleError, build_bundle, library_sources, load, main_source
-from gossipfit.errors import InputError
+from gossipfit.bundle import release_files, ulab_names
+from gossipfit.deploy.repl import raw_repl
 from gossipfit_boards.virtual import VirtualBoard
 from support.micropython import MicroPythonError
-from support.virtual_board import wait_for_output
 
 
-@pytest.fixture(scope="module")
-def bundle(tmp_path_factory):
-    return build_bundle(tmp_path_factory.mktemp("bundle"))
-
-
-def files_in(folder):
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def test_all_but_main_is_precompiled(bundle):
-    files = files_in(bundle)
-    assert files.pop("main.py") == main_source().read_bytes()
-    assert {"lib/gossipfit_core/wire.mpy", "lib/gossipfit_node/app.mpy"} <= set(files)
+def test_all_but_the_nodes_own_files_are_precompiled():
+    files = release_files({"config.json": b"{}"})
+    assert files.pop("config.json") == b"{}"
+    assert {"gossipfit_core/wire.mpy", "gossipfit_node/app.mpy"} <= set(files)
     assert all(name.endswith(".mpy") and content.startswith(b"M\x06\x00") for name, content in files.items())
 
 
-def test_load_copies_everything_and_starts_main_even_over_a_running_one(bundle, tmp_path):
-    modules = [name.removesuffix(".py").removesuffix("/__init__").replace("/", ".") for name in library_sources()]
-    main = f"import time, {', '.join(modules)}\nprint('all imported')\ntime.sleep(999)"
-    extra = {"main.py": main.encode(), "data/it's.bin": bytes(range(256)) * 40}
-    with VirtualBoard(tmp_path) as board:
-        for times in (1, 2):
-            load(board.port, bundle, extra)
-            wait_for_output(board, "all imported", times)
-    assert "ENOENT" not in board.output()
-    assert files_in(tmp_path) == files_in(bundle) | extra
+def test_every_compiled_module_imports(tmp_path):
+    for name, content in release_files({}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(content)
+    modules = [name.removesuffix(".mpy").removesuffix("/__init__").replace("/", ".") for name in release_files({})]
+    modules = [name for name in modules if ".drivers." not in name]  # those need pins and buses
+    with VirtualBoard(tmp_path) as board, raw_repl(board.port) as repl:
+        assert repl.exec(f"import {', '.join(modules)}\nprint('imported')").strip() == b"imported"
 
 
-def test_a_folder_in_use_is_not_overwritten(tmp_path):
-    (tmp_path / "main.py").write_text("mine")
-    with pytest.raises(InputError, match="not an empty folder"):
-        build_bundle(tmp_path)
-    assert files_in(tmp_path) == {"main.py": b"mine"}
-
-
-def test_an_absent_board_is_named(bundle):
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        port = f"socket://127.0.0.1:{closed.getsockname()[1]}"
-        with pytest.raises(BundleError, match=port):
-            load(port, bundle)
+def test_the_ulab_names_come_from_the_source():
+    assert {"dot", "float", "linalg.cholesky"} <= set(ulab_names())
+    assert "float64" not in ulab_names()
 
 
 def test_the_micropython_fixture_starts_fresh_and_raises_on_a_traceback(micropython):

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 from mpremote.transport import TransportExecError
 
-from gossipfit.bundle import raw_repl
+from gossipfit.deploy.repl import raw_repl
 from gossipfit_boards.virtual import BoardError, VirtualBoard
 from support.virtual_board import wait_for_output
 
@@ -58,6 +58,13 @@ def test_file_commands_reach_the_folder(board, tmp_path):
 
     board.mpremote("rm", "live/a.bin", "+", "rmdir", "live")
     assert not (board.folder / "live").exists()
+
+
+def test_urandom_gives_new_bytes(board):
+    with raw_repl(board.port) as repl:
+        repl.exec("import os")
+        first, second = repl.eval("[os.urandom(16), os.urandom(16)]")
+    assert len(first) == 16 and first != second
 
 
 def test_errors_are_a_boards(board):

@@ -5,7 +5,8 @@ import time
 
 import pytest
 
-from gossipfit.bundle import build_bundle, load
+from gossipfit.bundle import release_files
+from gossipfit.fleet.runtimes import load
 from gossipfit_boards.virtual import VirtualBoard
 from gossipfit_core import topics
 from gossipfit_core.model import Model
@@ -75,7 +76,7 @@ def test_a_board_agrees_with_cpython_through_a_broker_restart_and_a_power_cut(tm
     peer = App(write_folder(tmp_path / "pc", files("pc")))
     with VirtualBoard(tmp_path / "flash") as board:
         with Listener(mosquitto) as heard:
-            load(board.port, build_bundle(tmp_path / "bundle"), files("bôard"))
+            load(board.port, release_files(files("bôard")))
             run_until(lambda: agreed(heard) and len(heard.samples("bôard")) == 30, peer.step)
             assert heard.last("bôard", "info")["runtime"] == "micropython"
             assert heard.samples("bôard")[7]["values"] == pytest.approx(line_samples("bôard")[7]["values"])

@@ -9,7 +9,8 @@ import subprocess
 
 import pytest
 
-from gossipfit.bundle import library_sources, raw_repl
+from gossipfit.bundle import library_sources
+from gossipfit.deploy.repl import raw_repl
 from gossipfit_boards.virtual import VirtualBoard
 
 TIMEOUT_S = 300

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 from collections import deque
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Self, cast
 
@@ -20,9 +21,11 @@ class VirtualBoard:
 
     `folder` is its flash: it is read at each reset, and what the board writes is kept there.
     `port` is its serial port, in the form that `mpremote connect` takes.
+    `on_line` is called, from another thread, with each line that its programs print.
     """
 
-    def __init__(self, folder: str | os.PathLike[str]) -> None:
+    def __init__(self, folder: str | os.PathLike[str], on_line: Callable[[str], None] = lambda _line: None) -> None:
+        self._on_line = on_line
         self.folder = Path(folder).absolute()
         self.port = ""
         self._process: subprocess.Popen[bytes] | None = None
@@ -100,3 +103,4 @@ class VirtualBoard:
         with console:
             while line := console.readline(CONSOLE_LINE_BYTES):
                 self._console.append(line)
+                self._on_line(line.decode(errors="replace").rstrip())

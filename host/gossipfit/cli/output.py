@@ -31,6 +31,11 @@ def print_text(text: str) -> None:
     print(_printable(text))
 
 
+def print_line(line: str) -> None:
+    """Print one line of a result that goes on, so that a pipe gets it now."""
+    print(_printable(line), flush=True)
+
+
 def print_json(result: dict[str, Any]) -> None:
     """Print a result as one object of strict JSON, in which a number that is not finite is null."""
     print(json.dumps(_plain(result), allow_nan=False))

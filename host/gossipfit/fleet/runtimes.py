@@ -10,11 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gossipfit import bundle
+from gossipfit.deploy.install import install, release_folder
+from gossipfit.deploy.session import stopped
 from gossipfit_boards.virtual import VirtualBoard
 
 Files = Mapping[str, Mapping[str, bytes]]  # {node: {file name: content}}
 
 _CONSOLE = "console.txt"
+_PATIENCE_S = 60  # dozens of boards may be booting on a few processors
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Process:
 
 @dataclass(frozen=True)
 class Board:
-    """A node on a virtual board. `loading` ends when mpremote has copied the firmware and started it."""
+    """A node on a virtual board. `folder` holds its release, and `loading` ends when that has been deployed."""
 
     folder: Path
     board: VirtualBoard
@@ -50,7 +53,7 @@ class Board:
             return "its virtual board stopped"
         if self.loading.done() and self.loading.exception():
             return f"it could not be loaded: {self.loading.exception()}"
-        # A board outlives its program, and goes back to the prompt.
+        # A board outlives its program.
         return "its program ended" if "Traceback (most recent call last)" in self.output() else None
 
     def output(self) -> str:
@@ -68,7 +71,7 @@ def running(runtime: str, files: Files, scratch: Path) -> Iterator[dict[str, Nod
     folders = {name: scratch / f"node{number}" for number, name in enumerate(files)}
     with ExitStack() as stack:
         if runtime == "micropython":
-            yield _start_boards(stack, files, folders, bundle.build_bundle(scratch / "bundle"))
+            yield _start_boards(stack, files, folders)
         else:
             yield {name: _start_process(stack, files[name], folder) for name, folder in folders.items()}
 
@@ -91,11 +94,22 @@ def _start_process(stack: ExitStack, files: Mapping[str, bytes], folder: Path) -
     return Process(folder, process)
 
 
-def _start_boards(stack: ExitStack, files: Files, folders: Mapping[str, Path], firmware: Path) -> dict[str, Node]:
+def _start_boards(stack: ExitStack, files: Files, folders: Mapping[str, Path]) -> dict[str, Node]:
     # The pool is closed after the boards, so that an interrupted run does not wait for its copies to finish.
     pool = stack.enter_context(ThreadPoolExecutor(len(folders)))
     boards = {name: stack.enter_context(VirtualBoard(folder)) for name, folder in folders.items()}
     return {
-        name: Board(folders[name], board, pool.submit(bundle.load, board.port, firmware, files[name]))
+        name: Board(
+            board.folder / release_folder(1).lstrip("/"),
+            board,
+            pool.submit(load, board.port, bundle.release_files(files[name])),
+        )
         for name, board in boards.items()
     }
+
+
+def load(port: str, release: Mapping[str, bytes]) -> None:
+    """Install a release on a virtual board, as `deploy` does, and start it."""
+    with stopped(port, _PATIENCE_S) as board:
+        install(board, release)
+        board.reset()

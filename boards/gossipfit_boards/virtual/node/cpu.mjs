@@ -2,7 +2,7 @@
 //
 // It never returns to an event loop. It sleeps in Atomics.wait until board.mjs posts a message, so it costs nothing
 // while idle and can offer blocking calls to Python. A reset ends the worker and starts another.
-import { createHash } from "node:crypto";
+import { createHash, randomBytes } from "node:crypto";
 import path from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { receiveMessageOnPort, workerData } from "node:worker_threads";
@@ -93,6 +93,7 @@ const mp = await loadMicroPython({
 mp.registerJsModule("_hardware", {
   cause,
   serial_number: createHash("sha256").update(flash).digest("hex").slice(0, 16),
+  random_hex: (size) => randomBytes(size).toString("hex"),
   wait,
   reset(soft) {
     flush();

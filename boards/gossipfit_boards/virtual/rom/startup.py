@@ -5,6 +5,7 @@ import os
 import sys
 import time
 
+import _hardware
 import vfs
 
 import __main__
@@ -54,10 +55,15 @@ def _fail(error: BaseException) -> None:
         sys.print_exception(error, _traceback)  # type: ignore[attr-defined]
 
 
+def _urandom(size: int) -> bytes:
+    return bytes.fromhex(_hardware.random_hex(size))
+
+
 def _install() -> None:
     sys.modules.update({"machine": machine, "network": network, "select": select, "socket": socket})
     for name in ("sleep", "sleep_ms", "sleep_us"):
         setattr(time, name, getattr(waiting, name))
+    os.urandom = _urandom
     loop.install()
     flash = Flash("/flash")
     vfs.umount("/")

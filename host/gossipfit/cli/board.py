@@ -1,0 +1,54 @@
+"""`gossipfit board`: power for a fleet file's virtual boards."""
+
+import argparse
+import contextlib
+import functools
+import queue
+from typing import Any
+
+from gossipfit.cli import board_arguments, output
+from gossipfit.errors import InputError
+
+_POLL_S = 0.5
+
+
+def add_parser(subparsers: Any) -> None:
+    """Add the command and its options."""
+    parser = subparsers.add_parser(
+        "board",
+        help="run a fleet file's virtual boards",
+        description="Power the virtual boards until Ctrl-C, and show what they print. Deploy from another terminal. "
+        "Their flash is kept in .gossipfit beside the fleet file.",
+    )
+    parser.add_argument("nodes", nargs="*", metavar="NODE", help="default: every node whose board is virtual")
+    board_arguments.add_fleet_file(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    """Run the boards until interrupted, or until one stops."""
+    from gossipfit.deploy import virtual
+    from gossipfit.fleet_file import load_fleet
+
+    fleet = load_fleet(args.file)
+    possible = [name for name, node in fleet.nodes.items() if node.profile.virtual]
+    names = board_arguments.known_nodes(args.nodes, fleet.nodes) or possible
+    if real := [name for name in names if name not in possible]:
+        raise InputError(f'node {real[0]!r} does not have board = "virtual"')
+    if not names:
+        raise InputError(f'no node in {args.file} has board = "virtual"')
+    lines: queue.SimpleQueue[str] = queue.SimpleQueue()
+
+    def show(name: str, line: str) -> None:
+        lines.put(f"{name} | {line}")
+
+    with contextlib.ExitStack() as stack:
+        boards = {}
+        for name in names:
+            boards[name] = stack.enter_context(virtual.powered(args.file, name, functools.partial(show, name)))
+            output.progress(f"{name} is on {boards[name].port}")
+        output.progress("Run `gossipfit deploy` in another terminal. Ctrl-C cuts the power.")
+        while not (dead := [name for name, board in boards.items() if not board.running]):
+            with contextlib.suppress(queue.Empty):
+                output.print_line(lines.get(timeout=_POLL_S))
+    output.progress(f"gossipfit: the virtual board of {dead[0]!r} stopped")
+    return output.BAD_RESULT

@@ -1,0 +1,91 @@
+"""`gossipfit deploy`: a fleet file's nodes onto their boards."""
+
+import argparse
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from gossipfit.cli import board_arguments, output
+from gossipfit.errors import InputError
+
+if TYPE_CHECKING:
+    from gossipfit.fleet_file import Fleet
+
+_OUTCOMES = {
+    "connected": "is running, and connected to the broker",
+    "crashed": "is installed, but crashed at its start",
+    "unconfirmed": "is installed, but was not seen to reach the broker; `gossipfit logs --usb` follows it",
+}
+
+
+def add_parser(subparsers: Any) -> None:
+    """Add the command and its options."""
+    parser = subparsers.add_parser(
+        "deploy",
+        help="install the firmware and a node's settings on its board",
+        description="Probe the board, copy a release, verify it, switch to it in one step, and show its first lines.",
+        epilog="Exit status: 0 done, 1 a node crashed or did not reach the broker in time, 2 bad input or no board.",
+    )
+    parser.add_argument("nodes", nargs="*", metavar="NODE", help="default: every node that is virtual or has a port")
+    board_arguments.add_fleet_file(parser)
+    parser.add_argument("--port", help="the board's serial port (default: the node's `port`, or else the one on USB)")
+    parser.add_argument(
+        "--replace", action="store_true", help="take a board that is another node, or has its own main.py (it is kept)"
+    )
+    parser.add_argument(
+        "--wait",
+        type=board_arguments.seconds,
+        default=45,
+        metavar="SECONDS",
+        help="how long a node has to reach the broker (default: 45; 0 does not wait)",
+    )
+    output.add_json_argument(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    """Deploy each node in turn. Ports and files are found for all before any board is touched."""
+    from gossipfit.deploy.node import deploy
+    from gossipfit.fleet_file import load_fleet
+
+    fleet = load_fleet(args.file)
+    ports = _ports(fleet, args)
+    files = {name: fleet.node_files(name) for name in ports}
+    results = {}
+    for name, port in ports.items():
+        output.progress(f"Deploying {name}.")
+        results[name] = result = deploy(
+            port,
+            fleet.nodes[name].profile,
+            (fleet.name, name),
+            files[name],
+            replace=args.replace,
+            wait_s=args.wait,
+            progress=lambda line: output.progress(f"  {line}"),
+        )
+        if not args.json:
+            output.print_line(f"{name}: release {result.release} {_OUTCOMES[result.state]}.")
+    if args.json:
+        output.print_json({"nodes": {name: asdict(result) for name, result in results.items()}})
+    good = not args.wait or all(result.state == "connected" for result in results.values())
+    return output.DONE if good else output.BAD_RESULT
+
+
+def _ports(fleet: "Fleet", args: argparse.Namespace) -> dict[str, str]:
+    from gossipfit.deploy.ports import node_port
+
+    names = board_arguments.known_nodes(args.nodes, fleet.nodes)
+    if args.port:
+        if len(names) != 1:
+            raise InputError("--port is one board's, so name one node: gossipfit deploy NODE --port PORT")
+        return {names[0]: args.port}
+    if not names:
+        names = [name for name, node in fleet.nodes.items() if node.port or node.profile.virtual]
+        others = ", ".join(name for name in fleet.nodes if name not in names)
+        if not names:
+            raise InputError(f"name the node whose board is plugged in: one of {others}")
+        if others:
+            output.progress(f"These nodes have no port, so plug each in and deploy it by name: {others}.")
+    ports = {name: fleet.nodes[name].port or node_port(args.file, name, fleet.nodes[name].profile) for name in names}
+    for name, port in ports.items():
+        if (first := next(other for other in ports if ports[other] == port)) != name:
+            raise InputError(f"{first!r} and {name!r} would both go on {port}. Deploy them one at a time.")
+    return ports

@@ -1,0 +1,120 @@
+"""Hardware in the loop: `pytest tests/board/test_hardware.py --board PORT --board-fleet fleet.toml`.
+
+Without the options the same tests run on virtual boards and a Mosquitto of their own. A board that holds a node or
+its own main.py is refused. What the tests install, they remove.
+"""
+
+import json
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from gossipfit import bundle
+from gossipfit.broker_url import parse
+from gossipfit.deploy.install import HOME, MAIN, release_folder
+from gossipfit.deploy.node import deploy
+from gossipfit.deploy.probe import probe
+from gossipfit.deploy.repl import raw_repl
+from gossipfit.deploy.session import stopped
+from gossipfit.fleet import runtimes
+from gossipfit.fleet.listener import Listener
+from gossipfit.fleet.plan import Plan
+from gossipfit.fleet.settling import Settling
+from gossipfit.fleet_file import load_fleet
+from gossipfit.recorder import Recorder
+from gossipfit.recording import Recording
+from gossipfit.validate import validate
+from gossipfit_core.model import Model
+from shared.test_vectors import assert_matches
+from support import vectors
+from support.mosquitto import Mosquitto
+from support.nodes import LINE, line_samples
+
+NODES = 4  # at least; CPython nodes make up the number
+SAMPLES = 30
+TIMEOUT_S = 300
+
+
+@pytest.fixture(scope="module")
+def network(request, tmp_path_factory):
+    """The broker, and the settings by which a board reaches it."""
+    if path := request.config.getoption("--board-fleet"):
+        fleet = load_fleet(path)
+        config = json.loads(fleet.node_files(next(iter(fleet.nodes)))["config.json"])
+        yield fleet.broker, {key: config[key] for key in ("wifi", "time_server", "built") if key in config}
+    elif not all(port.startswith("socket://127.") for port in request.config.getoption("--board")):
+        pytest.fail("a real board needs Wi-Fi and a broker: add --board-fleet fleet.toml", pytrace=False)
+    else:
+        with Mosquitto(tmp_path_factory.mktemp("mosquitto")) as broker:
+            yield parse(broker.url), {}
+
+
+def uninstall(port):
+    with stopped(port) as board:
+        board.call("remove", MAIN)
+        board.call("remove", HOME)
+        board.reset()
+
+
+def put_on_board(port, plan, name, network, compiled_vectors):
+    """Deploy a node that replays known samples. Its watchdog is off, as the vectors run for long without a feed."""
+    broker, settings = network
+    with stopped(port) as board:
+        facts = probe(board)
+        board.reset()
+    assert facts.kind(), f"no profile fits {facts}"
+    files = {**plan.files(name, broker), "vectors.mpy": compiled_vectors}
+    files["config.json"] = json.dumps(json.loads(files["config.json"]) | settings | {"watchdog": False}).encode()
+    return deploy(port, facts.kind(), (plan.fleet, name), files, wait_s=TIMEOUT_S, progress=print)
+
+
+def settle(plan, listener, recorder, path):
+    settling, deadline = Settling(plan.samples), time.monotonic() + TIMEOUT_S
+    while True:
+        gossip = listener.gossip()
+        settling.observe(dict(recorder.latest), gossip)
+        if not settling.obstacle() and len(Recording(path).samples()) >= SAMPLES * len(plan.samples):
+            return
+        assert time.monotonic() < deadline, settling.obstacle() or "samples are missing"
+        time.sleep(0.2)
+
+
+@pytest.fixture(scope="module")
+def run(board_ports, network, tmp_path_factory):
+    """Feeds a fleet y = 3 + 2x. Gives each board's deploy by node, and the host's check of the recording."""
+    scratch, broker = tmp_path_factory.mktemp("hardware"), network[0]
+    names = [f"node{number}" for number in range(max(NODES, len(board_ports)))]
+    plan = Plan(Model(LINE), {name: line_samples(name, SAMPLES) for name in names})
+    bundle.compile_module(Path(vectors.__file__), scratch / "vectors.mpy", "vectors.py")
+    with ExitStack() as stack:
+        listener = stack.enter_context(Listener(broker, plan.fleet, names))
+        with Recorder(broker, plan.fleet, scratch / "run.sqlite", last_run=True) as recorder:
+            deployed = {}
+            for name, port in zip(names, board_ports, strict=False):
+                deployed[name] = put_on_board(port, plan, name, network, (scratch / "vectors.mpy").read_bytes())
+                stack.callback(uninstall, port)
+                assert deployed[name].state == "connected", deployed[name].log
+            others = {name: plan.files(name, broker) for name in names if name not in deployed}
+            stack.enter_context(runtimes.running("cpython", others, scratch))
+            settle(plan, listener, recorder, scratch / "run.sqlite")
+        yield deployed, validate(Recording(scratch / "run.sqlite"))
+
+
+def test_the_boards_agree_with_the_host_and_the_truth(run):
+    deployed, validation = run
+    assert validation.agree, validation.cannot_check
+    for name in deployed:
+        check = validation.nodes[name]
+        assert check.runtime == "micropython" and check.gap_se < 0.1
+        assert check.coef["y"] == pytest.approx({"Intercept": 3, "x": 2}, abs=0.03)
+
+
+def test_the_cores_vectors_match_on_each_board(run):
+    reference = vectors.run(np.float64)
+    for board in run[0].values():
+        with raw_repl(board.port, TIMEOUT_S) as serial:
+            serial.exec(f"import json, sys\nsys.path.insert(0, {release_folder(board.release)!r})\nimport vectors")
+            assert_matches(json.loads(serial.exec("print(json.dumps(vectors.run(vectors.np.float)))")), reference)
