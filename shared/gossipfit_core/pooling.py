@@ -13,6 +13,7 @@ from .term import borrowed_dof, scatter_divisor
 
 SPREAD_COST = 3.0  # nats
 SUSPICIOUS = 2.0  # normal score of the misfit at which a spread is searched for
+STRAY = 5.0  # standard errors of the screen's fit
 DOMINANT = 10.0  # times the rest of the fleet; past it the misfit of the rest cannot be relied on to show a spread
 
 TYPE_CHECKING = False
@@ -99,7 +100,10 @@ class Pool:
             best = self._with_shape(best)
         self.step, self.offsets = best.step, best.offsets
         self.shape_share = best.shape / (best.shape + float(screen.typical[stack.p]))
-        self.cov = self._covariance(best)
+        if all([abs(x) < STRAY for x in np.dot(best.step - screen.step, screen.factor.root).tolist()]):
+            self.cov = self._covariance(best)
+        else:  # full weights may refine the fit in which nobody dominates, but not contradict it
+            self.step, self.offsets, self.cov = screen.step, screen.spread[: stack.p], screen.factor.covariance() * 2
 
     def _accepted(self, values: Array) -> list:
         return [x for x, accepted in zip(values.tolist(), self._screen.accepted) if accepted]

@@ -59,6 +59,9 @@ class Mosquitto:
             self._process.wait()
             self._process = None
 
+    def send_signal(self, number):
+        self._process.send_signal(number)
+
     def restart(self):
         self.stop()
         self.start()
