@@ -65,7 +65,7 @@ def examine(path: str | Path) -> tuple[Fleet | None, Findings]:
     if model is None or findings.mistakes:  # checks of the whole would only echo a mistake in a part
         return None, findings
     fleet = Fleet(path, name, broker, model, method, timing, nodes)
-    for check in (checks.check_links, checks.check_determined, checks.check_heap):
+    for check in (checks.check_links, checks.check_determined, checks.check_trend, checks.check_heap):
         check(fleet, findings)
     return None if findings.mistakes else fleet, findings
 
@@ -92,7 +92,7 @@ def _fleet_name(top: Table) -> str:
 
 
 def _check_name(table: Table, key: str, name: str) -> None:
-    if not 0 < len(name.encode()) <= wire.MAX_NAME or name != name.strip() or not name.isprintable():
+    if not 0 < len(name.encode()) <= wire.MAX_NAME or name != name.strip() or re.search(r"[\x00-\x1f\x7f-\x9f]", name):
         table.wrong(key, f"a name must be printable text of 1 to {wire.MAX_NAME} bytes, with no space at either end")
 
 
@@ -111,7 +111,7 @@ def _model(top: Table) -> Model | None:
             wire.check_shape(model.channels, model.coefs, 1)
         except ValueError as error:
             raise InputError(f"is too large for boards: {error}. Use fewer responses or terms.") from error
-        if any(["trend"] in term["factors"] for term in model.plain["terms"]):
+        if checks.has_trend(model):
             top.require("origin", f"{date.today()}, the day from which trend() counts on every node")
         return model
     return None

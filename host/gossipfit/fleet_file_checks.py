@@ -1,5 +1,8 @@
 """Mistakes that show only in the whole fleet: its links, whether it can fix its model, and whether it fits."""
 
+import time
+from typing import Any
+
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
@@ -8,8 +11,8 @@ from gossipfit.fleet_file_types import Fleet
 from gossipfit.times import DAY
 from gossipfit_core.model import Model
 
-_FLOAT32 = 1e-6  # a column that differs from a mix of the others by less is lost in a board's rounding
-_SHORT_SPAN = 1e-3  # the same ratio for the terms in time; daily(2) reaches it at about four hours
+_FLOAT32 = 4e-4  # just over the root of float32's epsilon: a board loses a column this near a mix of the others
+_SHORT_SPAN = 4e-4  # the same ratio for the terms in time; daily(2) reaches it at about four hours
 _ROWS = 64  # for each node, which is more than any model has terms
 
 
@@ -69,8 +72,8 @@ def check_determined(fleet: Fleet, findings: Findings) -> None:
     if term := _dependent_term(fleet):
         findings.mistake(
             "formula",
-            f"the fleet cannot determine the term {term!r}: with these nodes' constants it is a mix of the terms "
-            "before it. Drop the term, or add nodes with other constants.",
+            f"the fleet cannot determine the term {term!r}: with these nodes' constants it is too near a mix of the "
+            "terms before it. Drop it, add nodes with other constants, or measure positions from a nearby point.",
         )
     elif timing.window * len(fleet.nodes) <= len(model.term_names):
         findings.mistake("timing.window", "the fleet would hold no more samples than the formula has terms. Raise it.")
@@ -83,14 +86,33 @@ def check_determined(fleet: Fleet, findings: Findings) -> None:
         )
 
 
+def check_trend(fleet: Fleet, findings: Findings) -> None:
+    """Far from its origin, trend() is nearly constant over a window. Warn if that comes within a year from now."""
+    plain: dict[str, Any] = fleet.model.plain
+    reach_s = fleet.timing.window * fleet.timing.block_s / 12**0.5 / _FLOAT32
+    if has_trend(fleet.model) and abs(time.time() - plain["origin"]) + 365 * DAY > reach_s:
+        message = (
+            f"boards lose trend() to rounding from about {reach_s / DAY:.0f} days after origin. "
+            "Use a longer window, or move origin to today and deploy every node."
+        )
+        findings.warnings.append(("origin", message))
+
+
+def has_trend(model: Model) -> bool:
+    """Whether the model depends on its origin."""
+    plain: dict[str, Any] = model.plain
+    return any(["trend"] in term["factors"] for term in plain["terms"])
+
+
 def _dependent_term(fleet: Fleet) -> str | None:
     """The first term that no amount of data could tell from those before it."""
     model, rng = fleet.model, np.random.default_rng(0)
-    times = model.plain["origin"] + rng.integers(0, 30 * DAY, _ROWS)
+    plain: dict[str, Any] = model.plain
+    times = plain["origin"] + rng.integers(0, 30 * DAY, _ROWS)
     rows = [
-        model.row(int(time), {**dict(zip(model.columns, rng.normal(size=len(model.columns)), strict=True)), **known})
+        model.row(int(when), {**dict(zip(model.columns, rng.normal(size=len(model.columns)), strict=True)), **known})
         for known in (node.constants for node in fleet.nodes.values())
-        for time in times
+        for when in times
     ]
     own_part = abs(np.diag(np.linalg.qr(_unit_columns(np.array(rows)), mode="r")))
     return next((name for name, part in zip(model.term_names, own_part, strict=True) if part < _FLOAT32), None)
@@ -98,7 +120,8 @@ def _dependent_term(fleet: Fleet) -> str | None:
 
 def _span_suffices(model: Model, block_s: int, window: int) -> bool:
     """Whether the factors of time can be told apart at the times of one window."""
-    shapes = {tuple(tuple(f) for f in term["factors"] if f[0] != "column") for term in model.plain["terms"]}
+    plain: dict[str, Any] = model.plain
+    shapes = {tuple(tuple(f) for f in term["factors"] if f[0] != "column") for term in plain["terms"]}
     terms = [{"name": str(i), "factors": shape} for i, shape in enumerate(sorted(shapes))]
     in_time = Model({"responses": ["y"], "terms": terms})
     rows = np.array([in_time.row((i + 1) * block_s, {}) for i in range(window)])

@@ -17,6 +17,12 @@ from gossipfit_core.model import finite, is_integer
 MAX_FILE_BYTES = 2**20
 SECRETS_FILE = "secrets.toml"
 _KINDS = {str: "text in quotes", bool: "true or false, without quotes", dict: "a table", list: "a list, in [ ]"}
+_SYNTAX_ADVICE = (
+    ("twice|overwrite|Duplicate", "Give each key and each node a name of its own"),
+    ("character", "Close each quote, and end lines with LF or CRLF"),
+    ("string|hex", "Close each quote, and put text that has a backslash in 'single quotes'"),
+    ("", 'Write key = value with plain spaces, and text in straight quotes, as in block = "30s"'),
+)
 
 
 @dataclass
@@ -54,10 +60,7 @@ def read_toml(path: Path, secret: bool = False) -> dict[str, Any]:
         raise InputError(f"{path} is nested too deeply") from None
     except tomllib.TOMLDecodeError as error:
         reason = " ".join(["a mistake", *re.findall(r"\(at [\w ,]+\)$", str(error))]) if secret else str(error)
-        repeated = re.search("twice|overwrite|Duplicate", str(error))
-        advice = "Give each key and each node a name of its own" if repeated else 'Text needs straight quotes: "30s"'
-        if "string" in str(error) or "hex" in str(error):
-            advice = "Close each quote, and put text that has a backslash in 'single quotes'"
+        advice = next(advice for pattern, advice in _SYNTAX_ADVICE if re.search(pattern, str(error)))
         raise InputError(f"{path} is not valid TOML: {reason}. {advice}.") from None
 
 

@@ -6,6 +6,7 @@ FLEET = Template("""\
 # A gossipfit fleet. As it stands, it runs three virtual boards with made-up readings against a
 # broker on this computer. For real boards, change the three places marked REAL BOARDS.
 # Run `gossipfit check` after each change. Passwords go in secrets.toml.
+# To try it, run `mosquitto`, `gossipfit board` and `gossipfit deploy`, each in its own terminal.
 version = 1
 name = "my-fleet"
 

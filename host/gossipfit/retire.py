@@ -44,7 +44,7 @@ def retained(broker: Broker, fleet: str) -> dict[str, dict[str, bytes]]:
         with suppress(ValueError):  # a topic that no node would write
             _, node, kind = topics.parse(message.topic)
             if message.retain and message.payload:
-                found.setdefault(node, {})[kind] = message.payload
+                found.setdefault(node, {})[kind] = bytes(message.payload)
 
     with Connection(broker, [topics.subscription(fleet)], keep) as link:
         # Retained messages have no end marker, but the answer to a later request comes after them.

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -107,6 +108,7 @@ def test_a_mistake_is_named_with_its_key_and_a_suggestion(write, old, new, key, 
     [
         ([("x = 0", "x = 7"), ("x = 2.5", "x = 7")], "formula: the fleet cannot determine the term 'x'"),
         ([('["door", "back"]', '["back"]'), ('["aisle"]', "[]")], "no path leads from 'door' to 'aisle', 'back'"),
+        ([("x = 0", "x = 51.5"), ("x = 2.5", "x = 51.5002"), ("x = 7", "x = 51.5004")], "from a nearby point"),
         ([("[nodes.back]", "[nodes.door]")], "a name of its own"),
         ([("[nodes.back]", "[nodes.Door]")], "only in letter case"),
         ([("version = 1", "version = 2")], "Upgrade gossipfit"),
@@ -121,6 +123,14 @@ def test_the_suggested_window_is_the_largest_that_fits(write):
     fitting = int(examine(write(("window = 48", "window = 900")))[1].mistakes[0][1].split("window = ")[1].split()[0])
     assert examine(write(("window = 48", f"window = {fitting}")))[0]
     assert not examine(write(("window = 48", f"window = {fitting + 1}")))[0]
+
+
+def test_a_trend_over_a_short_window_is_warned_of(write):
+    today = ("2025-03-20", str(date.today()))
+    assert not examine(write(today))[1].warnings
+    assert "722 days after origin" in examine(write(("2025-03-20", "2020-01-01")))[1].warnings[0][1]
+    fleet, findings = examine(write(today, ("daily(1) + ", ""), ('"30min"', '"10s"')))
+    assert fleet and "4 days after origin" in findings.warnings[0][1]
 
 
 def test_check_lists_every_mistake_at_once(write, capsys):
@@ -184,3 +194,10 @@ def test_the_template_becomes_real_boards_as_its_comments_say(tmp_path, board):
     path.write_text(text.replace('"virtual"', f'"{board}"').replace('{ driver = "simulated" }', DHT))
     (tmp_path / "secrets.toml").write_text(WIFI)
     assert load_fleet(path).nodes["north"].profile.name == board
+
+
+def test_the_manuals_example_passes(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "fleet-file.md").read_text()
+    for name, block in zip(("fleet.toml", "secrets.toml"), page.split("```toml")[1:], strict=True):
+        (tmp_path / name).write_text(block.split("```")[0])
+    assert load_fleet(tmp_path / "fleet.toml").nodes["north"].broker.username == "north"

@@ -63,11 +63,11 @@ def publish(broker, node, **payloads):
 
 
 def test_a_node_cannot_publish_as_another_or_read_its_samples(host):
-    own = {"gossip": b"g", "samples": b"s", "status": b"online"}
+    own = {"gossip": b"g", "info": b"i", "samples": b"s", "status": b"online"}
     publish(login(host, "a/b#"), "a/b#", **own)
     publish(login(host, "north"), "a/b#", gossip=b"forged", status=b"", estimate=b"forged")
     assert retained(host, FLEET) == {"a/b#": own}
-    assert retained(login(host, "north"), FLEET) == {"a/b#": {"gossip": b"g", "status": b"online"}}
+    assert retained(login(host, "north"), FLEET) == {"a/b#": {"gossip": b"g", "info": b"i", "status": b"online"}}
 
 
 def test_a_wrong_login_name_or_authority_is_refused(host, tmp_path_factory):
@@ -108,3 +108,21 @@ def test_retire_says_why_it_did_not(host):
     with pytest.raises(InputError, match="access rules"):
         retire(login(host, "a/b#"), FLEET, "north", force=True)
     assert retire(host, FLEET, "north", force=True) == ["status"]
+
+
+def test_replay_runs_over_tls_and_shows_no_password(tmp_path, monkeypatch, capsys):
+    ca = make_certificates(tmp_path)
+    (tmp_path / "passwords").write_text("host:s3cret-host\n")
+    subprocess.run([find_program("mosquitto_passwd"), "-U", tmp_path / "passwords"], check=True)
+    # A replay's nodes share one login and make up a fleet name, so the access rules are left out.
+    settings = block("conf").replace("/etc/mosquitto", str(tmp_path)).splitlines()[1:]
+    log = tmp_path / "log.csv"
+    log.write_text("node,y\n" + "".join(f"{'ab'[i % 2]},{20 + i * 7 % 11 / 10}\n" for i in range(40)))
+    monkeypatch.setenv("GOSSIPFIT_BROKER_PASSWORD", "s3cret-host")
+    with Mosquitto(tmp_path, [line for line in settings if "acl_file" not in line]) as server:
+        arguments = ["replay", str(log), "--formula", "y ~ 1", "--node", "node", "--out", str(tmp_path / "out")]
+        arguments += ["--broker", f"mqtts://host@localhost:{server.port}"]
+        assert main(arguments) == 2
+        assert main([*arguments, "--ca", str(ca)]) == 0
+    assert "s3cret" not in "".join(capsys.readouterr())
+    assert [b"s3cret" in path.read_bytes() for path in (tmp_path / "out").glob("re*")] == [False, False]

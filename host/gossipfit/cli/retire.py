@@ -1,10 +1,9 @@
 """`gossipfit retire`: remove what the broker still holds of a node that is gone."""
 
 import argparse
-from pathlib import Path
 from typing import Any
 
-from gossipfit.cli import output
+from gossipfit.cli import board_arguments, output
 
 
 def add_parser(subparsers: Any) -> None:
@@ -15,7 +14,7 @@ def add_parser(subparsers: Any) -> None:
         description="Clear the retained topics of a node that has been switched off for good.",
     )
     parser.add_argument("node", metavar="NODE", help="its name, which need no longer be in the fleet file")
-    parser.add_argument("--fleet", type=Path, default="fleet.toml", metavar="FILE", help="default: %(default)s")
+    board_arguments.add_fleet_file(parser)
     parser.add_argument("--force", action="store_true", help="retire it even though its status is online")
     output.add_json_argument(parser)
 
@@ -25,13 +24,13 @@ def run(args: argparse.Namespace) -> int:
     from gossipfit.fleet_file import load_broker
     from gossipfit.retire import retire
 
-    fleet, broker = load_broker(args.fleet)
+    fleet, broker = load_broker(args.file)
     cleared = retire(broker, fleet, args.node, args.force)
     if args.json:
         output.print_json({"node": args.node, "cleared": cleared})
     else:
         output.print_text(
             f"Retired {args.node!r}: cleared {', '.join(cleared)}.\n"
-            f"If it is still in {args.fleet} or in the broker's password file, remove it there too."
+            f"If it is still in {args.file} or in the broker's password file, remove it there too."
         )
     return output.DONE
