@@ -52,12 +52,13 @@ def powered_boards():
 
 
 def agreed_mean(fleet):
+    """Each node has its own newest sample before the others do, so a live fleet agrees only closely."""
     latest = {}
     with contextlib.closing(broker_log.follow(fleet.broker, fleet.name, (), 120)) as lines:
         for line in lines:
             if match := re.search(r"(\w+) \| ok, 3 node\(s\); temperature: Intercept (\S+)$", line):
                 latest[match[1]] = float(match[2])
-            if len(latest) == 3 and len(set(latest.values())) == 1:
+            if len(latest) == 3 and max(latest.values()) - min(latest.values()) < 0.05:
                 return latest["north"]
     raise AssertionError(f"no agreement: {latest}")
 
