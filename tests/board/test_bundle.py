@@ -20,7 +20,7 @@ def test_every_compiled_module_imports(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_bytes(content)
     modules = [name.removesuffix(".mpy").removesuffix("/__init__").replace("/", ".") for name in release_files({})]
-    modules = [name for name in modules if ".drivers." not in name]  # those need pins and buses
+    modules = [name for name in modules if ".drivers." not in name and not name.endswith(".tls")]  # no pins or ssl
     with VirtualBoard(tmp_path) as board, raw_repl(board.port) as repl:
         assert repl.exec(f"import {', '.join(modules)}\nprint('imported')").strip() == b"imported"
 
