@@ -11,7 +11,7 @@ from gossipfit_core.summary import Hint, Summary, summarise
 from gossipfit_core.term import Layout
 
 MAX_SWEEPS = 40
-FLOAT64_LIMIT = 1e9
+FLOAT64_LIMIT = 1e7
 SCOUTS = 21  # nodes that are fitted on their own to find the first θ
 TRIALS = 600  # subsets, shared among the scouts
 

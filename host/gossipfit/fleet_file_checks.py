@@ -13,6 +13,7 @@ from gossipfit_core.model import Model
 
 _FLOAT32 = 4e-4  # just over the root of float32's epsilon: a board loses a column this near a mix of the others
 _SHORT_SPAN = 4e-4  # the same ratio for the terms in time; daily(2) reaches it at about four hours
+_TREND = 2e-5  # the same ratio for trend(), whose only tie is to the intercept
 _ROWS = 64  # for each node, which is more than any model has terms
 
 
@@ -89,7 +90,7 @@ def check_determined(fleet: Fleet, findings: Findings) -> None:
 def check_trend(fleet: Fleet, findings: Findings) -> None:
     """Far from its origin, trend() is nearly constant over a window. Warn if that comes within a year from now."""
     plain: dict[str, Any] = fleet.model.plain
-    reach_s = fleet.timing.window * fleet.timing.block_s / 12**0.5 / _FLOAT32
+    reach_s = fleet.timing.window * fleet.timing.block_s / 12**0.5 / _TREND
     if has_trend(fleet.model) and abs(time.time() - plain["origin"]) + 365 * DAY > reach_s:
         message = (
             f"boards lose trend() to rounding from about {reach_s / DAY:.0f} days after origin. "

@@ -11,7 +11,7 @@ from .summary import Hint
 from .term import Layout, Term
 from .verdicts import find_stuck, judge, uniform
 
-FLOAT32_LIMIT = 5e3  # the entanglement of coefficients past which terms in float32 cannot fix them
+FLOAT32_LIMIT = 500.0  # the entanglement of coefficients past which terms in float32 cannot fix them
 
 
 class Combined:
@@ -33,7 +33,7 @@ class Combined:
         self.cov: Array | None = None
         self.spread: list[float] = []
         self.information = screen.factor
-        determined = min(screen.factor.pivots) > 1 / limit and max(screen.factor.entanglement()) < limit
+        determined = min(screen.factor.pivots) > 0.004 / limit and screen.factor.entanglement() < limit
         noise = self._typical(stack, layout.noise)
         self.constant = [c for c, swing in enumerate(self._largest(stack, layout.swing)) if swing == 0]
         self.hint = Hint(stack.origin + screen.step, stack.vector(noise), sum(self.used))

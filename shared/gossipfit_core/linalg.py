@@ -5,7 +5,7 @@ ulab compares pivots with absolute thresholds, so every matrix is scaled to a un
 
 import math
 
-from .arrays import WORKSPACE, Array, column, column_squares, count, epsilon, np, row_squares
+from .arrays import WORKSPACE, Array, column, column_squares, count, epsilon, largest, np, row_squares
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,9 +36,16 @@ class Factor:
         """The vector x with A x = b."""
         return np.dot(np.dot(self.inverse, b), self.inverse)
 
-    def entanglement(self) -> "list[float]":
-        """For each variable, the factor by which the others inflate its standard error."""
-        return np.sqrt(column_squares(self.inverse * np.sqrt(row_squares(self.root)))).tolist()
+    def entanglement(self) -> float:
+        """The largest factor by which the other variables inflate one's standard error.
+
+        A variable's tie to any single earlier one is forgiven. That is how a large regressor relates to the intercept,
+        and only the intercept suffers from it.
+        """
+        squares = self.root * self.root
+        ties = largest(squares - np.diag(np.diag(squares)), 1)
+        sizes = np.maximum(row_squares(self.root) - ties, np.diag(squares))
+        return math.sqrt(float(np.max(column_squares(self.inverse) * sizes * (ties > 0))))
 
     def covariance(self) -> Array:
         """The inverse of A."""

@@ -128,7 +128,7 @@ def test_the_suggested_window_is_the_largest_that_fits(write):
 def test_a_trend_over_a_short_window_is_warned_of(write):
     today = ("2025-03-20", str(date.today()))
     assert not examine(write(today))[1].warnings
-    assert "722 days after origin" in examine(write(("2025-03-20", "2020-01-01")))[1].warnings[0][1]
+    assert "14434 days after origin" in examine(write(("2025-03-20", "1980-01-01")))[1].warnings[0][1]
     fleet, findings = examine(write(today, ("daily(1) + ", ""), ('"30min"', '"10s"')))
     assert fleet and "4 days after origin" in findings.warnings[0][1]
 

@@ -73,3 +73,14 @@ def test_faulty_nodes_that_reboot_or_return_from_a_partition_capture_nobody():
             np.testing.assert_allclose(node.estimate.coef, THETA, atol=0.1)
     assert all(node.estimate.faulty == ["n0", "n1", "n2"] for node in nodes)
     np.testing.assert_allclose(nodes[0].estimate.coef, THETA, atol=0.1)
+
+
+def test_a_trend_is_still_fitted_a_year_from_its_origin():
+    rng = np.random.default_rng(0)
+    nodes = [Node(f"n{k}", 1, 2, dtype=np.float32) for k in range(4)]
+    for minute in range(48):
+        for node in nodes:
+            node.add_sample(minute, [20 + 30 * minute / 1440 + 0.1 * rng.normal()], [[1.0, 365 + minute / 1440]])
+    gossip(nodes, 4)
+    intercept, slope = nodes[0].estimate.coef
+    assert slope == pytest.approx(30, abs=2) and intercept + 365 * slope == pytest.approx(20, abs=0.05)
