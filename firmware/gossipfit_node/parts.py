@@ -35,11 +35,9 @@ def source(app: "App", folder: str, sensors: "list[Any]") -> "Any":
         from gossipfit_node.drivers import make_sensor
 
         sensors += [make_sensor(settings, app.clock) for settings in config.sensors]
-    steps: dict[str, float] = {}
-    for sensor in sensors:
-        steps.update(getattr(sensor, "resolution", {}))
-    app.resolution = [steps.get(name) or 0.0 for name in config.model.responses]
-    return Sampler(sensors, config, app.clock, app.tally)
+    sampler = Sampler(sensors, config, app.clock, app.tally)
+    app.resolution = [sampler.steps.get(name) or 0.0 for name in config.model.responses]
+    return sampler
 
 
 def core(app: "App", boot: int) -> "Any":

@@ -41,9 +41,9 @@ class Sampler:
             self._end_block = counts.end_block
             for counter in self._counters:
                 counts.begin(counter, self._block_s)
-        self._steps: dict[str, float] = {}
-        for sensor in self._sensors:
-            self._steps.update(getattr(sensor, "resolution", {}))
+        self.steps: dict[str, float] = {}  # each column's resolution, which a counter has only once it has begun
+        for sensor in sensors:
+            self.steps.update(getattr(sensor, "resolution", {}))
         self._use_clock = config.timed
         self._clock = clock
         self._drops = drops
@@ -93,7 +93,7 @@ class Sampler:
     def _means(self) -> "dict[str, float | None]":
         means = {}
         for column, readings in self._readings.items():
-            means[column], dropped = robust_mean(readings, self._steps.get(column, 0))
+            means[column], dropped = robust_mean(readings, self.steps.get(column, 0))
             self._drops.add("glitch", dropped)
         return means
 

@@ -6,8 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from gossipfit_node import backlog
+from gossipfit_node import backlog, parts
 from gossipfit_node.config import Config
+from gossipfit_node.drivers import Sensor
 from gossipfit_node.replay import Replay
 from gossipfit_node.sampler import Sampler
 from gossipfit_node.tally import Tally
@@ -75,29 +76,42 @@ def test_replay_skips_bad_lines_and_waits_for_room(tmp_path):
     assert replay.finished and drops.counts == {"bad replay line": 5}
 
 
+def sample(time):
+    return time, {"y": time / 2}, True
+
+
 def test_a_batch_is_sent_again_until_it_is_acknowledged():
     clock = HandClock()
     queue = backlog.Backlog(clock, Tally())
-    queue.add("a")
-    assert [queue.next_batch(), queue.next_batch()] == [["a"], []]
+    queue.add(*sample(1))
+    assert [queue.next_batch(), queue.next_batch()] == [[sample(1)], []]
     first_id = queue.packet_id
-    queue.add("b")
+    queue.add(*sample(2))
     clock.advance(backlog.RESEND_S)
-    assert queue.next_batch() == ["a", "b"]
-    queue.add("c")
+    assert queue.next_batch() == [sample(1), sample(2)]
+    queue.add(*sample(3))
     queue.acknowledge(first_id)
     assert len(queue) == 3
     queue.acknowledge(queue.packet_id)
-    assert queue.next_batch() == ["c"]
+    assert queue.next_batch() == [sample(3)]
 
 
 def test_overflow_drops_the_oldest_and_an_acknowledgement_removes_only_what_was_sent():
     drops = Tally()
     queue = backlog.Backlog(HandClock(), drops)
-    for i in range(backlog.LIMIT):
-        queue.add(str(i))
+    room = backlog.BYTES // 13  # a flag, a time and one double
+    for time in range(room):
+        queue.add(*sample(time))
     queue.next_batch()
-    queue.add("one more")
+    queue.add(*sample(room))
     queue.acknowledge(queue.packet_id)
-    assert queue.next_batch()[0] == str(backlog.BATCH)
+    assert queue.next_batch()[0] == sample(backlog.BATCH)
     assert drops.counts == {"backlog full": 1}
+
+
+def test_the_core_is_told_that_a_counters_step_is_one_count_in_a_block():
+    config = Config(settings("a", 1883, read_s=1, block_s=10))
+    app = SimpleNamespace(config=config, clock=HandClock(START), tally=Tally())
+    counter = Sensor(SimpleNamespace(steps={"rate": 0}, take=lambda: (0, 0)), {"y": {"gain": 60}})
+    parts.source(app, "", [counter])
+    assert app.resolution == [6]

@@ -15,7 +15,7 @@ class Driver:
 
     def __init__(self, clock: Clock, noise: float = 0.2, seed: "int | None" = None) -> None:
         self._clock, self._noise = clock, float(noise)
-        if seed is None:  # A virtual board has no os.urandom, so the time is mixed in.
+        if seed is None:  # The time keeps nodes apart on a runtime whose `random` always starts alike.
             seed = random.getrandbits(30) + time.time_ns()
         self._state = pow(seed + 12345, 5) % (_MODULUS - 1) + 1  # so that neighbouring seeds are unrelated
 
