@@ -183,7 +183,9 @@ def _in_blocks(log: Log, block_s: int) -> Log:
     group = grouped.ngroup().to_numpy()
     order = np.argsort(group, kind="stable")
     edges = np.flatnonzero(np.diff(group[order])) + 1
-    blocks = frame.iloc[order[np.r_[0, edges]]][keys].reset_index(drop=True)
+    firsts = order[np.r_[0, edges]]
+    blocks = frame.iloc[firsts][keys].reset_index(drop=True)
+    nodes = np.zeros(len(frame)) if log.node is None else frame[log.node].to_numpy()
     dropped = 0
     for name, is_label in _formula_columns(log).items():
         if name in keys:
@@ -193,10 +195,22 @@ def _in_blocks(log: Log, block_s: int) -> Log:
                 raise InputError(f"the labels in column {name!r} change within a block, so --every cannot average it")
             blocks[name] = grouped[name].first().to_numpy()
         else:
-            means = [robust_mean(readings.tolist()) for readings in np.split(numbers(frame[name])[order], edges)]
+            values = pd.Series(numbers(frame[name]))
+            steps = values.groupby(nodes).transform(_resolution).to_numpy()[firsts]
+            parts = np.split(values.to_numpy()[order], edges)
+            means = [robust_mean(part.tolist(), float(step)) for part, step in zip(parts, steps, strict=True)]
             blocks[name] = np.array([mean for mean, _ in means], dtype=float)
             dropped += sum(count for _, count in means)
     return replace(log, frame=blocks, block_s=block_s, readings_dropped=dropped)
+
+
+def _resolution(readings: pd.Series) -> float:
+    """A sensor's step, which a log does not state: the least gap between its values, or 0 if that occurs only once.
+
+    A single gap may as well be a glitch off a steady value. Rounding in the log makes equal steps differ a little.
+    """
+    gaps = np.diff(np.unique(readings[np.isfinite(readings)]))
+    return float(gaps.min()) if len(gaps) and (gaps <= 1.5 * gaps.min()).sum() > 1 else 0.0
 
 
 def _formula_columns(log: Log) -> dict[str, bool]:

@@ -134,3 +134,13 @@ def test_blocks_are_aligned_robust_and_end_before_to(csv):
 def test_options_that_do_not_suit_the_log(csv, options, words):
     with pytest.raises(InputError, match=words):
         load_log([csv("t,node,y\n2004-03-20,a,1\n2004-03-20,a,2\n")], "y ~ 1", **options).node_samples()
+
+
+def test_a_coarse_sensors_next_step_is_no_glitch(csv):
+    readings = {"coarse": [20, 20, 20, 21, 122, 22], "steady": [20, 20, 20, 20, 122, 20]}
+    times = (0, 10, 20, 30, 40, 60)
+    lines = [f"{MIDNIGHT + t},{node},{y}" for node, ys in readings.items() for t, y in zip(times, ys, strict=True)]
+    log = load_log([csv("\n".join(["t,n,y", *lines]))], "y ~ 1", node="n", time="t", every="1min")
+    means = {node: [sample["values"]["y"] for sample in samples] for node, samples in log.node_samples().items()}
+    assert means == {"coarse": [20.25, 22], "steady": [20, 20]}
+    assert log.readings_dropped == 2
