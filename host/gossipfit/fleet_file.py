@@ -9,7 +9,7 @@ from gossipfit import fleet_file_checks as checks
 from gossipfit import fleet_file_network as network
 from gossipfit.broker_url import Broker
 from gossipfit.errors import InputError
-from gossipfit.fleet_file_sensors import UserCode, read_sensors
+from gossipfit.fleet_file_sensors import UserCode, check_pace, read_sensors
 from gossipfit.fleet_file_table import SECRETS_FILE, Findings, Table, read_toml, suggest
 from gossipfit.fleet_file_types import Fleet, FleetNode, Timing
 from gossipfit.formula import compile_formula
@@ -65,7 +65,7 @@ def examine(path: str | Path) -> tuple[Fleet | None, Findings]:
     if model is None or findings.mistakes:  # checks of the whole would only echo a mistake in a part
         return None, findings
     fleet = Fleet(path, name, broker, model, method, timing, nodes)
-    for check in (checks.check_links, checks.check_determined, checks.check_trend, checks.check_heap):
+    for check in (checks.check_links, checks.check_determined, checks.check_trend, checks.check_heap, check_pace):
         check(fleet, findings)
     return None if findings.mistakes else fleet, findings
 

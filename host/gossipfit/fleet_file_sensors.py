@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from gossipfit.errors import InputError
-from gossipfit.fleet_file_table import Table, read_bytes, suggest
+from gossipfit.fleet_file_table import Findings, Table, read_bytes, suggest
+from gossipfit.fleet_file_types import Fleet
 from gossipfit_boards.profiles import Profile
 from gossipfit_node.drivers.catalogue import DRIVERS
 
@@ -71,6 +72,17 @@ def read_sensors(node: Table, profile: Profile, code: UserCode) -> tuple[list[di
         columns += channels
         sensors.append({"driver": driver, **options, "channels": channels})
     return sensors, columns if "sensors" in node.plain and len(sensors) == len(tables) else None
+
+
+def check_pace(fleet: Fleet, findings: Findings) -> None:
+    """Point out a sensor that has new readings less often than the node asks for them."""
+    for driver in sorted({sensor["driver"] for node in fleet.nodes.values() for sensor in node.sensors}):
+        least = DRIVERS[driver].get("min_read_s", 0)
+        slow = f"the {driver} has a new reading only every {least:g}s"
+        if fleet.timing.block_s < least:
+            findings.mistake("timing.block", f"{slow}, so some blocks would be empty. Use at least that.")
+        elif fleet.timing.read_s < least:
+            findings.warnings.append(("timing.read", f"{slow}, so reading it more often gains nothing."))
 
 
 def _options(table: Table, known: dict[str, Any], code: UserCode) -> dict[str, Any]:

@@ -130,7 +130,7 @@ def test_a_trend_over_a_short_window_is_warned_of(write):
     assert not examine(write(today))[1].warnings
     assert "14434 days after origin" in examine(write(("2025-03-20", "1980-01-01")))[1].warnings[0][1]
     fleet, findings = examine(write(today, ("daily(1) + ", ""), ('"30min"', '"10s"')))
-    assert fleet and "4 days after origin" in findings.warnings[0][1]
+    assert fleet and "80 days after origin" in findings.warnings[0][1]
 
 
 def test_check_lists_every_mistake_at_once(write, capsys):
@@ -201,3 +201,13 @@ def test_the_manuals_example_passes(tmp_path):
     for name, block in zip(("fleet.toml", "secrets.toml"), page.split("```toml")[1:], strict=True):
         (tmp_path / name).write_text(block.split("```")[0])
     assert load_fleet(tmp_path / "fleet.toml").nodes["north"].broker.username == "north"
+
+
+def test_timing_is_checked_against_a_slow_sensor(write):
+    def found(read, block):
+        findings = examine(write(("daily(1) + trend() + ", ""), ('"10s"', f'"{read}"'), ('"30min"', f'"{block}"')))[1]
+        return [key for key, _ in findings.mistakes], [key for key, _ in findings.warnings]
+
+    assert found("2s", "2s") == ([], [])
+    assert found("1s", "2s") == ([], ["timing.read"])
+    assert found("1s", "1s") == (["timing.block"], [])
