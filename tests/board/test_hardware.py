@@ -30,6 +30,7 @@ from gossipfit.validate import validate
 from gossipfit_core.model import Model
 from shared.test_vectors import assert_matches
 from support import vectors
+from support.boards import hide_secrets
 from support.mosquitto import Mosquitto
 from support.nodes import LINE, line_samples
 
@@ -42,6 +43,7 @@ TIMEOUT_S = 300
 def network(request, tmp_path_factory):
     """The broker, and the settings by which a board reaches it."""
     if path := request.config.getoption("--board-fleet"):
+        hide_secrets(request.config)
         fleet = load_fleet(path)
         config = json.loads(fleet.node_files(next(iter(fleet.nodes)))["config.json"])
         yield fleet.broker, {key: config[key] for key in ("wifi", "time_server", "built") if key in config}

@@ -14,6 +14,11 @@ def add_options(parser):
     parser.addoption("--board-fleet", metavar="FILE", help="a fleet file whose broker and Wi-Fi those boards use")
 
 
+def hide_secrets(config):
+    """pytest's long tracebacks print each function's arguments, which hold the passwords of `--board-fleet`."""
+    config.option.tbstyle, config.option.showlocals = "short", False
+
+
 @pytest.fixture(scope="module")
 def board_ports(request, tmp_path_factory):
     if ports := request.config.getoption("--board"):
