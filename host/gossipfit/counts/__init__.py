@@ -1,0 +1,1 @@
+"""Robust regression for counts: y ~ Poisson(Ax + anomalies), by expectation propagation (EP)."""

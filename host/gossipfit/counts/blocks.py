@@ -1,0 +1,101 @@
+"""Block sites: one Gaussian on x for a whole group, where its rows are too alike to be judged one by one."""
+
+import numpy as np
+from scipy import special
+
+from gossipfit.counts import branches, sites
+from gossipfit.counts.prior_sites import gaussian, site_evidence
+from gossipfit.counts.problem import Priors, Problem
+
+LEAST_LEVERAGE = 0.05
+MOST_ENTRIES = 4_000_000  # in all block sites together
+MOST_BLOCKS = 400
+BRANCH_STEP = 0.8
+
+
+def needing_blocks(problem: Problem, leverage: np.ndarray, logit: np.ndarray, have: np.ndarray) -> np.ndarray:
+    """The groups, other than those in `have`, whose verdict could turn on the pull of their rows on one another.
+
+    Scalar sites judge each row with its neighbours still in the fit. The error in the log odds grows with the group's
+    leverage, so it matters when the odds are within that reach of even.
+    """
+    size = problem.group_size
+    pull = problem.group_sum(leverage) * (1 - 1 / size)
+    needed = (pull > LEAST_LEVERAGE) & (abs(logit) < 3 + pull * (30 + size))
+    needed[have] = False
+    room = min(MOST_BLOCKS, MOST_ENTRIES // problem.A.shape[1] ** 2) - len(have)
+    found = np.flatnonzero(needed)
+    return found[np.argsort(-pull[found])[:room]]
+
+
+class Blocks:
+    """The block sites, and under each the scalar sites of its clean branch and of its anomalous branch."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        n = problem.A.shape[1]
+        self.groups = np.zeros(0, int)
+        self.rows = np.zeros(0, int)  # of the problem, block after block
+        self.parts: list[slice] = []  # of `rows`
+        self.precision, self.shift = np.zeros((0, n, n)), np.zeros((0, n))
+        self.branch = np.zeros((2, 2, 0))  # clean or anomalous, tau or nu, row
+
+    def add(self, group: int, rows: np.ndarray, site: tuple[np.ndarray, np.ndarray], branch: np.ndarray) -> None:
+        """Take over a group's rows, from their scalar sites."""
+        precision, shift = sites.natural(self.problem.A[rows], *site)
+        self.groups = np.append(self.groups, group)
+        self.parts.append(slice(len(self.rows), len(self.rows) + len(rows)))
+        self.rows = np.append(self.rows, rows)
+        self.precision, self.shift = np.vstack([self.precision, [precision]]), np.vstack([self.shift, shift])
+        self.branch = np.concatenate([self.branch, branch], axis=2)
+
+    def propose(
+        self, precision: np.ndarray, shift: np.ndarray, mean: np.ndarray, priors: Priors, odds: np.ndarray
+    ) -> tuple[np.ndarray, ...]:
+        """New block sites, then each block's log mass per branch and each row's anomaly size.
+
+        `precision`, `shift` and `mean` are the whole approximation's; `odds` is each block's log odds before its rows
+        are seen. A block whose cavity is improper is judged against the whole approximation, and its site fades.
+        """
+        cavity_precision, cavity_shift = precision - self.precision, shift - self.shift
+        scale = np.diag(precision) ** -0.5
+        improper = np.linalg.eigvalsh(cavity_precision * scale * scale[:, None])[:, 0] <= 1e-12
+        cavity_precision[improper], cavity_shift[improper] = precision, shift
+        cavity_mean = np.linalg.solve(cavity_precision, cavity_shift[..., None])[..., 0]
+        found = [self._branch(j, cavity_precision, cavity_shift, priors) for j in (0, 1)]
+        log_mass, means, covs, sizes = (np.array(each) for each in zip(*found, strict=True))
+        log_mass += (np.linalg.slogdet(covs)[1] + np.linalg.slogdet(precision)[1]) / 2
+        log_mass += (
+            _quadratic(mean - cavity_mean, cavity_precision) - _quadratic(means - cavity_mean, cavity_precision)
+        ) / 2
+        p = special.expit(odds + log_mass[1] - log_mass[0])[:, None, None]
+        gap = (means[1] - means[0])[..., None]
+        mixed_precision = np.linalg.inv((1 - p) * covs[0] + p * covs[1] + p * (1 - p) * gap * gap.mT)
+        mixed_precision = (mixed_precision + mixed_precision.mT) / 2
+        new_precision = mixed_precision - cavity_precision
+        new_shift = (mixed_precision @ (means[0][..., None] + p * gap))[..., 0] - cavity_shift
+        return new_precision, new_shift, log_mass, sizes[1]
+
+    def _branch(self, j: int, precision: np.ndarray, shift: np.ndarray, priors: Priors) -> tuple[np.ndarray, ...]:
+        """Update one branch's scalar sites against each block's cavity, and give its mass, moments and sizes."""
+        A, y = self.problem.A[self.rows], self.problem.y[self.rows]
+        tau, nu = self.branch[j]
+        means, covs = np.empty(shift.shape), np.empty(precision.shape)
+        e, f = np.empty((2, len(y)))
+        for k, part in enumerate(self.parts):
+            own_precision, own_shift = sites.natural(A[part], tau[part], nu[part])
+            found = gaussian(precision[k] + own_precision, shift[k] + own_shift)
+            if found is None:
+                raise np.linalg.LinAlgError("a branch's precision is singular")
+            means[k], covs[k] = found
+            e[part], f[part] = sites.marginals(A[part], *found)
+        b, c, _ = sites.cavities(e, f, tau, nu)
+        moments, size = branches.anomalous(y, b, c, priors) if j else (branches.clean(y, b, c, priors), 0 * y)
+        log_mass = np.add.reduceat(moments.log_mass + site_evidence(e, f, b, c), [part.start for part in self.parts])
+        proposal = np.array(sites.matched(moments.mean, moments.var, b, c, positive=True))
+        self.branch[j] += BRANCH_STEP * (proposal - self.branch[j])
+        return log_mass, means, covs, size
+
+
+def _quadratic(gap: np.ndarray, precision: np.ndarray) -> np.ndarray:
+    return (gap[..., None, :] @ precision @ gap[..., None])[..., 0, 0]

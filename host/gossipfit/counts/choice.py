@@ -1,0 +1,93 @@
+"""Which model to believe: the simplest that fits, with others tried only when its residuals call for them."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from gossipfit.counts.collapsed import Fit, fit_collapsed
+from gossipfit.counts.learning import noise_variance
+from gossipfit.counts.problem import Posterior, Problem
+
+SUSPECT = 2.5  # sd of misfit at which other models are tried
+POOR = 5.0  # sd of misfit at which the user is told
+PENALTY = 3.0  # log evidence that replacement and dispersion must each earn
+RIVAL_ITERATIONS = 25  # a rival that is not ahead by then is dropped
+
+
+def best_fit(problem: Problem, may_replace: bool, may_disperse: bool) -> Fit:
+    """Fit the problem's own model and, if that is in doubt, other starts and models; the evidence decides."""
+    first = fit_collapsed(problem, most=RIVAL_ITERATIONS)
+    tried: list[tuple[Fit, Problem, float | None]] = [(first, problem, None)]
+    if not first.posterior.converged or mostly_anomalies(problem, first.posterior):
+        tried += [(fit_collapsed(problem, q, RIVAL_ITERATIONS), problem, q) for q in (0.15, 0.7)]
+    if _in_doubt(problem, first):
+        rivals = _rivals(problem, may_replace, may_disperse)
+        tried += [(fit_collapsed(rival, most=RIVAL_ITERATIONS), rival, None) for rival in rivals]
+    best, model, quantile = max(tried, key=lambda each: _score(each[0].posterior, each[1]))
+    return best if best.posterior.converged else fit_collapsed(model, quantile)
+
+
+def _rivals(problem: Problem, may_replace: bool, may_disperse: bool) -> list[Problem]:
+    models = [problem]
+    if may_replace:
+        models.append(replace(problem, priors=replace(problem.priors, replacement=True)))
+    if may_disperse:
+        models += [replace(model, learn=model.learn | {"dispersion"}) for model in models]
+    return models[1:]
+
+
+def _score(posterior: Posterior, problem: Problem) -> float:
+    """The log evidence, less a charge for each departure from the plain model and for not having settled."""
+    extras = posterior.priors.replacement + ("dispersion" in problem.learn) + (not posterior.converged)
+    return posterior.log_evidence - PENALTY * extras
+
+
+def _in_doubt(problem: Problem, fit: Fit) -> bool:
+    posterior = fit.posterior
+    if not posterior.converged or mostly_anomalies(problem, posterior) or misfit(problem, fit) > SUSPECT:
+        return True
+    # Many anomalies of a learned size within reach of the noise are what overdispersion looks like.
+    noise = np.sqrt(np.mean(noise_variance(np.maximum(fit.b, 0), posterior.priors)))
+    faint = "anomaly_scale" in problem.learn and posterior.priors.anomaly_scale < 4 * noise
+    return bool(faint and anomalous_share(problem, posterior) > 0.05)
+
+
+def anomalous_share(problem: Problem, posterior: Posterior) -> float:
+    """The expected share of anomalous measurements, among those that inform x."""
+    return float(posterior.anomaly_prob[problem.group[problem.seen]].mean())
+
+
+def mostly_anomalies(problem: Problem, posterior: Posterior) -> bool:
+    """Whether anomalies take over half of the measurements, and more than a rate that the user gave accounts for."""
+    share = anomalous_share(problem, posterior)
+    if "rate" in problem.learn or share <= 0.5:
+        return share > 0.5
+    rate = problem.priors.rate
+    return bool(share > min(rate + 3 * np.sqrt(rate * (1 - rate) / len(problem.labels)), max(0.95, (1 + rate) / 2)))
+
+
+def misfit(problem: Problem, fit: Fit) -> float:
+    """How far, in sd, the counts that were taken as clean depart from the noise.
+
+    An added anomaly cannot explain a low count, so the low side shows what the model lacks: one count or one group
+    far too low, or too much scatter in all.
+    """
+    priors, y = fit.posterior.priors, problem.y
+    weight = np.where(problem.seen, 1 - fit.posterior.anomaly_prob[problem.group], 0)
+    rate = np.maximum(fit.b, 1e-9)
+    deviance = special.xlogy(y, y / rate)
+    if priors.dispersion is None:
+        deviance -= y - rate
+    else:
+        deviance -= (y + priors.dispersion) * np.log1p((y - rate) / (rate + priors.dispersion))
+    noise = noise_variance(rate, priors)
+    shrink = noise / (noise + fit.c)
+    low = np.where(y < rate, 2 * deviance * shrink, 0)
+    pearson = (y - rate) / np.sqrt(noise + fit.c + 1)
+    scatter = weight @ ((y - rate) ** 2 / (noise + fit.c + 1e-2) - 1) / np.sqrt(weight**2 @ (2 + 1 / (rate + 1e-2)) + 1)
+    by_group = problem.group_sum(weight * pearson) / np.sqrt(problem.group_size)
+    worst = max(np.sqrt(np.max(np.where(weight > 0.5, low, 0))), -by_group.min())
+    # The most extreme of M values, as the one-sided sd of a single test.
+    extreme = -special.ndtri_exp(min(special.log_ndtr(-worst) + np.log(len(y)), -1.0))
+    return float(max(scatter, extreme))

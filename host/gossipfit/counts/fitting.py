@@ -1,0 +1,110 @@
+"""`gossipfit.fit_counts`: check the arguments, run a method, and say how far to trust the answer."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from gossipfit.counts import choice
+from gossipfit.counts.problem import Posterior, Problem, make_problem, numbers
+from gossipfit.counts.result import CountsResult
+from gossipfit.errors import InputError
+
+METHODS = ("collapsed", "paper")
+ANOMALIES = ("auto", "additive", "replacement")
+
+
+def fit_counts(
+    y: Any,
+    A: Any,
+    groups: Any = None,
+    coef_prior: Any = None,
+    anomaly_prior: Any = None,
+    anomaly_rate: float | None = None,
+    method: str = "collapsed",
+    *,
+    anomalies: str = "auto",
+    dispersion: float | str | None = "auto",
+    names: Sequence[str] | None = None,
+) -> CountsResult:
+    """Fit counts y ~ Poisson(Ax + v), where x >= 0 and the anomaly v is zero in most groups of measurements.
+
+    y may be an image; `groups` then has its shape, and A has one row per pixel or y's shape plus one axis. Priors are
+    gamma (shape, scale) pairs, and any that is None is learned. With "auto", anomalies that replace the signal (dead
+    counters) and negative-binomial noise are used when the data call for them. A result whose `status` is not "ok"
+    also raises a RuntimeWarning.
+    """
+    for name, value, known in (("method", method, METHODS), ("anomalies", anomalies, ANOMALIES)):
+        if value not in known:
+            raise InputError(f"{name} must be one of {', '.join(known)}, not {value!r}")
+    problem = make_problem(y, A, groups, coef_prior, anomaly_prior, anomaly_rate)
+    priors = replace(problem.priors, replacement=anomalies == "replacement", dispersion=_size(dispersion))
+    problem = replace(problem, priors=priors)
+    labels = _names(names, A, problem.A.shape[1])
+    if method == "paper":
+        posterior, misfit = _paper(problem), 0.0
+    else:
+        fit = choice.best_fit(problem, may_replace=anomalies == "auto", may_disperse=dispersion == "auto")
+        posterior, misfit = fit.posterior, choice.misfit(problem, fit)
+    status, trouble = _status(problem, posterior, misfit)
+    if trouble:
+        warnings.warn(trouble, RuntimeWarning, stacklevel=2)
+    message = " ".join(filter(None, [trouble, *_choices(problem, posterior)]))
+    size, fitted = posterior.anomaly_size.reshape(problem.shape), (problem.A @ posterior.mean).reshape(problem.shape)
+    return CountsResult(posterior, problem.labels, size, fitted, labels, method, status, message)
+
+
+def _paper(problem: Problem) -> Posterior:
+    from gossipfit.counts.paper import fit_paper
+
+    if problem.priors.replacement or problem.priors.dispersion is not None:
+        raise InputError('method "paper" has only Poisson noise and additive anomalies: use the default method')
+    return fit_paper(problem)
+
+
+def _size(dispersion: Any) -> float | None:
+    if dispersion is None or (isinstance(dispersion, str) and dispersion == "auto"):
+        return None
+    if isinstance(dispersion, str | bool) or (size := numbers(dispersion, "dispersion")).ndim or size <= 0:
+        raise InputError(f'dispersion must be "auto", None or a positive negative-binomial size, not {dispersion!r}')
+    return float(size)
+
+
+def _names(names: Sequence[str] | None, A: Any, count: int) -> list[str]:
+    if names is None:
+        return [str(name) for name in A.columns] if isinstance(A, pd.DataFrame) else [f"x{n}" for n in range(count)]
+    if isinstance(names, str) or len(names) != count:
+        raise InputError(f"names must be a list with one name for each of A's {count} columns")
+    return [str(name) for name in names]
+
+
+def _status(problem: Problem, posterior: Posterior, misfit: float) -> tuple[str, str]:
+    if choice.mostly_anomalies(problem, posterior):
+        hint = "" if "coef_scale" in problem.learn else ", or coef_prior's scale is far too small"
+        return "mostly anomalies", (
+            f"{choice.anomalous_share(problem, posterior):.0%} of the measurements are taken as anomalies, so do not "
+            f"trust the coefficients: the model's columns do not explain the counts{hint}."
+        )
+    if not posterior.converged:
+        return "not converged", (
+            f"The fit had not settled after {posterior.iterations} iterations, so do not trust it: "
+            "the counts may allow several quite different answers."
+        )
+    if misfit > choice.POOR:
+        return "poor fit", (
+            "The counts taken as clean are too low or too scattered for the model, so the intervals are too narrow: "
+            "look for dead counters, overdispersion or a missing column."
+        )
+    return "ok", ""
+
+
+def _choices(problem: Problem, posterior: Posterior) -> list[str]:
+    """What the data changed in the model."""
+    said = []
+    if posterior.priors.replacement and not problem.priors.replacement:
+        said.append("Some counts are too low, as from a dead counter, so anomalies are taken to replace the signal.")
+    if posterior.priors.dispersion is not None and problem.priors.dispersion is None:
+        said.append("The counts scatter more than Poisson noise does, and the intervals are widened to match.")
+    return said
