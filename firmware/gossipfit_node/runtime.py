@@ -83,6 +83,15 @@ def heap() -> "tuple[int | None, int | None]":
     return gc.mem_alloc(), gc.mem_free()  # type: ignore[attr-defined]
 
 
+def collect_often() -> None:
+    """Collect garbage before it fills the heap, or a round scatters small objects over all of it.
+
+    MicroPython never moves an object, so the next array would find no room although most of the heap is free.
+    """
+    if NAME == "micropython":
+        gc.threshold(gc.mem_free() // 4)  # type: ignore[attr-defined]
+
+
 def call_once(module: str, function: str, *arguments: "Any") -> "Any":
     """Call a function of a module of this package that is seldom needed. A board then frees the module's code."""
     name = "gossipfit_node." + module

@@ -3,7 +3,7 @@
 import sys
 import time
 
-from gossipfit_node import config, watchdog
+from gossipfit_node import config, runtime, watchdog
 from gossipfit_node.app import App
 
 TYPE_CHECKING = False
@@ -63,4 +63,5 @@ def run(release_folder: str, state_folder: str, healthy: "Callable[[], None] | N
 
         asyncio.run(loop.run_as_task())
     else:
+        runtime.collect_often()
         loop.run()

@@ -7,7 +7,8 @@ import numpy as np
 from gossipfit.samples import Samples
 from gossipfit.starts import trimmed_squares
 from gossipfit_core.combine import Combined
-from gossipfit_core.summary import Hint, Summary, summarise
+from gossipfit_core.hint import Hint
+from gossipfit_core.summary import Summary, summarise
 from gossipfit_core.term import Layout
 
 MAX_SWEEPS = 40
@@ -29,7 +30,7 @@ class CentralFit:
 def fit_robust(samples: Samples) -> CentralFit:
     """Alternate local steps and their combination until no node has reason to change its term."""
     layout = Layout(*samples.H.shape[1:])
-    nodes = [k for k, rows in enumerate(samples.rows) if not np.isnan(samples.y[rows]).all()]
+    nodes = [k for k, rows in enumerate(samples.rows) if not _empty(samples.y, rows)]
     hint = _first_hint(samples, nodes, layout)
     summaries: dict[int, Summary] = {}
     seen: list[np.ndarray] = []
@@ -46,6 +47,10 @@ def fit_robust(samples: Samples) -> CentralFit:
     return CentralFit(combined, summaries, layout, False)
 
 
+def _empty(y: np.ndarray, rows: np.ndarray) -> bool:
+    return bool(np.isnan(y[rows[0]]).all() and np.isnan(y[rows]).all())
+
+
 def _circles(combined: Combined, seen: list[np.ndarray]) -> bool:
     """Whether θ has stayed within half a standard error for some sweeps, while a borderline flag comes and goes."""
     if len(seen) < 6:
@@ -57,9 +62,9 @@ def _circles(combined: Combined, seen: list[np.ndarray]) -> bool:
 def _summary(
     samples: Samples, rows: np.ndarray, layout: Layout, hint: Hint | None, start: np.ndarray | None = None
 ) -> Summary:
-    y = np.ascontiguousarray(samples.y.take(rows, axis=0).T)
-    H = np.ascontiguousarray(samples.H.take(rows, axis=0).T).reshape(-1, len(rows))
-    summary = summarise(y, H, layout, hint, timed=samples.times is not None, start=start)
+    table = np.empty((layout.d + 1, layout.p, len(rows)))
+    table[:-1], table[-1] = samples.H.take(rows, axis=0).T, samples.y.take(rows, axis=0).T
+    summary = summarise(table.reshape(-1, len(rows)), layout, hint, timed=samples.times is not None, start=start)
     assert summary is not None  # every node that is passed has a reading
     return summary
 

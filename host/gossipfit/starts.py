@@ -6,7 +6,7 @@ fine. Boards go without this search; their regressors are mostly times and const
 
 import numpy as np
 
-MOST_SAMPLES = 600
+MOST_SAMPLES = 600  # that a search looks at; one of many looks at fewer
 STEPS = 3
 
 
@@ -21,7 +21,7 @@ def trimmed_squares(y: np.ndarray, H: np.ndarray, trials: int) -> np.ndarray | N
     rng = np.random.default_rng(0)
     # Sorting makes the subsets, and so the answer, independent of the order of the rows.
     complete = complete[np.argsort(y[complete][:, channels].sum(axis=1), kind="stable")]
-    most = max(MOST_SAMPLES, 4 * d)
+    most = max(min(MOST_SAMPLES, 4 * trials), 6 * d)
     if len(complete) > most:
         complete = rng.choice(complete, most, replace=False)
     y, H = y[complete][:, channels], H[complete][:, channels]

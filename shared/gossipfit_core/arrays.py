@@ -15,17 +15,20 @@ if TYPE_CHECKING:
     np: Any
     FLOAT: Any
     WORKSPACE: int
+    _count: Any
 elif sys.implementation.name == "micropython":
     from ulab import numpy as np
 
     Array = DType = object
     FLOAT = np.float
-    WORKSPACE = 400  # numbers in a temporary array; a board's heap has no room for many large ones
+    _count = np.sum
+    WORKSPACE = 330  # numbers in a temporary array; a board's heap has no room for many large ones
 else:
     import numpy as np
 
     Array = DType = object
     FLOAT = np.float64
+    _count = np.count_nonzero
     WORKSPACE = 1_000_000
 
 
@@ -34,35 +37,58 @@ def epsilon(a: Array) -> float:
     return 1.2e-7 if a.itemsize == 4 else 2.2e-16
 
 
+_ONES: "dict[tuple[int, int], Array]" = {}
+
+
+def ones_for(a: Array, size: int) -> Array:
+    """A vector of ones in the precision of ``a``, not to be written to. A dot product with it is the fastest sum."""
+    key = size, a.itemsize
+    if key not in _ONES:
+        if len(_ONES) > 8:
+            _ONES.clear()
+        _ONES[key] = np.ones(size, dtype=a.dtype)
+    return _ONES[key]
+
+
 def column(v: Array) -> Array:
     """A vector as an (n, 1) matrix, for broadcasting along rows."""
     return v.flatten().reshape((len(v), 1))
 
 
+def row_sums(a: Array) -> Array:
+    """The sum of each row."""
+    return np.dot(a, ones_for(a, a.shape[1]))
+
+
+def column_sums(a: Array) -> Array:
+    """The sum of each column."""
+    return np.dot(ones_for(a, len(a)), a)
+
+
 def row_squares(a: Array) -> Array:
     """The sum of squares of each row."""
-    return np.dot(a * a, np.ones(a.shape[1], dtype=a.dtype))
+    return row_sums(a * a)
 
 
 def column_squares(a: Array) -> Array:
     """The sum of squares of each column."""
-    return np.dot(np.ones(a.shape[0], dtype=a.dtype), a * a)
+    return column_sums(a * a)
 
 
 def row_means(a: Array) -> Array:
     """The mean of each row."""
-    return np.dot(a, np.ones(a.shape[1], dtype=a.dtype)) / a.shape[1]
+    return row_sums(a) / a.shape[1]
 
 
-def largest(a: Array, axis: int) -> Array:
-    """The maxima along an axis of a matrix. ulab would return a lone one as a number."""
-    found = np.max(a, axis=axis)
+def largest(a: Array, axis: int, extreme: "Any" = np.max) -> Array:
+    """The maxima (or other extremes) along an axis of a matrix. ulab would return a lone one as a number."""
+    found = extreme(a, axis=axis)
     return np.array([found], dtype=a.dtype) if isinstance(found, float) else found
 
 
 def count(mask: Array) -> int:
     """The number of true entries. ulab's ``sum`` is inexact even on zeros and ones."""
-    return round(float(np.sum(mask)))
+    return round(float(_count(mask)))
 
 
 def median(values: "list[float]") -> float:

@@ -3,11 +3,11 @@
 import math
 
 from . import estimate
-from .arrays import Array, median, np
+from .arrays import Array, column, largest
+from .hint import Hint
 from .pooling import Pool
 from .screen import Screen
-from .stack import Stack
-from .summary import Hint
+from .stack import Stack, quantiles
 from .term import Layout, Term
 from .verdicts import find_stuck, judge, uniform
 
@@ -34,17 +34,19 @@ class Combined:
         self.spread: list[float] = []
         self.information = screen.factor
         determined = min(screen.factor.pivots) > 0.004 / limit and screen.factor.entanglement() < limit
-        noise = self._typical(stack, layout.noise)
-        self.constant = [c for c, swing in enumerate(self._largest(stack, layout.swing)) if swing == 0]
-        self.hint = Hint(stack.origin + screen.step, stack.vector(noise), sum(self.used))
+        used = column(stack.vector(self.used))
+        measured = stack.present * used * column(stack.vector([term.kept > 1 for term in terms]))
+        noise = quantiles(stack.part(layout.noise), measured, 0.5, 0.0)
+        self.constant = [c for c, swing in enumerate(_largest(stack, layout.swing, used)) if swing == 0]
+        self.hint = Hint(stack.origin + screen.step, noise, sum(self.used))
 
-        readings = sum([term.kept for term, used in zip(terms, self.used) if used]) * p
+        readings = sum([term.kept for term, counts in zip(terms, self.used) if counts]) * p
         self.sound = determined and readings > layout.d + p
         if not self.sound:
             self.status = estimate.COLLINEAR if readings > layout.d + p else estimate.WARMING_UP
             self.verdicts = [uniform("warming", p)] * K
             return
-        self.verdicts = judge(stack, screen, stuck, noise)
+        self.verdicts = judge(stack, screen, stuck, noise.tolist())
         if not any(candidates) or (sum(self.used) * 2 <= K and K > 2):
             self.status = estimate.NO_MAJORITY
             return
@@ -56,15 +58,11 @@ class Combined:
             self.constant = []
         if self.constant:
             self.status = estimate.CONSTANT_CHANNEL
-        elif max(self._largest(stack, layout.noise)) == 0 and max(self.spread) == 0:
+        elif max(_largest(stack, layout.noise, used)) == 0 and max(self.spread) == 0:
             self.status = estimate.EXACT_FIT
         else:
             self.status = estimate.OK
 
-    def _largest(self, stack: Stack, span: "tuple[int, int]") -> "list[float]":
-        return [float(np.max(stack.part(span)[:, c] * stack.vector(self.used))) for c in range(stack.p)]
 
-    def _typical(self, stack: Stack, span: "tuple[int, int]") -> "list[float]":
-        columns = zip(stack.part(span).transpose().tolist(), stack.present.transpose().tolist())
-        measured = [used and term.kept > 1 for used, term in zip(self.used, stack.terms)]
-        return [median([x for x, has, use in zip(xs, ps, measured) if has and use] or [0.0]) for xs, ps in columns]
+def _largest(stack: Stack, span: "tuple[int, int]", used: Array) -> "list[float]":
+    return largest(stack.part(span) * used, 0).tolist()

@@ -1,8 +1,8 @@
 """The exchange: every node keeps the latest term of every node.
 
 A term replaces an older one of the same origin and is never added to anything, so lost, repeated and reordered
-messages cannot bias the sum. A message is a frame followed by records. A TERM record carries a term. A BEAT record says
-of one origin: its boot, the latest round heard of, the term that the sender holds, and the rounds since that news.
+messages cannot bias the sum. A message is a frame followed by records. A record says of one origin: its boot,
+the latest round heard of, the term that the sender holds, and the rounds since that news. That term may follow.
 """
 
 import struct
@@ -11,8 +11,8 @@ from . import wire
 from .arrays import DType
 from .term import Layout, Term, read_term
 
-BEAT = 1
-TERM = 2
+NAMED = 1  # a record's flags: it is about another origin than the sender
+WITH_TERM = 2
 _BEAT = "<IIIB"
 BATCH = 1024  # bytes at which a message is closed and another begun
 FLEET_FULL = "too many nodes"
@@ -84,9 +84,9 @@ class Ledger:
             self._restart(own.boot + 1)  # peers drop a term when its origin starts afresh without one
             return
         own.seq += 1
-        term.boot, term.seq = own.boot, own.seq
         try:
-            own.term = read_term(self._reader(self._frame + term.pack(self.layout)), self.name, self.layout, self.dtype)
+            reader = self._reader(self._frame + term.pack(self.layout))
+            own.term = read_term(reader, self.name, own.boot, own.seq, self.layout, self.dtype)
         except (wire.BadMessage, OverflowError):
             self._count("own term out of range")
             self._restart(own.boot + 1)
@@ -117,14 +117,14 @@ class Ledger:
         """A message's sender, beats and terms. Raises BadMessage."""
         reader, beats, terms = self._reader(payload), [], []
         while not reader.done():
-            tag = reader.unpack("B")[0]
-            origin = reader.name() if tag & 0x80 else reader.sender
-            if tag & 0x7F == BEAT:
-                beats.append((origin,) + reader.unpack(_BEAT))
-            elif tag & 0x7F == TERM:
-                terms.append(read_term(reader, origin, self.layout, self.dtype))
-            else:
+            flags = reader.unpack("B")[0]
+            if flags > NAMED | WITH_TERM:
                 raise wire.BadMessage(wire.MALFORMED)
+            origin = reader.name() if flags & NAMED else reader.sender
+            beat = (origin,) + reader.unpack(_BEAT)
+            beats.append(beat)
+            if flags & WITH_TERM:
+                terms.append(read_term(reader, origin, beat[1], beat[3], self.layout, self.dtype))
         return reader.sender, beats, terms
 
     def apply(self, sender: str, beats: "list[tuple]", terms: "list[Term]") -> None:
@@ -134,7 +134,7 @@ class Ledger:
         for beat in beats:
             self._hear_beat(sender, *beat)
         for term in terms:
-            self._hear_term(sender, term)
+            self._hear_term(term)
 
     def _entry(self, origin: str, boot: int, age: int) -> "Entry | None":
         """The entry for this boot of an origin, begun if it is news. None if the boot is past or there is no room."""
@@ -182,12 +182,11 @@ class Ledger:
         if held < entry.held() and entry.sent_in < self.own.beat:
             entry.due = True
 
-    def _hear_term(self, sender: str, term: Term) -> None:
+    def _hear_term(self, term: Term) -> None:
         if term.origin == self.name:
             return
-        # Only its origin or a beat vouches that a term is alive.
-        entry = self._entry(term.origin, term.boot, 0 if term.origin == sender else self.expiry + 1)
-        if entry is not None and entry.age <= self.expiry and term.seq > entry.held():
+        entry = self.entries.get(term.origin)  # the term's own record has made it, if it is alive
+        if entry is not None and entry.boot == term.boot and entry.age <= self.expiry and term.seq > entry.held():
             entry.term, entry.seq, entry.due = term, max(entry.seq, term.seq), self.relay
             self.changes += 1
 
@@ -209,13 +208,13 @@ class Ledger:
             alive = entry.age <= self.expiry
             if not (entry is self.own or name in self._corrections or (alive and self._worth_telling(entry))):
                 continue
-            tag, origin = (0, b"") if entry is self.own else (0x80, wire.pack_name(name))
+            flags, origin = (0, b"") if entry is self.own else (NAMED, wire.pack_name(name))
             age = max(entry.age - 1, 0) if alive else 255
-            record = bytes([tag | BEAT]) + origin + struct.pack(_BEAT, entry.boot, entry.beat, entry.held(), age)
+            record = origin + struct.pack(_BEAT, entry.boot, entry.beat, entry.held(), age)
             if entry.due and entry.term:
-                record += bytes([tag | TERM]) + origin + entry.term.pack(self.layout)
+                flags, record = flags | WITH_TERM, record + entry.term.pack(self.layout)
                 entry.sent_in = self.own.beat
-            entry.due = False
+            entry.due, record = False, bytes([flags]) + record
             if records and size + len(record) > BATCH:
                 messages.append(self._frame + b"".join(records))
                 records, size = [], 0

@@ -5,7 +5,7 @@ ulab compares pivots with absolute thresholds, so every matrix is scaled to a un
 
 import math
 
-from .arrays import WORKSPACE, Array, column, column_squares, count, epsilon, largest, np, row_squares
+from .arrays import WORKSPACE, Array, column, column_squares, epsilon, largest, np, row_squares
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ class Factor:
     """
 
     def __init__(self, root: Array, inverse: Array, size: Array) -> None:
-        self.root = root * column(size)
+        self.root = root * size.transpose()
         self.inverse = inverse / size
         self.pivots: list[float] = np.diag(root).tolist()
 
@@ -52,34 +52,34 @@ class Factor:
         return np.dot(self.inverse.transpose(), self.inverse)
 
 
-def _unit_root(a: Array, shift: float) -> "tuple[Array, Array]":
-    root = np.linalg.cholesky((a + a.transpose()) * 0.5 + np.eye(a.shape[0], dtype=a.dtype) * shift)
-    return root, np.linalg.inv(root)
-
-
-def _sizes(a: Array) -> Array:
-    squares = np.diag(a)
-    return np.sqrt(squares + (squares == 0))
+def _unit(gram: Array) -> "tuple[Array, Array, list[float]]":
+    """The matrix scaled to a unit diagonal (exactly symmetric if it was), the scales, and its own diagonal."""
+    squares = np.diag(gram).tolist()
+    size = np.array([[math.sqrt(x) or 1.0 for x in squares]], dtype=gram.dtype)
+    return gram / np.dot(size.transpose(), size), size, squares
 
 
 def cholesky(a: Array) -> "Factor | None":
     """Factorise a symmetric matrix; None if it is not finite and positive definite to working precision."""
     if not all([0 < x < math.inf for x in np.diag(a).tolist()]):
         return None
-    size = _sizes(a)
+    unit, size, _ = _unit((a + a.transpose()) * 0.5)
     try:
-        root, inverse = _unit_root(a / size / column(size), 0.0)
+        root = np.linalg.cholesky(unit)
+        factor = Factor(root, np.linalg.inv(root), size)
     except ValueError:
         return None
-    factor = Factor(root, inverse, size)
     return factor if all([x * x > epsilon(a) for x in factor.pivots]) else None
 
 
-def _shifted_root(a: Array) -> "tuple[Array, Array]":
-    shift = max(epsilon(a) * 4 * (a.shape[0] + 4), 1e-11)
+def _shifted_root(a: Array, absent: "list[float] | None" = None) -> "tuple[Array, Array]":
+    """The Cholesky factor and its inverse, after adding to the diagonal just enough to outweigh rounding."""
+    shift = max(epsilon(a) * 4 * (len(a) + 4), 1e-11)
     while True:
         try:
-            return _unit_root(a, shift)
+            shifts = [x + shift for x in absent] if absent else [shift] * len(a)
+            root = np.linalg.cholesky(a + np.diag(np.array(shifts, dtype=a.dtype)))
+            return root, np.linalg.inv(root)
         except ValueError:
             if shift > 1:
                 raise
@@ -108,14 +108,13 @@ class GramFactor(Factor):
 
     def __init__(self, blocks: "Blocks", regression: bool = False) -> None:
         full = _gram(blocks)
-        d = full.shape[0] - regression
-        gram = full[:d, :d] if regression else full
-        size = _sizes(gram)
-        unit, absent = gram / size / column(size), np.diag(gram) == 0
-        self._known = None
-        if regression and count(absent):  # such as an intercept after centring; it needs no second pass
-            unit, self._known = unit + np.diag(np.array(absent, dtype=unit.dtype)), absent == 0
-        root, inverse = _shifted_root(unit)
+        d = len(full) - regression
+        unit, size, squares = _unit(full[:d, :d] if regression else full)
+        self._known = absent = None
+        if regression and not min(squares):  # such as an intercept after centring; it needs no second pass
+            absent = [float(x == 0) for x in squares]
+            self._known = np.array(squares, dtype=full.dtype) > 0
+        root, inverse = _shifted_root(unit, absent)
         super().__init__(root, inverse, size)
         white = self.inverse
         if min(self.pivots) < SMALL_PIVOT:
@@ -136,6 +135,10 @@ class GramFactor(Factor):
         """The t that minimises ``|b - t x|``. It does not move in a direction that x leaves undetermined."""
         return np.dot(self._z, self.inverse)
 
+    def explained(self) -> float:
+        """How much of b's sum of squares that removes."""
+        return float(np.dot(self._z, self._z))
+
     def equations(self) -> Array:
         """The same problem as d equations ``[U | z]``, with U upper triangular. An undetermined one is all zeros."""
         upper = self.root if self._known is None else self.root * self._known
@@ -150,4 +153,5 @@ def gram_factor(x: Array, ridge: "Array | None" = None) -> GramFactor:
 def regress(rows: Array) -> GramFactor:
     """Least squares of the last row of (d + 1, observations) on the others."""
     step = WORKSPACE // len(rows) + 1
-    return GramFactor(lambda: [rows[:, i : i + step] for i in range(0, rows.shape[1], step)], True)
+    blocks = [rows] if rows.shape[1] < 2 * step else [rows[:, i : i + step] for i in range(0, rows.shape[1], step)]
+    return GramFactor(lambda: blocks, True)

@@ -6,8 +6,9 @@ from . import estimate, wire
 from .arrays import FLOAT, DType, np
 from .combine import Combined
 from .estimate import Estimate
+from .hint import Hint
 from .ledger import Ledger
-from .summary import Hint, Summary, summarise
+from .summary import Summary, summarise
 from .term import Layout, Term
 from .verdicts import HEALTHY, Verdict, uniform
 from .window import Window
@@ -89,11 +90,15 @@ class Node:
         return self.ledger.messages()
 
     def _summarise(self) -> None:
-        self._summarised, times = self.window.changes, self.window.times
-        self._summary = summary = None
-        if times:
-            y, H = self.window.arrays()
-            self._summary = summary = summarise(y, H, self.layout, self._hint, self.timed, self.resolution)
+        window, summary, hint = self.window, self._summary, self._hint
+        times, slid = window.times, window.changes == self._summarised + 2  # one sample came and one went
+        self._summarised, self._summary = window.changes, None
+        if not times:
+            summary = None
+        elif not (slid and summary and hint and times[-1] > summary.term.last and summary.slide(window.table(), hint)):
+            summary = None  # frees it first
+            summary = summarise(window.table(), self.layout, hint, self.timed, self.resolution)
+        self._summary = summary
         if summary:
             summary.term.first, summary.term.last = times[0], times[-1]
         self.outliers = [bool(flag) for flag in summary.outliers().tolist()] if summary else [False] * len(times)

@@ -5,7 +5,7 @@ shortens the description of the terms (restricted likelihood, with θ refitted f
 node that is more confident than the rest can bear out therefore makes the spread positive, and loses its lead.
 """
 
-from .arrays import Array, column, median, np, row_squares
+from .arrays import Array, column, median, np, row_squares, row_sums
 from .screen import WANDER, Screen
 from .stack import Stack, bounded, residuals, uncertainty
 from .tails import normal_score, student_widening
@@ -37,7 +37,7 @@ def _whitened_means(stack: Stack, root: Array, offsets: Array, use: Array) -> "t
         row[:, p + c] = spread[:, c]
         row[:, 2 * p :] = mean[:, c * (d + 1) : (c + 1) * (d + 1)] * column(use)
         for earlier in done:
-            row = row - earlier * column(stack.totals(row[:, : 2 * p] * earlier[:, : 2 * p]))
+            row = row - earlier * column(row_sums(row[:, : 2 * p] * earlier[:, : 2 * p]))
         size = np.maximum(np.sqrt(row_squares(row[:, : 2 * p])), 1e-18)
         done.append(bounded(row / column(size)))
         log_det += float(np.dot(np.log(size), use))
@@ -131,8 +131,8 @@ class Pool:
             if candidate.length < best.length:
                 best = self._with_one_variance(candidate)
         typical = self._screen.typical[:p]
-        relative = self._accepted(stack.totals(stack.mean_variance / typical) / p)
-        if self._suspicious(best.mean_misfit, stack.totals(stack.present), relative):
+        relative = self._accepted(row_sums(stack.mean_variance / typical) / p)
+        if self._suspicious(best.mean_misfit, row_sums(stack.present), relative):
             base = best.offsets
             finest = min(min(relative), 1.0) * 1e-3
             candidate = _shortest(lambda x: _Candidate(self, base + typical * x, plain.shape), 4.0, finest)
@@ -176,7 +176,7 @@ class Pool:
         """
         stack, p = self.stack, self.stack.p
         spent = stack.shape_uncertainty(fit.factor) * fit.weights
-        spent = spent + stack.totals(uncertainty(fit.mean, fit.factor, p))
+        spent = spent + row_sums(uncertainty(fit.mean, fit.factor, p))
         memory = stack.inflation[:, p]
         widening = stack.vector([_widening(t.dof, p, x) for t, x in zip(stack.terms, (spent * memory).tolist())])
         independent = float(np.dot(self.dof / memory, self.use))

@@ -10,6 +10,8 @@ def usable(y: Array) -> "tuple[list[int], Array]":
 
     A channel is left out if it would cost more than two thirds of the samples of the best one.
     """
+    if count(np.isfinite(y)) == y.size:
+        return list(range(len(y))), np.ones(y.shape[1]) > 0
     seen = [np.isfinite(y[c, :]) for c in range(y.shape[0])]
     ranked = sorted([(-count(mask), c) for c, mask in enumerate(seen)])
     channels, complete = [], seen[ranked[0][1]]

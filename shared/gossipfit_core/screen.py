@@ -5,10 +5,8 @@ offset in each channel, and the shape of its curve. A start by least absolute de
 and the others are then admitted for as long as the spread among those already in makes them plausible.
 """
 
-import math
-
-from .arrays import Array, column, count, largest, np
-from .stack import Stack, residuals, uncertainty
+from .arrays import Array, column, column_sums, count, largest, np, row_sums
+from .stack import Stack, quantiles, residuals, uncertainty
 from .tails import normal_score, ratio_score, score_for
 
 FALSE_ALARM = 0.025  # the chance of naming any node of a healthy fleet
@@ -60,14 +58,8 @@ class Screen:
         """Count these nodes from now on, none as more precise than the one at the quantile ``cap``."""
         self.accepted = accepted
         self._counted = self._equations * column(self.stack.vector(accepted))
-        self.typical = self._quantiles(self._variance, 0.5, 1.0)
-        self._capped = np.maximum(self._variance, self._quantiles(self._variance, cap, 1.0))
-
-    def _quantiles(self, values: Array, share: float, default: float) -> Array:
-        """Per part, a quantile over the accepted nodes that have it."""
-        pairs = zip(values.transpose().tolist(), self._counted.transpose().tolist())
-        columns = [sorted([x for x, m in zip(xs, ms) if m] or [default]) for xs, ms in pairs]
-        return self.stack.vector([xs[math.ceil(share * (len(xs) - 1))] for xs in columns])
+        self.typical = quantiles(self._variance, self._counted > 0, 0.5, 1.0)
+        self._capped = np.maximum(self._variance, quantiles(self._variance, self._counted > 0, cap, 1.0))
 
     def _solve(self, weights: Array) -> None:
         stack, p = self.stack, self.stack.p
@@ -95,7 +87,7 @@ class Screen:
         equations = np.maximum(self._equations, 1.0)
         median_share = 1 - 2 / (equations * 9)
         variances = self._squares / (equations * median_share * median_share * median_share)
-        self.spread = np.maximum(self._quantiles(variances - self._variance, 0.5, 0.0), 0.0)
+        self.spread = np.maximum(quantiles(variances - self._variance, self._counted > 0, 0.5, 0.0), 0.0)
         self._fitted = self._squares * 0
 
     def _allowed(self) -> "tuple[Array, Array]":
@@ -106,7 +98,7 @@ class Screen:
         """
         own = np.minimum(self._variance, self._variance / self.stack.inflation + self.typical * WANDER**2)
         precision = self.typical / self._capped
-        information = np.dot(np.ones(self.stack.K, dtype=own.dtype), self._counted * precision * precision)
+        information = column_sums(self._counted * precision * precision)
         doubt = np.sqrt(2 / np.maximum(information, 2.0)) * self.typical
         self._evident = self.spread * (self.spread > doubt * 2)
         self._certain = own + self._fitted / np.maximum(self._equations, 1.0)
@@ -115,7 +107,7 @@ class Screen:
     def _suspects(self) -> "list[int]":
         """A minority that must earn its place: nodes far from the start, or confident enough to move it."""
         ratios = np.clip(self._squares / self._allowed()[1], 0.0, 1e30)
-        suspect = self.stack.totals(np.array(ratios > self._equations + 4, dtype=ratios.dtype)).tolist()
+        suspect = row_sums(np.array(ratios > self._equations + 4, dtype=ratios.dtype)).tolist()
         far = []
         for k in range(self.stack.K):
             if self.accepted[k] and suspect[k]:
@@ -141,11 +133,10 @@ class Screen:
         shape = column(stack.shape_uncertainty(self.factor))
         self._fitted = np.concatenate((uncertainty(stack.mean, self.factor, stack.p), shape), axis=1)
         free = np.maximum(self._counted - weights * self._fitted, 0.0)
-        ones = np.ones(stack.K, dtype=stack.dtype)
-        self.spread_dof = np.dot(ones, free)
+        self.spread_dof = column_sums(free)
         weights = weights * (self.typical + self.spread)
-        excess = np.dot(ones, weights * weights * (self._squares - free * self._variance))
-        weight = np.dot(ones, weights * weights * free)
+        excess = column_sums(weights * weights * (self._squares - free * self._variance))
+        weight = column_sums(weights * weights * free)
         known = self.spread_dof > 0.3
         self.spread = np.maximum(excess, 0.0) * known / (weight * known + (known == 0))
         self._own, self._judged_by = self._allowed()

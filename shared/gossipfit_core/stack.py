@@ -2,7 +2,7 @@
 
 import math
 
-from .arrays import WORKSPACE, Array, column, count, largest, median, np, row_squares
+from .arrays import WORKSPACE, Array, column, column_sums, count, largest, np, row_squares, row_sums
 from .linalg import Factor, GramFactor
 from .term import Layout, Term
 
@@ -16,10 +16,10 @@ LARGEST_RESIDUAL = 1e15
 class Stack:
     """K terms, moved to a common ``origin`` for θ and allowing for noise that is correlated in time.
 
-    Equations are rows of [regressors | residual at the origin], and ``mean`` (K·p, d+1) has those of the means. The within
-    equations of all nodes are scaled to one size, with ``slope_variance`` (K,) as their noise, so that a node's
-    confidence is a single number that can be bounded. ``root`` (K, p·p) and ``mean_variance`` (K, p) describe the noise
-    of the means. ``rank`` (K,) and ``present`` (K, p) count the equations that carry information.
+    Equations are rows of [regressors | residual at the origin], and ``mean`` (K·p, d+1) has those of the means.
+    The within equations of all nodes are scaled to one size, with ``slope_variance`` (K,) as their noise, so that a
+    node's confidence is a single number that can be bounded. ``root`` (K, p·p) and ``mean_variance`` (K, p) describe
+    the noise of the means. ``rank`` (K,) and ``present`` (K, p) count the equations that carry information.
     ``inflation`` (K, p + 1) is what correlation in time has multiplied the variances by.
     """
 
@@ -40,7 +40,7 @@ class Stack:
         self.mean = _moved(_gather(terms, layout.mean), shift)
         self.mean *= column(self.present.flatten())
 
-        size = WORKSPACE // (d * (d + 1)) + 1
+        size = max(WORKSPACE // (d * (d + 1)), 1)
         self._groups = [(k, min(k + size, K)) for k in range(0, K, size)]
         self._within = [_gather(terms[start:end], layout.within) for start, end in self._groups]
         confidence, self.rank, self._information = self._confidence()
@@ -63,14 +63,9 @@ class Stack:
 
         A short window measures its correlation poorly, so a node takes the fleet's unless its own is clearly higher.
         """
-        memory = self.part(self.layout.memory).tolist()
-        shared = max(median([rho for rho, _ in memory]), 0.0)
-        of_mean, of_slopes = [], []
-        for term, (rho, smooth) in zip(self.terms, memory):
-            rho = max(shared, rho - 2 / math.sqrt(term.kept))
-            of_mean.append(_inflation(rho, term.kept))
-            of_slopes.append(_inflation(rho * max(smooth, 0.0), term.kept))
-        return self.vector(of_mean), self.vector(of_slopes)
+        memory, kept = self.part(self.layout.memory), self.vector([term.kept for term in self.terms])
+        rho = np.maximum(memory[:, 0] - 2 / np.sqrt(kept), max(float(np.median(memory[:, 0])), 0.0))
+        return _inflation(rho, kept), _inflation(rho * np.maximum(memory[:, 1], 0.0), kept)
 
     def _confidence(self) -> "tuple[Array, Array, Array]":
         """Each node's information about the slopes over the median node's, its equations, and that median."""
@@ -82,14 +77,11 @@ class Stack:
             for i in range(d + 1, d * (d + 1), d + 1):
                 total = total + squares[:, i : i + d]
             information[start:end, :] = total
-        typical = [median([x for x in values if x > 0] or [0.0]) for values in information.transpose().tolist()]
-        ones = np.ones(d, dtype=self.dtype)
-        seen = np.dot(np.array(information > 0, dtype=self.dtype), ones)
-        ratio = np.dot(np.clip(information / self.vector([x or 1.0 for x in typical]), 0.0, 1e30), ones) / np.maximum(
-            seen, 1.0
-        )
-        equations = np.array(np.concatenate(tuple([flat[:, :: d + 2] for flat in self._within])) != 0, dtype=self.dtype)
-        return np.maximum(ratio, 1e-30) + (seen == 0), np.dot(equations, ones), self.vector(typical)
+        typical = quantiles(information, information > 0, 0.5, 0.0)
+        seen = row_sums(np.array(information > 0, dtype=self.dtype))
+        ratio = row_sums(np.clip(information / (typical + (typical == 0)), 0.0, 1e30)) / np.maximum(seen, 1.0)
+        pivots = np.concatenate(tuple([flat[:, :: d + 2] for flat in self._within]))
+        return np.maximum(ratio, 1e-30) + (seen == 0), row_sums(np.array(pivots != 0, dtype=self.dtype)), typical
 
     def remoteness(self, typical_variance: Array) -> Array:
         """How far each node's mean regressors lie from the others', squared, in units of how far they usually range.
@@ -119,7 +111,7 @@ class Stack:
                     self.root[k, :] = np.diag(np.sqrt(self.mean_variance[k, :])).flatten()
 
     def solve(self, weights: Array, mean: Array) -> "tuple[Array, Factor]":
-        """θ − origin and the factor of its information, from weights (K,) for the slopes and weighted mean equations."""
+        """θ − origin and the factor of its information, from the slopes' weights (K,) and weighted mean equations."""
         roots = column(np.sqrt(weights))
 
         def blocks() -> "Iterator[Array]":
@@ -138,11 +130,7 @@ class Stack:
     def shape_uncertainty(self, factor: Factor) -> Array:
         """How much of ``shape_misfit`` the error of θ is expected to make."""
         d = self.d
-        return np.concatenate(tuple([self.totals(uncertainty(_rows(flat, d), factor, d)) for flat in self._within]))
-
-    def totals(self, per_node: Array) -> Array:
-        """The sum of each node's row."""
-        return np.dot(per_node, np.ones(per_node.shape[1], dtype=self.dtype))
+        return np.concatenate(tuple([row_sums(uncertainty(_rows(flat, d), factor, d)) for flat in self._within]))
 
 
 def _gather(terms: "list[Term]", span: "tuple[int, int]") -> Array:
@@ -159,7 +147,7 @@ def _moved(flat: Array, shift: Array) -> Array:
     d = shift.shape[1]
     rows = _rows(flat, d)
     shifts = np.concatenate(tuple([shift] * (flat.shape[1] // (d + 1))), axis=1).reshape((len(rows), d))
-    rows[:, d] = bounded(rows[:, d] + np.dot(rows[:, :d] * shifts, np.ones(d, dtype=flat.dtype)))
+    rows[:, d] = bounded(rows[:, d] + row_sums(rows[:, :d] * shifts))
     return rows
 
 
@@ -180,7 +168,17 @@ def bounded(x: Array) -> Array:
     return np.clip(x, -LARGEST_RESIDUAL, LARGEST_RESIDUAL)
 
 
-def _inflation(rho: float, n: int) -> float:
+def _inflation(rho: Array, n: Array) -> Array:
     """The variance of a mean of n AR(1) samples, over what their scatter would suggest if they were independent."""
-    factor = min((1 + rho) / max(1 - rho, 1e-6), max(n / 3, 1.0))
-    return factor * (n - 1) / (n - factor) * (1 + 2 * (factor - 1) / n) if factor > 1 else 1.0
+    n = np.maximum(n, 3.0)
+    factor = np.minimum((rho + 1) / np.maximum(1 - rho, 1e-6), n / 3)
+    return factor * (n - 1) / (n - factor) * ((factor - 1) * 2 / n + 1)
+
+
+def quantiles(values: Array, counted: Array, share: float, default: float) -> Array:
+    """For each column, a quantile of the entries that are ``counted``."""
+    counted = np.array(counted, dtype=values.dtype)
+    ordered = np.sort(values * counted + (1 - counted) * 1e38, axis=0)
+    sizes = enumerate(column_sums(counted).tolist())
+    found = [float(ordered[math.ceil(share * (size - 1)), j]) if size else default for j, size in sizes]
+    return np.array(found, dtype=values.dtype)

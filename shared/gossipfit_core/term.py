@@ -3,10 +3,11 @@
 import struct
 
 from . import wire
-from .arrays import Array, DType, np
+from .arrays import Array, DType, column, count, np
 
 LARGEST_NUMBER = 1e17  # squares must stay finite in float32
-_HEADER = "<IIqIHHHH"
+_HEADER = "<qIHHHH"
+_BITS = [1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0]
 
 
 class Layout:
@@ -36,14 +37,6 @@ class Layout:
         self.departure = self._part(p)
         self.astray = self._part(1)
         self.memory = self._part(2)
-        # The stretches that travel: the triangular parts leave their zeros at home.
-        self.sent = (
-            [self.point]
-            + [(self.within[0] + i * (d + 2), self.within[0] + (i + 1) * (d + 1)) for i in range(d)]
-            + [self.mean]
-            + [(self.root[0] + i * p, self.root[0] + i * p + i + 1) for i in range(p)]
-            + [(self.noise[0], self.size)]
-        )
 
     def _part(self, size: int) -> "tuple[int, int]":
         self.size += size
@@ -63,33 +56,59 @@ class Term:
         self.boot = self.seq = self.first = self.last = 0
 
     def pack(self, layout: Layout) -> bytes:
-        """The term's bytes on the wire, without its origin."""
-        values = self.data.tolist()
+        """The term's bytes on the wire, without its origin and version.
+
+        Zeros, which fill most of a formula's equations, are one bit each. The evidence needs only two digits, so
+        just the upper half of each float travels.
+        """
+        split, dtype = layout.noise[0], self.data.dtype
+        equations = self.data[:split]
+        sent = equations != 0
+        bits = np.zeros((split + 7) // 8 * 8, dtype=dtype)
+        bits[:split] = np.array(sent, dtype=dtype)
+        mask = np.dot(bits.reshape((len(bits) // 8, 8)), np.array(_BITS, dtype=dtype))
+        evidence = np.frombuffer(wire.pack_floats(self.data[split:].tolist()), dtype=np.uint8)
         span = min(self.last - self.first, 0xFFFFFFFF)
-        counts = self.size, self.missing, self.kept, self.dof
-        header = struct.pack(_HEADER, self.boot, self.seq, self.last, span, *counts)
-        return header + b"".join([wire.pack_floats(values[start:end]) for start, end in layout.sent])
+        return (
+            struct.pack(_HEADER, self.last, span, self.size, self.missing, self.kept, self.dof)
+            + bytes([int(x) for x in mask.tolist()])
+            + wire.pack_floats(equations[sent].tolist())
+            + bytes(evidence.reshape((layout.size - split, 4))[:, 2:].flatten().tobytes())
+        )
 
 
-def read_term(reader: wire.Reader, origin: str, layout: Layout, dtype: DType) -> Term:
+def _read_numbers(reader: wire.Reader, layout: Layout, dtype: DType) -> Array:
+    split, rest = layout.noise[0], layout.size - layout.noise[0]
+    shifted = np.floor(column(np.array(reader.unpack("%dB" % ((split + 7) // 8)), dtype=dtype)) / np.array(_BITS))
+    sent = (shifted - np.floor(shifted * 0.5) * 2).flatten()[:split] > 0
+    if not count(sent):
+        raise wire.BadMessage(wire.MALFORMED)
+    equations = np.zeros(split, dtype=dtype)
+    equations[sent] = np.array(reader.unpack("<%df" % count(sent)), dtype=dtype)
+    evidence = np.zeros((rest, 4), dtype=np.uint8)
+    evidence[:, 2:] = np.frombuffer(reader.take(2 * rest), dtype=np.uint8).reshape((rest, 2))
+    data = np.concatenate((equations, np.array(struct.unpack("<%df" % rest, evidence.tobytes()), dtype=dtype)))
+    if count(abs(data) <= LARGEST_NUMBER) < layout.size:
+        raise wire.BadMessage(wire.NON_FINITE)
+    return data
+
+
+def read_term(reader: wire.Reader, origin: str, boot: int, seq: int, layout: Layout, dtype: DType) -> Term:
     """The next term in a message. Raises BadMessage unless every later step is safe with it."""
-    boot, seq, last, span, size, missing, kept, dof = reader.unpack(_HEADER)
-    values = [0.0] * layout.size
-    for start, end in layout.sent:
-        values[start:end] = list(reader.floats(end - start, LARGEST_NUMBER))
-    p = layout.p
+    last, span, size, missing, kept, dof = reader.unpack(_HEADER)
+    data, p = _read_numbers(reader, layout, dtype), layout.p
+    evidence = data[layout.noise[0] :].tolist()
     if not (
         seq > 0
         and dof <= kept <= size - missing <= size <= wire.MAX_WINDOW
         and kept > 0
-        and min([values[layout.root[0] + c * (p + 1)] for c in range(p)]) >= 1 / LARGEST_NUMBER
-        and min(values[layout.noise[0] :]) >= -1
-        and min(values[layout.noise[0] : layout.astray[1]]) >= 0
-        and 1 <= max(values[layout.run[0] : layout.run[1]]) <= size
-        and max(values[layout.memory[0] :]) <= 1
+        and float(np.min(data[layout.root[0] : layout.root[1] : p + 1])) >= 1 / LARGEST_NUMBER
+        and min(evidence[:-2]) >= 0
+        and 1 <= max(evidence[3 * p : 4 * p]) <= size
+        and max(abs(evidence[-2]), abs(evidence[-1])) <= 1
     ):
         raise wire.BadMessage(wire.MALFORMED)
-    term = Term(np.array(values, dtype=dtype), size, missing, kept, dof)
+    term = Term(data, size, missing, kept, dof)
     term.origin, term.boot, term.seq, term.first, term.last = origin, boot, seq, last - span, last
     return term
 

@@ -14,6 +14,7 @@ DROP_COST = 2.0  # nats, for a sample just outside the bulk; it keeps the code f
 SMOOTH_COST = 4.5  # the most that is added for a sample that follows from its neighbours in time
 PLAIN = 6.0  # robust standard deviations past which those two costs fade
 HOPELESS = 25.0  # nats by which the nearest dropped sample must lose before the search gives up on the rest
+LARGE = 200
 FAR = 1e7
 NEAR_FLEET = 10.0
 
@@ -51,7 +52,7 @@ class _Problem:
         length = np.log(self.norms + 1) * half
         far = self.norms > PLAIN**2 * p
         if count(far) > 1:
-            size = float(np.median(np.compress(far, self.norms))) / p
+            size = float(np.sort(np.compress(far, self.norms))[count(far) // 2]) / p
             length = np.minimum(length, np.log(self.norms / size + 1) * half + (p * math.log(size) / 2 + 0.7))
         return length + (half * math.log(math.pi) - math.lgamma(half))
 
@@ -122,8 +123,11 @@ def trim(
     if n < 2.5 + 2 * spent + (fleet_noise is None):
         return np.ones(n) > 0
     problem = _Problem(residuals, floor, fleet_noise, spent, timed)
-    code = _Code(problem, _smallest(problem.norms, problem.core))
-    for _ in range(2 if p > 1 else 0):  # concentration steps (the paper's Theorem 1)
+    kept = problem.norms < p + 3 * math.sqrt(2 * p)  # many samples measure their scale well enough for this
+    if n < LARGE or problem.core <= n // 2 or count(kept) < problem.core:
+        kept = _smallest(problem.norms, problem.core)
+    code = _Code(problem, kept)
+    for _ in range(2 if p > 1 and n < LARGE else 0):  # concentration steps (the paper's Theorem 1)
         kept = _smallest(code.distance, problem.core)
         if count(kept != code.kept) * 50 <= n:
             break
@@ -138,6 +142,8 @@ def trim(
             if reachable == 0:
                 break
             kept = _smallest(cost, code.size + (reachable + 3) // 4)
+        elif code is best and (count(kept) - code.size) * 50 < n and count(cost < HOPELESS) == count(kept):
+            return kept  # a few more belong, and nothing else comes close
         code = _Code(problem, kept)
         if code.length < best.length:
             best = code

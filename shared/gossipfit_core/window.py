@@ -50,8 +50,12 @@ class Window:
         del self.times[:oldest]
         self.changes += 1
 
+    def table(self) -> Array:
+        """The samples as ((d+1)·p, n), not to be written to. Row j·p + c is regressor j of channel c; y comes last."""
+        return self._data if len(self.times) == self.capacity else self._data[:, : len(self.times)].copy()
+
     def arrays(self) -> "tuple[Array, Array]":
-        """Copies of y, shaped (p, n), and H, shaped (d·p, n) with coefficient j of channel c in row j·p + c."""
+        """Copies of the two parts of ``table``: y (p, n) and H (d·p, n)."""
         split, size = self.coefs * self.channels, len(self.times)
         return self._data[split:, :size].copy(), self._data[:split, :size].copy()
 

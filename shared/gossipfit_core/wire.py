@@ -88,18 +88,22 @@ class Reader:
         """The next fields, by a ``struct`` layout."""
         return struct.unpack_from(layout, self.payload, self._advance(struct.calcsize(layout)))
 
+    def take(self, size: int) -> bytes:
+        """The next bytes."""
+        start = self._advance(size)
+        return bytes(self.payload[start : start + size])
+
     def name(self) -> str:
         """The next node name."""
-        size = self.unpack("B")[0]
-        start = self._advance(size)
-        if not 0 < size <= MAX_NAME:
+        raw = self.take(self.unpack("B")[0])
+        if not 0 < len(raw) <= MAX_NAME:
             raise BadMessage(MALFORMED)
         try:
-            return bytes(self.payload[start : start + size]).decode()
+            return raw.decode()
         except UnicodeError:
             raise BadMessage(MALFORMED)
 
-    def floats(self, size: int, limit: float = 3e38) -> tuple:
+    def floats(self, size: int, limit: float) -> tuple:
         """The next ``size`` floats, each finite and within ``limit``."""
         values = self.unpack("<%df" % size)
         for value in values:

@@ -34,7 +34,10 @@ def test_units_do_not_matter(seed, reading, channel, regressor):
     y, H, node = flat(*draw(seed, nodes=5, channels=2, spread=0.3, glitches=0.1)[:2])
     channels, regressors = np.array([1, 10**channel]), np.array([1, 10**regressor, 1])
     plain = gossipfit.fit(y, H, node)
-    scaled = both(y * channels * 10**reading, H * channels[:, None] * regressors, node)
+    in_other_units = y * channels * 10**reading, H * channels[:, None] * regressors, node
+    scaled = gossipfit.fit(*in_other_units)
+    boards = [gossipfit.simulate(*data, dtype="float32", rounds=8).coef for data in ((y, H, node), in_other_units)]
+    assert (abs(boards[1] * regressors / 10**reading - boards[0]) < 0.02 * plain.stderr).all()
     assert (scaled.outlier == plain.outlier).all()
     assert (abs(scaled.coef * regressors / 10**reading - plain.coef) < 0.02 * plain.stderr).all()
 

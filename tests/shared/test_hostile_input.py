@@ -68,7 +68,7 @@ def settled():
 
 def over_the_wire(term, node):
     payload = wire.frame(wire.ROBUST, 0, term.origin) + term.pack(node.layout)
-    return read_term(wire.Reader(payload, wire.ROBUST, 0), term.origin, node.layout, np.float32)
+    return read_term(wire.Reader(payload, wire.ROBUST, 0), term.origin, term.boot, term.seq, node.layout, np.float32)
 
 
 @given(st.integers(0, 2**32 - 1), st.integers(1, 2**32 - 1), st.integers(-(2**40), 2**40), st.integers(0, 2**31))

@@ -92,10 +92,16 @@ def fleet(dtype, level):
 def small_fleet(dtype, size, coefs):
     """One channel, from an empty window onwards, with a drift, a coarse sensor and glitches. Sizes of one are traps."""
     random, nodes, coef = Random(4), [Node("n%d" % k, 1, coefs, window=20, dtype=dtype) for k in range(size)], []
-    for n in range(26):
+    for n in range(36):
         for k, node in enumerate(nodes):
             row = [1.0, math.sin(n * 0.4)][:coefs]
-            y = 20 + 2 * sum(row[1:]) + 0.3 * random.normal() + 40 * (n == 9 + k) + 0.7 * max(n - 18, 0) * (k == 1)
+            y = (
+                20
+                + 2 * sum(row[1:])
+                + 0.3 * random.normal()
+                + 40 * (n in (9 + k, 23 + k))
+                + 0.7 * max(n - 28, 0) * (k == 1)
+            )
             node.add_sample(60 * n, [round(y) if k == 2 else y], [row])
         for payload in [payload for node in nodes for payload in node.step()]:
             for node in nodes:
