@@ -1,0 +1,69 @@
+"""One spectrum, checked, and what can be told about its channels without a fit."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from gossipfit.errors import InputError
+
+MIN_CHANNELS = 8
+MAX_CHANNELS = 65_536
+MAX_COUNT = 1e12
+NEVER_ZERO = 15  # a Poisson count with this mean is zero three times in ten million
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """Counts per channel. `edges` (keV, one more than the channels) and `live_s` are None if the file omits them."""
+
+    path: Path
+    counts: np.ndarray
+    edges: np.ndarray | None
+    live_s: float | None
+
+    def __post_init__(self) -> None:
+        counts, edges = self.counts, self.edges
+        if not MIN_CHANNELS <= len(counts) <= MAX_CHANNELS:
+            raise InputError(f"{self.path} has {len(counts)} channels; it must have {MIN_CHANNELS} to {MAX_CHANNELS}")
+        if len(bad := np.flatnonzero(~((counts >= 0) & (counts <= MAX_COUNT)))):
+            raise InputError(
+                f"{self.path}: channel {bad[0]} holds {counts[bad[0]]:g}, but counts must be from 0 to {MAX_COUNT:g}. "
+                "Give the spectrum as it was measured, with no background subtracted."
+            )
+        if not counts[:-1].any():
+            raise InputError(f"{self.path} holds no counts")
+        if edges is not None and not (np.isfinite(edges).all() and (np.diff(edges) > 0).all()):
+            raise InputError(f"{self.path}: the energy must rise from each channel to the next")
+
+    @property
+    def is_counted(self) -> bool:
+        """Whether the values are whole counts, which carry Poisson noise, rather than a computed shape."""
+        return bool((self.counts == np.rint(self.counts)).all())
+
+    @property
+    def axis(self) -> np.ndarray:
+        """The channels' edges: in keV if they are known, else in channels."""
+        return np.arange(len(self.counts) + 1.0) if self.edges is None else self.edges
+
+    def overflows(self) -> bool:
+        """Whether the last channel stands so far above its neighbours that it must collect everything beyond it."""
+        level = self.counts[-9:-1].mean()
+        return bool(self.counts[-1] > 1.5 * level + 4 * np.sqrt(level + 0.5))
+
+    def working(self) -> np.ndarray:
+        """Which channels measure their own energy: all but an overflow bin and those too abruptly empty for chance."""
+        working = np.ones(len(self.counts), bool)
+        working[-1] = not self.overflows()
+        counts = self.counts[working]
+        for start, stop in runs(counts == 0):
+            sides = [side for side in (counts[max(start - 3, 0) : start], counts[stop : stop + 3]) if len(side)]
+            if min(np.median(side) for side in sides) >= NEVER_ZERO:
+                working[start:stop] = False
+        return working
+
+
+def runs(mask: np.ndarray) -> list[tuple[int, int]]:
+    """The start and stop of each stretch of True."""
+    changes = np.flatnonzero(np.diff(mask.astype(int), prepend=0, append=0)).tolist()
+    return list(zip(changes[::2], changes[1::2], strict=True))
