@@ -4,6 +4,7 @@ import json
 import queue
 import time
 from collections.abc import Generator, Sequence
+from datetime import datetime, timedelta
 from typing import Any
 
 from paho.mqtt.client import MQTTMessage
@@ -18,10 +19,13 @@ _LINE_CHARACTERS = 1000
 
 
 def follow(broker: Broker, fleet: str, names: Sequence[str], seconds: float) -> Generator[str, None, None]:
-    """Yield the log lines of these nodes (of all, if none is named), and each change of status or estimate."""
+    """Yield the log lines of these nodes (of all, if none is named), and each change of status or estimate.
+
+    What the broker retained may be of any age, so it is marked as such and not with the time of its arrival.
+    """
     filters = [topics.topic(fleet, name, kind) for name in names for kind in _KINDS]
     heard: queue.SimpleQueue[MQTTMessage] = queue.SimpleQueue()
-    latest: dict[str, str] = {}
+    latest: dict[str, tuple[bool, str]] = {}
     with Connection(broker, filters or [topics.subscription(fleet, kind) for kind in _KINDS], heard.put):
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
@@ -30,22 +34,33 @@ def follow(broker: Broker, fleet: str, names: Sequence[str], seconds: float) -> 
                 _, node, kind = topics.parse(message.topic)
             except (queue.Empty, ValueError):
                 continue
-            text = describe(kind, bytes(message.payload)) if kind in _KINDS else ""
-            if kind == topics.LOG or text != latest.get(message.topic):
-                latest[message.topic] = text
+            text = describe(kind, bytes(message.payload), message.retain) if kind in _KINDS else ""
+            if kind == topics.LOG or (message.retain, text) != latest.get(message.topic):
+                latest[message.topic] = (message.retain, text)
+                stamp = "retained" if message.retain else time.strftime("%H:%M:%S")
                 for line in text.splitlines():
-                    yield f"{time.strftime('%H:%M:%S')} {node} | {line[:_LINE_CHARACTERS]}"
+                    yield f"{stamp} {node} | {line[:_LINE_CHARACTERS]}"
 
 
-def describe(kind: str, payload: bytes) -> str:
+def describe(kind: str, payload: bytes, retained: bool = False) -> str:
     """A message in words. It may come from anyone who can publish."""
     if kind == topics.STATUS or not payload:
         return payload.decode(errors="replace")
     try:
         message = json.loads(payload)
-        return str(message["line"]) if kind == topics.LOG else _estimate(message)
+        if kind == topics.LOG:
+            return str(message["line"])
+        return (_age(message) if retained else "") + _estimate(message)
     except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
         return f"({kind} message that cannot be read)"
+
+
+def _age(estimate: dict[str, Any]) -> str:
+    """When a retained estimate was made, if its node had a clock."""
+    if estimate.get("time") is None:
+        return "last estimate, of unknown age: "
+    made = datetime(1970, 1, 1) + timedelta(seconds=estimate["time"])
+    return f"last estimate, as of {made:%Y-%m-%d %H:%M:%S} UTC: "
 
 
 def _estimate(estimate: dict[str, Any]) -> str:
