@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gossipfit.count_columns import as_counters, block_sums, companions, counters, live_seconds, weighted_means
 from gossipfit.errors import InputError
 from gossipfit.formula import Design, check_columns, compile_formula, design, model_design
 from gossipfit.formula_parser import parse_formula
@@ -37,6 +38,13 @@ class Log:
         """Where `trend()` is zero: the UTC midnight before the first sample."""
         return 0 if self.time is None else first_midnight(self.frame[self.time].to_numpy(float))
 
+    @property
+    def responses(self) -> list[str]:
+        """The names on the left of the formula."""
+        if isinstance(self.formula, Model):
+            return self.formula.responses
+        return [factor.name for factor in parse_formula(self.formula).responses]
+
     def model(self) -> Model:
         """The formula compiled for boards."""
         return self.formula if isinstance(self.formula, Model) else compile_formula(self.formula, self.origin)
@@ -47,6 +55,12 @@ class Log:
             return model_design(self.formula, self.frame, self.time)
         return design(self.formula, self.frame, self.time, self.sample, node=self.node, origin=self.origin)
 
+    def cells(self) -> np.ndarray:
+        """The row of `frame` behind each reading of a long table's design, (Q, p); 0 where there is none."""
+        name = self.responses[0]
+        rows = np.where(np.isfinite(numbers(self.frame[name])), np.arange(len(self.frame)), np.nan)
+        return np.nan_to_num(replace(self, frame=self.frame.assign(**{name: rows})).design().y).astype(int)
+
     def node_samples(self) -> dict[str, list[dict[str, Any]]]:
         """{node: [{"time": int, "values": {column: number or None}}]} in order of time, as boards take them.
 
@@ -55,7 +69,8 @@ class Log:
         if self.node is None:
             raise InputError("name the column that says which node a row is from, with --node")
         model = self.model()
-        columns = list(dict.fromkeys([*model.responses, *model.columns]))
+        raw = companions(counters(self.frame, model.responses))
+        columns = list(dict.fromkeys([*model.responses, *model.columns, *raw]))
         usable = self.frame.iloc[model_design(model, self.frame, self.time).rows]
         samples = {}
         for name, rows in usable.groupby(self.node):
@@ -85,11 +100,16 @@ def load_log(
     every: str | None = None,
     missing: Collection[str] = (),
     sample: str | None = None,
+    counts: bool = False,
+    live: str | None = None,
 ) -> Log:
     """Read CSV files or one recording, keep the times in [start, end), and average blocks of length `every`.
 
-    A recording supplies its own node and time columns, and its model when `formula` is None.
+    A recording supplies its own node and time columns, and its model when `formula` is None. With `counts` the
+    responses hold counts, made in the seconds of the column `live`. Counters are summed over a block.
     """
+    if live is not None and not counts:
+        raise InputError("--live names the live time of counts, so it needs --counts")
     first = -np.inf if start is None else parse_time(start, "--from")
     last = np.inf if end is None else parse_time(end, "--to")
     block_s = None if every is None else parse_duration(every)
@@ -104,7 +124,15 @@ def load_log(
     if log.time is None and (start, end, every) != (None, None, None):
         raise InputError("--from, --to and --every need a column of times: name it with --time")
     log = _selected(_checked(log), first, last)
+    if counts:
+        log = _counted(log, live)
     return log if block_s is None else _in_blocks(log, block_s)
+
+
+def _counted(log: Log, live: str | None) -> Log:
+    if computed := [name for name in log.responses if name not in log.frame]:
+        raise InputError(f"with --counts each response must be a column of counts, which {computed[0]!r} is not")
+    return replace(log, frame=as_counters(log.frame, log.responses, live))
 
 
 def _from_csv(
@@ -186,14 +214,21 @@ def _in_blocks(log: Log, block_s: int) -> Log:
     firsts = order[np.r_[0, edges]]
     blocks = frame.iloc[firsts][keys].reset_index(drop=True)
     nodes = np.zeros(len(frame)) if log.node is None else frame[log.node].to_numpy()
-    dropped = 0
+    dropped, summed = 0, counters(frame, log.responses)
+    for name in summed:
+        blocks = blocks.assign(**block_sums(frame, name, group))
     for name, is_label in _formula_columns(log).items():
-        if name in keys:
+        if name in blocks:
             continue
         if is_label:
             if grouped[name].nunique().max() > 1:
                 raise InputError(f"the labels in column {name!r} change within a block, so --every cannot average it")
             blocks[name] = grouped[name].first().to_numpy()
+        elif summed and name not in log.responses:
+            live = sum(live_seconds(frame, counter) for counter in summed)
+            # A block in which no counter was live keeps its regressors, for the channels that are not counts.
+            live = np.where(np.bincount(group, live)[group] > 0, live, 1.0)
+            blocks[name] = weighted_means(numbers(frame[name]), np.asarray(live), group)
         else:
             values = pd.Series(numbers(frame[name]))
             steps = values.groupby(nodes).transform(_resolution).to_numpy()[firsts]

@@ -8,6 +8,9 @@ from typing import Any
 
 import pandas as pd
 
+from gossipfit.count_columns import counters
+from gossipfit.counts_check.boards import boards_of
+from gossipfit.counts_check.comparison import Comparison, NotRun, compare
 from gossipfit.errors import InputError
 from gossipfit.fit_output import fit_json
 from gossipfit.formula import Design
@@ -47,6 +50,7 @@ class Validation:
     other_models: list[str] = field(default_factory=list)  # nodes that run another model, and are not checked
     overall: Refit | None = None  # the fit to every sample, made only when no board has an answer
     other_releases: dict[str, str] = field(default_factory=dict)  # {node: release}, where that is not the host's
+    counts: Comparison | NotRun | None = None  # Poisson EP, where channels are counts. It has no say in `agree`.
 
     @property
     def host(self) -> FitResult | None:
@@ -108,6 +112,7 @@ class Validation:
             "term_sets": self.term_sets,
             "other_models": self.other_models,
             "other_releases": self.other_releases,
+            "counts": self.counts and self.counts.to_json(),
         }
 
 
@@ -144,7 +149,21 @@ def validate(recording: Recording | FilePath) -> Validation:
     if all(board.coef is None for board in nodes.values()):
         with suppress(InputError):  # with no samples, or too many for the method, the host has nothing to add
             overall = refit_all(recording)
-    return Validation(reference, nodes, len(votes), other_models, overall, _other_releases(recording))
+    counts = _counts(recording, reference or overall, nodes)
+    return Validation(reference, nodes, len(votes), other_models, overall, _other_releases(recording), counts)
+
+
+def _counts(recording: Recording, refit: Refit | None, nodes: dict[str, BoardCheck]) -> Comparison | NotRun | None:
+    """Poisson EP on the samples of the host's fit or, if no board could be checked, on all that were recorded."""
+    if not counters(recording.samples() if refit is None else refit.frame, recording.model.responses):
+        return None
+    try:
+        refit = refit or refit_all(recording)
+    except InputError as error:
+        return NotRun(str(error))
+    boards = boards_of(recording, refit.design, refit.node, [name for name in nodes if not nodes[name].counted])
+    timed = all(info.get("timed", True) for info in recording.infos().values())
+    return compare(refit.design, refit.frame, refit.node, refit.result, boards, timed=timed)
 
 
 def _other_releases(recording: Recording) -> dict[str, str]:

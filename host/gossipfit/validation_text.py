@@ -4,6 +4,7 @@ import textwrap
 
 import pandas as pd
 
+from gossipfit.counts_check import text as counts_text
 from gossipfit.result import FitResult
 from gossipfit.result_text import when
 from gossipfit.validate import AGREEMENT_SE, BoardCheck, Validation
@@ -19,6 +20,8 @@ PAPER_NOTE = (
 def describe(validation: Validation) -> str:
     """Who was wrong, the host's fit, a table of boards, and the conclusion."""
     parts = [] if validation.host is None else [who_was_wrong(validation.host), validation.host.summary()]
+    if validation.counts:
+        parts.append(counts_text.describe(validation.counts))
     if validation.nodes:
         parts.append(pd.DataFrame([_table_row(*item) for item in validation.nodes.items()]).to_string(index=False))
     if validation.term_sets > 1:

@@ -17,18 +17,30 @@ def add_parser(subparsers: Any) -> None:
         "The nodes agree on a model over MQTT, and the host checks them and writes a report.",
     )
     parser.add_argument("--seed", type=int, default=0, help="chooses the noise and glitches (default: %(default)s)")
+    parser.add_argument(
+        "--counts", action="store_true", help="simulate Geiger counters round a source, and also run Poisson EP"
+    )
     add_fleet_arguments(parser, default_out="gossipfit-demo")
 
 
 def run(args: argparse.Namespace) -> int:
     """Simulate the day and replay it."""
-    from gossipfit import greenhouse
+    from gossipfit import greenhouse, radiation
     from gossipfit.fleet.plan import Plan
     from gossipfit.logs import Log
 
     if args.seed < 0:
         raise InputError("--seed must be 0 or more")
-    log = Log(greenhouse.simulate(args.seed), greenhouse.FORMULA, node="node", time="time")
+    if args.counts:
+        frame, formula, title = radiation.simulate(args.seed), radiation.FORMULA, "Simulated counters round a source"
+        story = (
+            f"Simulated Geiger counters in a background of {radiation.BACKGROUND_CPM:g} cpm, round a source of "
+            f"{radiation.SOURCE_CPM:g} cpm at 1 m. There are bursts, and one of {len(radiation.METRES)} tubes dies."
+        )
+    else:
+        frame, formula, title = greenhouse.simulate(args.seed), greenhouse.FORMULA, "A day in a simulated greenhouse"
+        story = f"Simulated a day in a greenhouse. Readings glitch, and one of {len(greenhouse.NODES)} sensors sticks."
+    log = Log(frame, formula, node="node", time="time")
     plan = Plan(log.model(), log.node_samples(), args.runtime, args.method)
-    output.progress(f"Simulated a day in a greenhouse. Readings glitch, and one of {len(plan.samples)} sensors sticks.")
-    return run_and_report(plan, "A day in a simulated greenhouse", args)
+    output.progress(story)
+    return run_and_report(plan, title, args)

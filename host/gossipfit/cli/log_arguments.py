@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def add_log_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add FILE..., --formula, --node, --time, --from, --to, --every and --missing."""
+    """Add FILE..., --formula, --node, --time, --from, --to, --every, --missing, --counts and --live."""
     parser.add_argument("files", nargs="+", metavar="FILE", help="CSV files with the same columns, or one recording")
     parser.add_argument("--formula", help='the model, such as "temperature + humidity ~ daily(2)"')
     parser.add_argument("--node", metavar="COLUMN", help="the column that names each row's node")
@@ -26,6 +26,8 @@ def add_log_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="VALUE",
         help="cell values that mean no reading, such as -200",
     )
+    parser.add_argument("--counts", action="store_true", help="the responses are counts: also run Poisson EP")
+    parser.add_argument("--live", metavar="COLUMN", help="with --counts, the seconds for which each row was counted")
 
 
 def log_from_arguments(args: argparse.Namespace, sample: str | None = None) -> "Log":
@@ -42,6 +44,8 @@ def log_from_arguments(args: argparse.Namespace, sample: str | None = None) -> "
         every=args.every,
         missing=args.missing,
         sample=sample,
+        counts=args.counts,
+        live=args.live,
     )
 
 

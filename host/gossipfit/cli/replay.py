@@ -38,6 +38,8 @@ def run(args: argparse.Namespace) -> int:
     window, block_s = _window(args.window, log.block_s)
     plan = Plan(log.model(), log.node_samples(), args.runtime, args.method, log.time is not None, window, block_s)
     _refuse_collinear(log)
+    if args.counts:
+        _refuse_what_ep_cannot_take(log)
     count = sum(map(len, plan.samples.values()))
     output.progress(f"Read {count} samples from {len(plan.samples)} nodes.")
     if skipped := log.rows_skipped + len(log.frame) - count:
@@ -53,6 +55,16 @@ def _refuse_collinear(log: "Log") -> None:
     result = fit_design(log.design(), node_labels(log), "robust")
     if result.status == COLLINEAR:
         raise InputError(f"the formula is collinear on this log. {result.message}")
+
+
+def _refuse_what_ep_cannot_take(log: "Log") -> None:
+    """Say so now, not after the fleet has run."""
+    import numpy as np
+
+    from gossipfit.counts_check.measurements import measurements
+
+    design = log.design()
+    measurements(design, log.frame, np.asarray(node_labels(log))[design.rows])
 
 
 def _window(text: str | None, block_s: int | None) -> tuple[int | None, int]:

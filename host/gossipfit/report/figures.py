@@ -13,9 +13,11 @@ from matplotlib import dates, rc_context, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from gossipfit.counts_check.comparison import Comparison
 from gossipfit.report.views import FitView, FleetView
 
 COLOURS = {"model": "#0b6e4f", "plain": "#1d2733", "kept": "#8fa6b8", "outlier": "#e08a00"}
+COLOURS |= {"only_mdl": "#2563c9", "only_ep": "#8e44ad"}
 FAULT_COLOURS = ("#d1344b", "#8e44ad", "#2563c9", "#8a5a2b", "#d94fa3")
 
 _MUTED = "#5b6875"
@@ -63,6 +65,21 @@ def convergence_chart(fleet: FleetView, faults: Mapping[str, str]) -> str:
     return _data_uri(figure)
 
 
+def counts_chart(counts: Comparison) -> str:
+    """Draw how far each sample's count is from what EP expects, marked by who flags it."""
+    figure, axes = _panel()
+    x = counts.ep.expected
+    z = (counts.ep.seen - x) / np.sqrt(np.maximum(x, 1))
+    mdl, ep = counts.mdl.outlier & counts.judged, counts.anomalous
+    kinds = [("kept", ~mdl & ~ep, "o", 9), ("outlier", mdl & ep, "X", 30)]
+    kinds += [("only_mdl", mdl & ~ep, "D", 22), ("only_ep", ep & ~mdl, "s", 22)]
+    for colour, chosen, marker, size in kinds:
+        _points(axes, x[chosen], z[chosen], (-15, 15), COLOURS[colour], marker, size)
+    axes.set_xlabel("expected count", color=_MUTED)
+    axes.set_ylabel("excess, in Poisson deviations", color=_MUTED)
+    return _data_uri(figure)
+
+
 def _panel() -> tuple[Figure, Axes]:
     figure = Figure(figsize=(4.8, 3.2), layout="constrained")
     axes = figure.subplots()
@@ -76,13 +93,20 @@ def _panel() -> tuple[Figure, Axes]:
 
 def _abscissa(axes: Axes, fit: FitView, H: np.ndarray) -> np.ndarray:
     """Label the horizontal axis and return each sample's place on it: its time, or else its fitted value."""
-    if fit.times is None:
+    fitted = H @ (fit.result.coef if fit.answered else fit.least_squares)
+    if fit.times is None or _varies_by_place(fitted, fit.times):
         axes.set_xlabel("fitted value", color=_MUTED)
-        return H @ (fit.result.coef if fit.answered else fit.least_squares)
+        return fitted
     locator = dates.AutoDateLocator(minticks=3, maxticks=6)
     axes.xaxis.set_major_locator(locator)
     axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, show_offset=False))
     return dates.date2num(np.asarray(fit.times).astype("int64").astype("datetime64[s]"))
+
+
+def _varies_by_place(fitted: np.ndarray, times: np.ndarray) -> bool:
+    """Whether the model differs more between nodes than over time, so that one line through time would hide it."""
+    in_time = pd.Series(fitted).groupby(times).transform("mean").to_numpy()
+    return bool(np.ptp(fitted) > 0 and np.var(fitted - in_time) > np.var(in_time))
 
 
 def _limits(y: np.ndarray, kept: np.ndarray) -> tuple[float, float]:

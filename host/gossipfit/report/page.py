@@ -8,12 +8,16 @@ from typing import Any
 import jinja2
 import numpy as np
 
+from gossipfit.counts_check import text
+from gossipfit.counts_check.comparison import Comparison, NotRun
 from gossipfit.report import figures
 from gossipfit.report.views import FitView, FleetView
 from gossipfit.result_text import when
 
+_MOST_DIFFERING = 25
 
-def render(title: str, fit: FitView, fleet: FleetView | None = None) -> str:
+
+def render(title: str, fit: FitView, fleet: FleetView | None = None, counts: Comparison | NotRun | None = None) -> str:
     """Return the report as HTML that needs no other file, no network and no script."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("gossipfit.report", "."),
@@ -37,7 +41,21 @@ def render(title: str, fit: FitView, fleet: FleetView | None = None) -> str:
         faulty_outliers=int((fit.result.outlier & fit.from_faulty_node).sum()),
         responses=_responses(fit, faults),
         convergence=figures.convergence_chart(fleet, faults) if fleet and fleet.has_history else None,
+        counts=_counts(counts) if isinstance(counts, Comparison) else None,
+        counts_not_run=text.not_run(counts) if isinstance(counts, NotRun) else None,
     )
+
+
+def _counts(counts: Comparison) -> dict[str, Any]:
+    return {
+        "coefficients": text.coefficient_rows(counts),
+        "warnings": text.warnings(counts),
+        "notes": text.notes(counts),
+        "agreement": text.agreement(counts),
+        "chart": figures.counts_chart(counts),
+        "samples": text.sample_rows(counts, _MOST_DIFFERING),
+        "more": max(0, len(counts.differing) - _MOST_DIFFERING),
+    }
 
 
 def _nodes(fit: FitView) -> dict[str, Any]:

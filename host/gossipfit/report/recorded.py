@@ -12,7 +12,7 @@ from gossipfit.validation_text import notes
 
 def render_recording(title: str, recording: Recording, validation: Validation) -> str:
     """Return the report on a fleet, as HTML."""
-    return render(title, _fit_view(recording, validation), _fleet_view(recording, validation))
+    return render(title, _fit_view(recording, validation), _fleet_view(recording, validation), validation.counts)
 
 
 def _fit_view(recording: Recording, validation: Validation) -> FitView:
