@@ -39,6 +39,7 @@ class Blocks:
         self.parts: list[slice] = []  # of `rows`
         self.precision, self.shift = np.zeros((0, n, n)), np.zeros((0, n))
         self.branch = np.zeros((2, 2, 0))  # clean or anomalous, tau or nu, row
+        self.positive = False  # whether sites are kept from widening their cavities
 
     def add(self, group: int, rows: np.ndarray, site: tuple[np.ndarray, np.ndarray], branch: np.ndarray) -> None:
         """Take over a group's rows, from their scalar sites."""
@@ -55,11 +56,13 @@ class Blocks:
         """New block sites, then each block's log mass per branch and each row's anomaly size.
 
         `precision`, `shift` and `mean` are the whole approximation's; `odds` is each block's log odds before its rows
-        are seen. A block whose cavity is improper is judged against the whole approximation, and its site fades.
+        are seen. A block whose cavity is improper is judged against the whole approximation; from then on no
+        block may widen its cavity, which is what made it improper.
         """
         cavity_precision, cavity_shift = precision - self.precision, shift - self.shift
         scale = np.diag(precision) ** -0.5
         improper = np.linalg.eigvalsh(cavity_precision * scale * scale[:, None])[:, 0] <= 1e-12
+        self.positive |= bool(improper.any())
         cavity_precision[improper], cavity_shift[improper] = precision, shift
         cavity_mean = np.linalg.solve(cavity_precision, cavity_shift[..., None])[..., 0]
         found = [self._branch(j, cavity_precision, cavity_shift, priors) for j in (0, 1)]
@@ -71,9 +74,11 @@ class Blocks:
         p = special.expit(odds + log_mass[1] - log_mass[0])[:, None, None]
         gap = (means[1] - means[0])[..., None]
         mixed_precision = np.linalg.inv((1 - p) * covs[0] + p * covs[1] + p * (1 - p) * gap * gap.mT)
-        mixed_precision = (mixed_precision + mixed_precision.mT) / 2
         new_precision = mixed_precision - cavity_precision
-        new_shift = (mixed_precision @ (means[0][..., None] + p * gap))[..., 0] - cavity_shift
+        if self.positive:
+            new_precision = _without_widening(new_precision, cavity_precision)
+        new_precision = (new_precision + new_precision.mT) / 2  # any asymmetry would grow with each iteration
+        new_shift = ((cavity_precision + new_precision) @ (means[0][..., None] + p * gap))[..., 0] - cavity_shift
         return new_precision, new_shift, log_mass, sizes[1]
 
     def _branch(self, j: int, precision: np.ndarray, shift: np.ndarray, priors: Priors) -> tuple[np.ndarray, ...]:
@@ -99,3 +104,11 @@ class Blocks:
 
 def _quadratic(gap: np.ndarray, precision: np.ndarray) -> np.ndarray:
     return (gap[..., None, :] @ precision @ gap[..., None])[..., 0, 0]
+
+
+def _without_widening(site: np.ndarray, cavity: np.ndarray) -> np.ndarray:
+    """Each site's precision without its negative part, measured against the cavity so that units do not matter."""
+    root = np.linalg.cholesky(cavity)
+    values, vectors = np.linalg.eigh(np.linalg.solve(root, np.linalg.solve(root, site).mT))
+    axes = root @ vectors
+    return (axes * np.maximum(values, 0)[:, None]) @ axes.mT

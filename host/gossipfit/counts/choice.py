@@ -12,34 +12,50 @@ from gossipfit.counts.problem import Posterior, Problem
 SUSPECT = 2.5  # sd of misfit at which other models are tried
 POOR = 5.0  # sd of misfit at which the user is told
 PENALTY = 3.0  # log evidence that replacement and dispersion must each earn
+OTHER_STARTS = (0.15, 0.7)  # quantiles
 RIVAL_ITERATIONS = 25  # a rival that is not ahead by then is dropped
 
 
 def best_fit(problem: Problem, may_replace: bool, may_disperse: bool) -> Fit:
     """Fit the problem's own model and, if that is in doubt, other starts and models; the evidence decides."""
-    first = fit_collapsed(problem, most=RIVAL_ITERATIONS)
-    tried: list[tuple[Fit, Problem, float | None]] = [(first, problem, None)]
-    if not first.posterior.converged or mostly_anomalies(problem, first.posterior):
-        tried += [(fit_collapsed(problem, q, RIVAL_ITERATIONS), problem, q) for q in (0.15, 0.7)]
-    if _in_doubt(problem, first):
-        rivals = _rivals(problem, may_replace, may_disperse)
-        tried += [(fit_collapsed(rival, most=RIVAL_ITERATIONS), rival, None) for rival in rivals]
-    best, model, quantile = max(tried, key=lambda each: _score(each[0].posterior, each[1]))
-    return best if best.posterior.converged else fit_collapsed(model, quantile)
+    best = _attempt(problem)
+    if _in_doubt(problem, best):
+        best = max([best, *_rivals(problem, may_replace, may_disperse)], key=_score)
+    if not best.posterior.converged:
+        best = fit_collapsed(best.problem)
+    if not best.posterior.converged or mostly_anomalies(problem, best.posterior):
+        best = max([best, *(_attempt(best.problem, quantile) for quantile in OTHER_STARTS)], key=_score)
+    return best
 
 
-def _rivals(problem: Problem, may_replace: bool, may_disperse: bool) -> list[Problem]:
-    models = [problem]
-    if may_replace:
-        models.append(replace(problem, priors=replace(problem.priors, replacement=True)))
+def _attempt(problem: Problem, quantile: float | None = None) -> Fit:
+    return fit_collapsed(problem, quantile, RIVAL_ITERATIONS)
+
+
+def _rivals(problem: Problem, may_replace: bool, may_disperse: bool) -> list[Fit]:
+    """Fits of the other models that are allowed.
+
+    Added anomalies on negative-binomial noise cost by far the most, so they are tried only if the replacement model
+    gains from that noise.
+    """
+    replacing = replace(problem, priors=replace(problem.priors, replacement=True))
+    fits = [_attempt(replacing)] if may_replace else []
+    if may_disperse and may_replace:
+        fits.append(_attempt(_dispersed(replacing)))
+        may_disperse = fits[1].posterior.log_evidence > fits[0].posterior.log_evidence + 1
     if may_disperse:
-        models += [replace(model, learn=model.learn | {"dispersion"}) for model in models]
-    return models[1:]
+        fits.append(_attempt(_dispersed(problem)))
+    return fits
 
 
-def _score(posterior: Posterior, problem: Problem) -> float:
+def _dispersed(problem: Problem) -> Problem:
+    return replace(problem, learn=problem.learn | {"dispersion"})
+
+
+def _score(fit: Fit) -> float:
     """The log evidence, less a charge for each departure from the plain model and for not having settled."""
-    extras = posterior.priors.replacement + ("dispersion" in problem.learn) + (not posterior.converged)
+    posterior = fit.posterior
+    extras = posterior.priors.replacement + ("dispersion" in fit.problem.learn) + (not posterior.converged)
     return posterior.log_evidence - PENALTY * extras
 
 

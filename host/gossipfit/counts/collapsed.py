@@ -16,14 +16,15 @@ from gossipfit.counts.start import robust_start
 TOLERANCE = 1e-3
 MOST_ITERATIONS = 200
 LEAST_STEP = 0.05
-PATIENCE = 60  # iterations after which no scalar site may widen its cavity, which ends most oscillations
+PATIENCE = 60  # iterations after which no site may widen its cavity, which ends most oscillations
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A posterior, with each measurement's clean rate as the other measurements predict it: N(b, c)."""
+    """A posterior and the problem that it solves, with each clean rate as the other measurements predict it: N(b, c)."""
 
     posterior: Posterior
+    problem: Problem
     b: np.ndarray
     c: np.ndarray
 
@@ -49,15 +50,12 @@ def fit_collapsed(problem: Problem, quantile: float | None = None, most: int = M
         change = max(abs(move).max(), abs(state.prob - before[2]).max()) / taken
         converged = bool(change < TOLERANCE) and iteration > 1 and not grew
         if last is not None:
-            step = (
-                max(0.6 * step, LEAST_STEP)
-                if move @ last < 0 and move @ move > 0.1 * (last @ last)
-                else min(1.15 * step, 1.0)
-            )
+            reversed_ = move @ last < 0 and move @ move > 0.1 * (last @ last)
+            step = max(0.6 * step, LEAST_STEP) if reversed_ else min(1.15 * step, 1.0)
         last = move
         if not converged:
             state.learn()
-    return state.finish(converged, iteration)
+    return Fit(state.finish(converged, iteration), problem, state.b, state.c)
 
 
 class _State:
@@ -92,6 +90,7 @@ class _State:
         log_mass[:, rows], sizes[rows] = (clean.log_mass, anomalous.log_mass), size
         total = np.array([problem.group_sum(each) for each in log_mass])
         total += np.log([[1 - priors.rate], [priors.rate]])
+        self.blocks.positive |= positive
         self.block_proposal = self._propose_blocks(total, sizes)
         self.prob = special.expit(total[1] - total[0])
         p = self.prob[problem.group]
@@ -171,13 +170,12 @@ class _State:
         if "dispersion" in self.problem.learn:
             self.priors = learn_dispersion(self.problem, self.priors, self.b, self.c, self.prob)
 
-    def finish(self, converged: bool, iterations: int) -> Fit:
+    def finish(self, converged: bool, iterations: int) -> Posterior:
         """The result as it stands."""
         cavity = self.prior_sites.cavities(self.mean, self.cov, self.priors)
         evidence = float(self.log_evidence) if np.isfinite(self.log_evidence) else -np.inf
         cov = (self.cov + self.cov.T) / 2
-        found = Posterior(self.mean, cov, *cavity, self.prob, self.size, evidence, converged, iterations, self.priors)
-        return Fit(found, self.b, self.c)
+        return Posterior(self.mean, cov, *cavity, self.prob, self.size, evidence, converged, iterations, self.priors)
 
 
 def _mixed(clean: Moments, anomalous: Moments, p: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
