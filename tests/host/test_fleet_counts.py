@@ -89,6 +89,11 @@ def test_a_term_that_takes_counts_away_is_named():
     )
 
 
+def test_a_model_that_explains_little_is_said_to(recwarn):
+    assert "EP's status:" in text.describe(compared(fleet(0), "cpm ~ 0 + x"))
+    assert not recwarn.list
+
+
 def test_a_changed_calibration_is_named():
     frame = fleet(4)
     frame.loc[:19, "cpm"] *= 1.1

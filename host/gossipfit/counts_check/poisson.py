@@ -1,5 +1,6 @@
 """Poisson EP on a fleet's counts: one group per sample, without faulty nodes, and with each tube's efficiency."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,7 +54,9 @@ def fit_poisson(data: Measurements, mdl: FitResult, node: np.ndarray, names: lis
         data = data.only(~dead)
         tubes = fit_efficiencies(data, ~mdl.outlier[data.sample])
     A = data.A * tubes.factor[:, None]
-    ep = gossipfit.fit_counts(data.y, A, groups=data.sample, names=[names[j] for j in data.columns])
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", category=RuntimeWarning, module=__name__)  # its status is shown instead
+        ep = gossipfit.fit_counts(data.y, A, groups=data.sample, names=[names[j] for j in data.columns])
     reach = np.hypot(ep.conf_int(0.95) - ep.coef[:, None], _Z95 * tubes.extra[:, None])
     interval = np.maximum(ep.coef[:, None] + reach * [-1, 1], 0)
     samples, index = np.unique(data.sample, return_inverse=True)
