@@ -29,8 +29,9 @@ def test_each_format_gives_counts_energies_and_live_time(tmp_path, suffix):
         ",energy,counts\n" + "".join(f"{k},{e},{n}.0\n" for k, (e, n) in enumerate(ROWS)) + ",,\n",
         "".join(f'"{e}","{n}"\n' for e, n in ROWS),
         "".join(f"  {e}   {n}\n" for e, n in ROWS),
+        "Counts,Energy\n-,keV\n" + "".join(f"{n},{e}\n" for e, n in ROWS),
     ],
-    ids=["european", "reordered", "pandas", "quoted", "spaces"],
+    ids=["european", "reordered", "pandas", "quoted", "spaces", "units"],
 )
 def test_tables_as_people_save_them(tmp_path, text):
     (path := tmp_path / "a.csv").write_bytes(text.encode())
@@ -69,6 +70,7 @@ def test_xml_entities_are_not_followed(tmp_path):
         ("a.csv", "0;5\n1;1.234\n", "thousands"),
         ("a.csv", "energy,one,two\n1,2,3\n", "cannot tell the columns apart"),
         ("a.csv", "5\n" * 9 + "-1\n", "no background subtracted"),
+        ("a.csv", "channel,energy,counts\n0,2.5,\n", "has no values"),
         ("a.csv", "0\n" * 20, "no counts"),
         ("a.xml", spectra.radiacode(COUNTS, 300, spectra.CALIBRATION)[:9000], "cut short"),
         ("a.spe", "\n".join(spectra.FORMATS[".spe"](COUNTS, 300, spectra.CALIBRATION).split("\n")[:500]), "cut short"),

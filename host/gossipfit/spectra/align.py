@@ -9,7 +9,7 @@ MAX_GAIN_SHIFT = 0.05
 BIN_COUNTS = 15  # enough for a bin to say something, and for the references' noise in it to be near Gaussian
 COMMON_GAIN_EVIDENCE = 6.0  # the fall in chi-square that justifies a shift of gain
 OWN_GAIN_EVIDENCE = 16.0
-MISFIT_SHARE = 0.1  # a shift must also beat this share of the misfit left, or it is chasing a missing source
+MISFIT_SHARE = 0.1  # of the misfit left; one reference's shift that gains less is chasing a missing source
 _ROBUST_SCALE = 9.0  # a residual of 3 sd has half the weight
 
 
@@ -95,6 +95,9 @@ def _search(
     bounds = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
     found = minimize_scalar(misfit, bounds=bounds, method="bounded", options={"xatol": 1e-5})
     shifted = np.where(moved, found.x, gains)
-    left = found.fun - np.sum(1 + np.log(model.binned(shifted, kept, starts).variance(weights)))
-    strayed = not moved.all() and best in (0, len(grid) - 1)
-    return shifted if misfit(gains) - found.fun > evidence + MISFIT_SHARE * max(left, 0) and not strayed else gains
+    if not moved.all():
+        if best in (0, len(grid) - 1):
+            return gains
+        left = found.fun - np.sum(1 + np.log(model.binned(shifted, kept, starts).variance(weights)))
+        evidence += MISFIT_SHARE * max(left, 0)
+    return shifted if misfit(gains) - found.fun > evidence else gains

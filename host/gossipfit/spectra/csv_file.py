@@ -29,7 +29,7 @@ def read_csv(path: Path) -> Spectrum:
     for line, cells in body:
         if len(cells) != width:
             raise InputError(f"{path}, line {line}: {len(cells)} fields, but line {body[0][0]} has {width}")
-    header = above[-1] if above and len(above[-1]) == width and not _NUMBER.fullmatch(above[-1][-1]) else None
+    header = _header(path, above, width)
     roles = _named_roles(path, header) if header and width > 1 else _unnamed_roles(path, body)
     _refuse_thousands(path, body, roles["counts"])
     columns = {role: _numbers(path, body, column) for role, column in roles.items()}
@@ -63,6 +63,19 @@ def _rows(path: Path) -> list[Row]:
         if not any(cells[:left]):
             del cells[:left]
     return [(line, cells) for line, cells in rows if cells and not cells[0].startswith("sep=")]
+
+
+def _header(path: Path, above: list[list[str]], width: int) -> list[str] | None:
+    """Of the two lines above the numbers, the one that names most columns. The other is a title or holds units."""
+
+    def known(cells: list[str]) -> int:
+        return sum(any(re.search(word, cell, re.I) for word in _ROLES.values()) for cell in cells)
+
+    lines = [cells for cells in above[-2:] if len(cells) >= width and not _NUMBER.fullmatch(cells[-1])]
+    header = max(reversed(lines), key=known, default=[])
+    if len(header) > width and known(header) > 1:
+        raise InputError(f"{path}: the column {header[width]!r} has no values")
+    return header if len(header) == width else None
 
 
 def _named_roles(path: Path, header: list[str]) -> dict[str, int]:

@@ -137,4 +137,6 @@ class Model:
             raise InputError(f"--knots must be from 2 to {most} for a range of {size} channels")
         root = np.sqrt(np.arange(len(self.centres)) + 0.02 * len(self.centres))
         places = np.linspace(root[channels[0]], root[channels[-1]], knots)
+        if root[channels[-1]] < 1.5 * root[channels[0]]:  # lines hardly widen, so even steps are as good and plainer
+            root, places = self.centres, np.linspace(self.centres[channels[0]], self.centres[channels[-1]], knots)
         return np.column_stack([np.interp(root, places, row) for row in np.eye(knots)])

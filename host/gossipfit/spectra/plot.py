@@ -80,7 +80,7 @@ def _residuals(axes: Axes, result: Unmixed) -> None:
     bins, mean = result.bins, result.weights.mean
     axes.stairs((bins.y - bins.design @ mean) / np.sqrt(bins.variance(mean)), _edges(result), color="0.3")
     axes.axhspan(-3, 3, color="#9db4c8", alpha=0.3, linewidth=0)
-    axes.set_yscale("symlog", linthresh=3)
+    axes.set_yscale("symlog", linthresh=3, linscale=2)
     axes.yaxis.set_major_formatter("{x:g}")
     axes.set(xlabel="energy (keV)" if result.unit == "keV" else "channel", ylabel="residual (sd)")
 

@@ -32,7 +32,7 @@ def find_regions(
         density, noise = excess / (high - low), np.sqrt(variance + abs(residual)) / (high - low)
         for run in runs(_widen(flagged, excess, variance)):
             for part in _split(*run, density, noise):
-                sigma = _significance(excess[part].sum(), variance[part].sum())
+                sigma = float(_significance(excess[part].sum(), variance[part].sum()))
                 if sigma >= SIGNIFICANT:
                     top = np.maximum(density[part] - density[part].max() / 2, 0)
                     peak = np.average((low + high)[part] / 2, weights=top * _hump(top))
@@ -41,7 +41,7 @@ def find_regions(
     return sorted(regions, key=lambda region: region.low)
 
 
-def _significance(excess: np.ndarray, variance: np.ndarray) -> float:
+def _significance(excess: np.ndarray, variance: np.ndarray) -> np.ndarray:
     """In sd, from the Poisson deviance, since excess over root variance overstates a few counts."""
     excess = np.maximum(excess, 0)
     return np.sqrt(np.maximum(2 * ((variance + excess) * np.log1p(excess / variance) - excess), 0))

@@ -4,6 +4,7 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import binary_dilation
 from scipy.special import chdtri
 
 from gossipfit import fit_counts
@@ -16,6 +17,7 @@ from gossipfit.spectra.regions import Region, find_regions
 MAX_PASSES = 8
 SETTLED_SD = 0.2
 DEFICIT_SD = 3.5
+WING_BINS = 2
 POOR_FIT = 1.5  # chi-square per bin
 
 
@@ -124,11 +126,13 @@ def _as_poisson(bins: Bins, weights: np.ndarray, probability: np.ndarray) -> tup
 
     Whatever is added to the design is added to the counts too. Then each bin is scaled down until Poisson noise
     equals its whole variance. Anomalies only add, so a bin far below the model is discounted here instead.
+    So are the wings of a line, which are too faint to be flagged but all lie on the high side.
     """
     residual = bins.y - bins.design @ weights
     clean = bins.denoised(weights, 1 - probability)
     variance = clean.variance(weights)
     variance *= np.maximum(-residual / np.sqrt(variance) / DEFICIT_SD, 1) ** 2
+    variance[binary_dilation(probability > 0.99, iterations=WING_BINS) & (probability < 0.5)] *= 25
     design = np.maximum(clean.design, 0) + 0.5 * bins.quantum + 1e-9 * bins.parts.mean(axis=0) + 1e-100
     expected = design @ weights
     y = np.maximum(expected + residual, 0)
