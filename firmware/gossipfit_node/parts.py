@@ -4,7 +4,7 @@ import hashlib
 import sys
 
 from gossipfit_core import topics, wire
-from gossipfit_node import mqtt
+from gossipfit_node import mqtt, runtime
 from gossipfit_node.config import MAX_NAME_BYTES, ConfigError
 from gossipfit_node.link import CONNECT_S, KEEPALIVE_S, TLS_CONNECT_S, Link
 from gossipfit_node.transport import Server
@@ -56,7 +56,7 @@ def core(app: "App", boot: int) -> "Any":
             return PaperNode(config.name, neighbours=config.neighbours or [], **common)
         from gossipfit_core.node import Node
 
-        return Node(
+        node = Node(
             config.name,
             relay=config.neighbours is not None,
             timed=app.source.timed,
@@ -64,6 +64,8 @@ def core(app: "App", boot: int) -> "Any":
             resolution=app.resolution,
             **common,
         )
+        node.frugal = runtime.short_of_heap()
+        return node
     except ValueError as error:
         raise ConfigError(str(error))
 

@@ -15,6 +15,7 @@ NAME = sys.implementation.name
 VERSION = "%d.%d.%d" % tuple(sys.implementation.version[:3])
 
 FLOAT = "f" if float("1.0000000001") == 1 else "d"  # the `struct` code of this build's floats
+ROOMY_BYTES = 90_000
 TICKS_MASK = (1 << 30) - 1  # ticks_ms wraps here on boards, after 12.4 days; CPython is made to match
 UNIX_2000 = 946684800
 _UNIX_2024 = 1704067200  # an ESP32 wakes in 2000 and a Pico in 2021, so an earlier clock has not been set
@@ -81,6 +82,14 @@ def heap() -> "tuple[int | None, int | None]":
         return None, None
     gc.collect()
     return gc.mem_alloc(), gc.mem_free()  # type: ignore[attr-defined]
+
+
+def short_of_heap() -> bool:
+    """Whether there is too little heap to hold all of the core's code at once, with room for a large fleet."""
+    if NAME != "micropython" or sys.platform == "webassembly":  # the virtual board's heap grows without limit
+        return False
+    gc.collect()
+    return bool(gc.mem_free() < ROOMY_BYTES)  # type: ignore[attr-defined]
 
 
 def collect_often() -> None:

@@ -40,7 +40,7 @@ def fit_robust(samples: Samples) -> CentralFit:
             summaries[k] = _summary(samples, samples.rows[k], layout, hint)
         combined = Combined([summary.term for summary in summaries.values()], layout, FLOAT64_LIMIT)
         hint = combined.hint
-        outdated = [k for k in nodes if summaries[k].outdated(hint)]
+        outdated = [k for k in nodes if summaries[k].basis.outdated(hint)]
         if not outdated or not combined.sound or _circles(combined, seen):
             return CentralFit(combined, summaries, layout, True)
         seen.append(hint.coef)

@@ -32,6 +32,14 @@ else:
     WORKSPACE = 1_000_000
 
 
+def unload(modules: "tuple[str, ...]") -> None:
+    """On a board, free the code of these modules of the core. The next import reads them from flash again."""
+    if sys.implementation.name == "micropython":
+        for module in modules:
+            if sys.modules.pop("gossipfit_core." + module, None):
+                delattr(sys.modules["gossipfit_core"], module)
+
+
 def epsilon(a: Array) -> float:
     """The relative spacing of the floats in ``a``."""
     return 1.2e-7 if a.itemsize == 4 else 2.2e-16

@@ -5,11 +5,12 @@ import math
 from . import estimate
 from .arrays import Array, column, largest
 from .hint import Hint
+from .judging import find_stuck, judge
 from .pooling import Pool
 from .screen import Screen
 from .stack import Stack, quantiles
 from .term import Layout, Term
-from .verdicts import find_stuck, judge, uniform
+from .verdicts import uniform
 
 FLOAT32_LIMIT = 500.0  # the entanglement of coefficients past which terms in float32 cannot fix them
 

@@ -121,10 +121,10 @@ class Ledger:
             if flags > NAMED | WITH_TERM:
                 raise wire.BadMessage(wire.MALFORMED)
             origin = reader.name() if flags & NAMED else reader.sender
-            beat = (origin,) + reader.unpack(_BEAT)
-            beats.append(beat)
+            boot, beat, held, age = reader.unpack(_BEAT)
+            beats.append((origin, boot, beat, held, age))
             if flags & WITH_TERM:
-                terms.append(read_term(reader, origin, beat[1], beat[3], self.layout, self.dtype))
+                terms.append(read_term(reader, origin, boot, held, self.layout, self.dtype))
         return reader.sender, beats, terms
 
     def apply(self, sender: str, beats: "list[tuple]", terms: "list[Term]") -> None:

@@ -3,16 +3,21 @@
 import math
 
 from . import estimate, wire
-from .arrays import FLOAT, DType, np
-from .combine import Combined
+from .arrays import FLOAT, DType, np, unload
 from .estimate import Estimate
-from .hint import Hint
+from .hint import Basis, Hint
 from .ledger import Ledger
-from .summary import Summary, summarise
 from .term import Layout, Term
 from .verdicts import HEALTHY, Verdict, uniform
 from .window import Window
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .combine import Combined
+    from .summary import Summary
+
+_LOCAL_STEP = ("summary", "samples", "local_fit", "trim", "readings")
+_COMBINING = ("combine", "judging", "pooling", "screen", "stack")
 REVISIONS = 10  # terms that a node may publish while nobody's samples change; it guarantees that a fleet settles
 
 
@@ -22,6 +27,8 @@ class Node:
     ``relay`` is for a node that hears only its neighbours. ``expiry`` counts calls of ``step``. ``boot`` must grow at
     every restart, and should be stored again if the node raises it. ``timed`` says that sample times are real.
     ``resolution`` is the step of each channel's sensor, where known.
+
+    While ``frugal`` is set, a board holds the code of only half a round at a time, which saves heap and costs time.
     """
 
     def __init__(
@@ -48,7 +55,9 @@ class Node:
         self.estimate = Estimate()
         self.outliers: list[bool] = []
         self._summary: Summary | None = None
+        self._basis: Basis | None = None
         self._hint: Hint | None = None
+        self.frugal = False
         self._summarised = self._combined = self._revisions = 0
         self._windows: list[tuple] = []
 
@@ -84,12 +93,14 @@ class Node:
             self.refresh()
         else:
             self.refresh()
-            if self._revisions < REVISIONS and self._summary and self._hint and self._summary.outdated(self._hint):
+            if self._revisions < REVISIONS and self._basis and self._hint and self._basis.outdated(self._hint):
                 self._revisions += 1
                 self._summarise()
         return self.ledger.messages()
 
     def _summarise(self) -> None:
+        from .summary import summarise
+
         window, summary, hint = self.window, self._summary, self._hint
         times, slid = window.times, window.changes == self._summarised + 2  # one sample came and one went
         self._summarised, self._summary = window.changes, None
@@ -98,11 +109,13 @@ class Node:
         elif not (slid and summary and hint and times[-1] > summary.term.last and summary.slide(window.table(), hint)):
             summary = None  # frees it first
             summary = summarise(window.table(), self.layout, hint, self.timed, self.resolution)
-        self._summary = summary
+        self._summary, self._basis = None if self.frugal else summary, summary.basis if summary else None
         if summary:
             summary.term.first, summary.term.last = times[0], times[-1]
         self.outliers = [bool(flag) for flag in summary.outliers().tolist()] if summary else [False] * len(times)
         self.ledger.publish(summary.term if summary else None)
+        if self.frugal:
+            unload(_LOCAL_STEP)
 
     def refresh(self) -> None:
         """Bring ``estimate`` up to date with the terms received. ``step`` does this too."""
@@ -130,8 +143,12 @@ class Node:
         summed = [(t.origin, t.boot, t.seq, t.first, t.last, t.size, used) for t, used in zip(terms, result.used)]
         self.estimate = Estimate(status, coef, stderr, summed, verdicts, result.spread if coef else None)
 
-    def combine(self, terms: "list[Term]") -> Combined:
+    def combine(self, terms: "list[Term]") -> "Combined":
         """The fleet's answer from these terms."""
+        from .combine import Combined
+
+        if self.frugal:
+            unload(_COMBINING)  # the class keeps them alive until the result is dropped
         return Combined(terms, self.layout)
 
     def _date(self, verdicts: "dict[str, Verdict]", now: int) -> None:

@@ -7,7 +7,7 @@ reject that θ outright does it describe its own fit instead, for the fleet to j
 import math
 
 from .arrays import Array, column, count, np, row_means, row_squares
-from .hint import Hint
+from .hint import Basis, Hint
 from .linalg import gram_factor
 from .local_fit import LocalFit
 from .readings import final_run, usable
@@ -15,17 +15,17 @@ from .samples import Samples
 from .tails import ratio_score
 from .term import Layout, Term
 
-MOVED = 1e-3  # of a sample's worth of information: how far θ must move to call for a new term
 OWN_PASSES = 6
 PLAINLY_IN = 2.7  # normal score within which a new sample needs no new search for outliers
 PLAINLY_OUT = 30.0  # and standard deviations past which it needs none
 
 
 class Summary:
-    """A node's ``term``, and per sample whether it was ``complete``. Made by ``summarise``."""
+    """A node's ``term``, its ``basis``, and per sample whether it was ``complete``. Made by ``summarise``."""
 
     def __init__(self, layout: Layout, hint: "Hint | None", complete: Array, channels: "list[int]") -> None:
         self.layout, self.hint, self.complete, self._present = layout, hint, complete, channels
+        self.basis = Basis(None, None, 0)
         self._slides = 0  # how many more samples may come before everything is worked out afresh
 
     def outliers(self) -> Array:
@@ -35,18 +35,6 @@ class Summary:
         flags = np.zeros(len(self.complete))
         flags[self.complete] = np.array(self._kept == 0, dtype=flags.dtype)
         return flags > 0
-
-    def outdated(self, hint: Hint) -> bool:
-        """Whether the fleet has moved enough since to change this term."""
-        if self.hint is None or (self.hint.cov is None and hint.cov is not None):
-            return True
-        move = np.clip(np.dot(self._sensitivity, hint.coef - self.hint.coef), -1e9, 1e9)
-        change = abs(hint.noise - self.hint.noise)
-        return (
-            float(np.dot(move, move)) > MOVED * max(self.term.kept, 20)
-            or count(change > self.hint.noise * 0.5) > 0
-            or abs(hint.shape_share - self.hint.shape_share) > 0.15
-        )
 
     def describe(self, samples: Samples, start: "Array | None") -> None:
         """Work everything out from the samples."""
@@ -59,7 +47,7 @@ class Summary:
         else:
             residuals = samples.residuals(hint.coef)
             fit = self._fit(samples, hint.coef, samples.keep_with_fleet(residuals, hint, noise), noise, hint.nodes)
-            self._sensitivity = fit.within[:, : samples.d].copy()
+            self.basis = Basis(hint, fit.within[:, : samples.d].copy(), fit.size)
             if fit.rejects_its_theta():
                 coef = fit.better_coef()
                 del fit  # a board has no room for two
@@ -113,7 +101,7 @@ class Summary:
         fit.weigh(self._channels, self._varying, hint.noise, False)
         if fit.rejects_its_theta():
             return False
-        self.hint, self._sensitivity = hint, fit.within[:, :d]
+        self.hint, self.basis = hint, Basis(hint, fit.within[:, :d], fit.size)
         self._write(fit, hint.noise, None, [0.0] * p, int(not keep))
         return True
 
@@ -144,7 +132,7 @@ class Summary:
         mean, root = fit.mean.transpose(), fit.factor.root / math.sqrt(fit.divisor * fit.size)
         if drift is not None:
             root = gram_factor(root, drift).root
-        evidence = [
+        evidence: list[list[float]] = [
             [x if x > 16 * channel.rounding else 0.0 for x, channel in zip(fit.noise, channels)],
             fit.swing,
             [0.0 if channel.frozen else channel.step for channel in channels],

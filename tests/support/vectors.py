@@ -92,6 +92,7 @@ def fleet(dtype, level):
 def small_fleet(dtype, size, coefs):
     """One channel, from an empty window onwards, with a drift, a coarse sensor and glitches. Sizes of one are traps."""
     random, nodes, coef = Random(4), [Node("n%d" % k, 1, coefs, window=20, dtype=dtype) for k in range(size)], []
+    nodes[0].frugal = size == 4 and coefs == 1
     for n in range(36):
         for k, node in enumerate(nodes):
             row = [1.0, math.sin(n * 0.4)][:coefs]
