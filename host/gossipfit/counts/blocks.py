@@ -96,6 +96,7 @@ class Blocks:
             e[part], f[part] = sites.marginals(A[part], *found)
         b, c, _ = sites.cavities(e, f, tau, nu)
         moments, size = branches.anomalous(y, b, c, priors) if j else (branches.clean(y, b, c, priors), 0 * y)
+        moments = branches.exact_at_zero(moments, y, b, c, priors, bool(j))
         log_mass = np.add.reduceat(moments.log_mass + site_evidence(e, f, b, c), [part.start for part in self.parts])
         proposal = np.array(sites.matched(moments.mean, moments.var, b, c, positive=True))
         self.branch[j] += BRANCH_STEP * (proposal - self.branch[j])

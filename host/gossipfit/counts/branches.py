@@ -52,6 +52,21 @@ def anomalous(
     return Moments(*out[:3]), np.maximum(size, 0)
 
 
+def exact_at_zero(
+    moments: Moments, y: np.ndarray, b: np.ndarray, c: np.ndarray, priors: Priors, is_anomalous: bool
+) -> Moments:
+    """A branch's moments, without the cut at s = 0 where the count is zero and the likelihood is a multiple of e^-s.
+
+    That likelihood is its own site. The prior already keeps s positive, and a cut repeated by every empty measurement
+    would halve the upper limit on a source that is absent.
+    """
+    zero = y == 0
+    if priors.replacement or priors.dispersion is not None or not zero.any():
+        return moments
+    log_mass = c / 2 - b - is_anomalous * priors.anomaly_shape * np.log1p(priors.anomaly_scale)
+    return Moments(*np.where(zero, [log_mass, b - c, c], moments))
+
+
 def anomaly_alone(y: np.ndarray, priors: Priors) -> tuple[np.ndarray, np.ndarray]:
     """The log probability of counts that come wholly from an anomaly, and its mean size given them."""
     shape, scale = priors.anomaly_shape, priors.anomaly_scale

@@ -86,6 +86,8 @@ class _State:
         y, b, c = problem.y[rows], self.b[rows], self.c[rows]
         clean = branches.clean(y, b, c, priors)
         anomalous, size = branches.anomalous(y, b, c, priors, clean)
+        clean = branches.exact_at_zero(clean, y, b, c, priors, False)
+        anomalous = branches.exact_at_zero(anomalous, y, b, c, priors, True)
         log_mass, sizes = self._without_signal()
         log_mass[:, rows], sizes[rows] = (clean.log_mass, anomalous.log_mass), size
         total = np.array([problem.group_sum(each) for each in log_mass])
