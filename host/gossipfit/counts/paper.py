@@ -19,7 +19,6 @@ from gossipfit.counts.start import robust_start
 
 # The paper leaves these open. Undamped, the iteration does not settle.
 DAMPING = 0.5
-PATIENCE = 50  # iterations after which the step is halved, at most twice, to end a cycle
 TOLERANCE = 1e-3
 CALM = 0.05  # priors are learned only below this change, or a passing false alarm raises the rate and feeds itself
 MOST_ITERATIONS = 300
@@ -42,9 +41,9 @@ class Site(NamedTuple):
     def var(self) -> np.ndarray:
         return 1 / self.precision
 
-    def towards(self, target: "Site", step: float) -> "Site":
+    def towards(self, target: "Site") -> "Site":
         """One damped step, in natural parameters."""
-        return Site(*(old + step * (new - old) for old, new in zip(self, target, strict=True)))
+        return Site(*(old + DAMPING * (new - old) for old, new in zip(self, target, strict=True)))
 
 
 def fit_paper(problem: Problem) -> Posterior:
@@ -52,7 +51,6 @@ def fit_paper(problem: Problem) -> Posterior:
     state = _State(problem)
     converged, learned, iteration = False, False, 0
     while not converged and iteration < MOST_ITERATIONS:
-        state.step = DAMPING / 2 ** min(iteration // PATIENCE, 2)
         iteration += 1
         mean, sd, prob = state.mean, np.sqrt(np.diag(state.cov)), state.prob
         if not state.update_coefficients():
@@ -62,8 +60,8 @@ def fit_paper(problem: Problem) -> Posterior:
         state.update_anomalies()
         new_sd = np.sqrt(np.diag(state.cov))
         moves = np.concatenate([(state.mean - mean) / new_sd, np.log(new_sd / sd), state.prob - prob])
-        change = float(abs(moves).max()) / state.step
-        converged = change < TOLERANCE and (learned or not problem.learn) and iteration > 1
+        change = float(abs(moves).max()) / DAMPING
+        converged = change < TOLERANCE and learned  # so the last step has felt the latest priors
         learned = change < CALM and not converged
         if learned:
             state.priors = learn_priors(problem, state.priors, state.mean, state.prob, state.size)
@@ -113,7 +111,7 @@ class _State:
     """The sites of Figure 2. The paper's updates are numbered (i) to (iv); the cycle is entered at x."""
 
     def __init__(self, problem: Problem) -> None:
-        self.problem, self.step, rows = problem, DAMPING, len(problem.y)
+        self.problem, rows = problem, len(problem.y)
         self.priors = priors = robust_start(problem, 0.45)[2] if "anomaly_scale" in problem.learn else problem.priors
         self.x_own = PriorSites(priors)
         self.least_tau = LEAST_PRECISION * self.x_own.tau
@@ -136,7 +134,7 @@ class _State:
         found = self.x_own.combine(*link)
         if found is None:
             return False
-        self.x_own.update(*found, self.priors, 1.0 if self.priors.coef_shape >= 1 else self.step)
+        self.x_own.update(*found, self.priors, 1.0 if self.priors.coef_shape >= 1 else DAMPING)
         lift = np.maximum(self.least_tau - self.x_own.tau, 0)  # a shape under 1 asks for negative precisions
         self.x_own.tau += lift
         self.x_own.nu += lift * found[0]
@@ -155,7 +153,7 @@ class _State:
     def update_links(self) -> None:
         """The rest of (ii). Unless the links are damped too, a doubtful group's switch flips for ever."""
         u_link, v_link = self._links()
-        self.u_link, self.v_link = self.u_link.towards(u_link, self.step), self.v_link.towards(v_link, self.step)
+        self.u_link, self.v_link = self.u_link.towards(u_link), self.v_link.towards(v_link)
 
     def _rate_moments(self) -> Moments:
         return branches.clean(self.problem.y, self.u_link.mean, self.u_link.var, self.priors)
@@ -164,7 +162,7 @@ class _State:
         """(i): the Poisson likelihood's site on u."""
         _, mean, var = self._rate_moments()
         least = LEAST_PRECISION / (self.problem.y + 1)
-        self.u_own = self.u_own.towards(own_site(self.u_link, mean, var, least), self.step)
+        self.u_own = self.u_own.towards(own_site(self.u_link, mean, var, least))
 
     def _switches(self) -> tuple[np.ndarray, np.ndarray, Moments]:
         """Each group's log mass with its switch off and on, and the moments of v if it is on."""
@@ -181,7 +179,7 @@ class _State:
         self.size = p * slab.mean
         var = np.maximum(p * slab.var + p * (1 - p) * slab.mean**2, LEAST_ANOMALY_VARIANCE * self.v_link.var)
         least = LEAST_ANOMALY_PRECISION * self.v_link.precision
-        self.v_own = self.v_own.towards(own_site(self.v_link, self.size, var, least), self.step)
+        self.v_own = self.v_own.towards(own_site(self.v_link, self.size, var, least))
 
     def log_evidence(self) -> float:
         """EP's estimate, which the paper omits: each factor's mass, less the overlap of each variable's two sites."""
