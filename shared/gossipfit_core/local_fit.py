@@ -2,7 +2,7 @@
 
 import math
 
-from .arrays import Array, column, largest, np, row_means, row_squares
+from .arrays import Array, column, count, largest, np, row_means, row_squares
 from .linalg import Factor, gram_factor, regress
 from .readings import Channel
 from .tails import normal_score
@@ -132,9 +132,10 @@ class LocalFit:
         """
         h, noise = dropped.shape[1], np.array(self.noise, dtype=dropped.dtype)
         dropped = dropped - column(self.offset)
+        unbroken = largest(abs(dropped), 1, np.min) < noise * DRIFT_START  # a gap makes it a jump, which trims cleanly
+        if not count(unbroken):
+            return None
         dropped = dropped * (abs(dropped) < column(noise * DRIFT))
-        nearest = largest(abs(dropped) + (dropped == 0) * column(noise * DRIFT), 1, np.min)
-        unbroken = nearest < noise * DRIFT_START  # a gap would make it a jump, which trims cleanly
         total = row_means(dropped) * h
         drift = np.sqrt(np.maximum(total * total - row_squares(dropped) * 4, 0.0)) * unbroken * (2 / (self.size + h))
         return drift if float(np.max(drift)) > 0 else None

@@ -186,7 +186,12 @@ class Pool:
         for k in self._screen.doubtful:  # it may be healthy, and then the spread is wider than it looks
             offsets = offsets + self._screen.offset[k, :] * self._screen.offset[k, :] / float(np.sum(self.use))
         shape = self._likely_shape * student_widening(dof[p] / max(float(np.max(stack.rank)), 1.0))
-        mean = _whitened_means(stack, stack.root * column(np.sqrt(widening)), offsets, self.use)[0]
+        if float(np.max(offsets)) > 0:
+            mean = _whitened_means(stack, stack.root * column(np.sqrt(widening)), offsets, self.use)[0]
+        else:
+            mean = (fit.mean.reshape((stack.K, fit.mean.size // stack.K)) / column(np.sqrt(widening))).reshape(
+                fit.mean.shape
+            )
         return stack.solve(self.use / (stack.slope_variance * widening + shape), mean)[1].covariance()
 
 

@@ -37,6 +37,8 @@ class Layout:
         self.departure = self._part(p)
         self.astray = self._part(1)
         self.memory = self._part(2)
+        self.mask = b""  # the last mask read from the wire, and its bits
+        self.sent: Array = None
 
     def _part(self, size: int) -> "tuple[int, int]":
         self.size += size
@@ -79,12 +81,16 @@ class Term:
 
 def _read_numbers(reader: wire.Reader, layout: Layout, dtype: DType) -> Array:
     split, rest = layout.noise[0], layout.size - layout.noise[0]
-    shifted = np.floor(column(np.array(reader.unpack("%dB" % ((split + 7) // 8)), dtype=dtype)) / np.array(_BITS))
-    sent = (shifted - np.floor(shifted * 0.5) * 2).flatten()[:split] > 0
-    if not count(sent):
+    mask = reader.take((split + 7) // 8)
+    if mask != layout.mask:  # the terms of one fleet mostly have their zeros in the same places
+        shifted = np.floor(column(np.array(list(mask), dtype=dtype)) / np.array(_BITS))
+        layout.sent = (shifted - np.floor(shifted * 0.5) * 2).flatten()[:split] > 0
+        layout.mask = mask
+    sent, size = layout.sent, count(layout.sent)
+    if not size:
         raise wire.BadMessage(wire.MALFORMED)
     equations = np.zeros(split, dtype=dtype)
-    equations[sent] = np.array(reader.unpack("<%df" % count(sent)), dtype=dtype)
+    equations[sent] = np.array(reader.unpack("<%df" % size), dtype=dtype)
     evidence = np.zeros((rest, 4), dtype=np.uint8)
     evidence[:, 2:] = np.frombuffer(reader.take(2 * rest), dtype=np.uint8).reshape((rest, 2))
     data = np.concatenate((equations, np.array(struct.unpack("<%df" % rest, evidence.tobytes()), dtype=dtype)))

@@ -147,4 +147,6 @@ def trim(
         code = _Code(problem, kept)
         if code.length < best.length:
             best = code
+        elif code.length > best.length + 4 * HOPELESS and n >= LARGE:
+            break
     return best.kept
