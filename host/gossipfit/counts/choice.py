@@ -18,11 +18,15 @@ RIVAL_ITERATIONS = 25  # a rival that is not ahead by then is dropped
 
 def best_fit(problem: Problem, may_replace: bool, may_disperse: bool) -> Fit:
     """Fit the problem's own model and, if that is in doubt, other starts and models; the evidence decides."""
-    best = _attempt(problem)
-    if _in_doubt(problem, best):
-        best = max([best, *_rivals(problem, may_replace, may_disperse)], key=_score)
-    if not best.posterior.converged:
-        best = fit_collapsed(best.problem)
+    fits = [_attempt(problem)]
+    if _in_doubt(problem, fits[0]):
+        fits += _rivals(problem, may_replace, may_disperse)
+    best = max(fits, key=_score)
+    finished = set()
+    while not best.posterior.converged and (place := fits.index(best)) not in finished:
+        finished.add(place)
+        fits[place] = fit_collapsed(best.problem)
+        best = max(fits, key=_score)
     if not best.posterior.converged or mostly_anomalies(problem, best.posterior):
         best = max([best, *(_attempt(best.problem, quantile) for quantile in OTHER_STARTS)], key=_score)
     return best

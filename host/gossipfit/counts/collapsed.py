@@ -16,12 +16,13 @@ from gossipfit.counts.start import robust_start
 TOLERANCE = 1e-3
 MOST_ITERATIONS = 200
 LEAST_STEP = 0.05
+RECENT = 8  # iterations
 PATIENCE = 60  # iterations after which no site may widen its cavity, which ends most oscillations
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A posterior and the problem that it solves, with each clean rate as the other measurements predict it: N(b, c)."""
+    """A posterior and its problem, with each clean rate as the other measurements predict it: N(b, c)."""
 
     posterior: Posterior
     problem: Problem
@@ -67,7 +68,8 @@ class _State:
         self.prior_sites, self.blocks = PriorSites(self.priors), Blocks(problem)
         self.scalar = problem.seen.copy()  # the rows that have sites of their own
         self.prob = np.full(len(problem.labels), self.priors.rate)
-        self.size, self.log_evidence = np.zeros(len(problem.y)), -np.inf
+        self.size = np.zeros(len(problem.y))
+        self.evidence: list[float] = []  # its log, at each iteration
         while True:
             self.precision, self.shift = sites.natural(problem.A, self.tau, self.nu)
             found = self.prior_sites.combine(self.precision, self.shift)
@@ -97,8 +99,8 @@ class _State:
         self.prob = special.expit(total[1] - total[0])
         p = self.prob[problem.group]
         self.size = p * sizes
-        self.log_evidence = np.logaddexp(*total).sum() + site_evidence(e[rows], f[rows], b, c).sum()
-        self.log_evidence += self.prior_sites.log_evidence(self.mean, self.cov, priors)
+        evidence = np.logaddexp(*total).sum() + site_evidence(e[rows], f[rows], b, c).sum()
+        self.evidence.append(evidence + self.prior_sites.log_evidence(self.mean, self.cov, priors))
         self.proposal = np.zeros((2, len(p)))
         self.proposal[:, rows] = sites.matched(*_mixed(clean, anomalous, p[rows]), b, c, positive)
         self.proposal[:, ~proper] = self.tau[~proper], self.nu[~proper]
@@ -173,9 +175,10 @@ class _State:
             self.priors = learn_dispersion(self.problem, self.priors, self.b, self.c, self.prob)
 
     def finish(self, converged: bool, iterations: int) -> Posterior:
-        """The result as it stands."""
+        """The result as it stands. Away from a fixed point the evidence can leap, so there its recent low is given."""
         cavity = self.prior_sites.cavities(self.mean, self.cov, self.priors)
-        evidence = float(self.log_evidence) if np.isfinite(self.log_evidence) else -np.inf
+        recent = np.array(self.evidence[-1 if converged else -RECENT :])
+        evidence = float(recent.min()) if np.isfinite(recent).all() else -np.inf
         cov = (self.cov + self.cov.T) / 2
         return Posterior(self.mean, cov, *cavity, self.prob, self.size, evidence, converged, iterations, self.priors)
 
