@@ -131,6 +131,8 @@ def test_a_table_names_the_coefficients():
         ({"A": [[1], [1]]}, "one row for each"),
         ({"A": [[1, 0]] * 3}, "column 1 of A is all zeros"),
         ({"groups": [0, 1]}, "one label for each"),
+        ({"names": 3}, "one name for each"),
+        ({"y": pd.Series([1, 2, 3], index=[2, 0, 1]), "A": pd.DataFrame([1, 2, 3])}, "y and A .* different orders"),
         ({"groups": [0, None, 1]}, "missing label"),
         ({"coef_prior": 3}, r"\(shape, scale\)"),
         ({"coef_prior": (1, [1, 2])}, "scale must be"),
@@ -145,3 +147,9 @@ def test_a_table_names_the_coefficients():
 def test_bad_input(change, message):
     with pytest.raises(InputError, match=message):
         fit_counts(**{"y": [1, 2, 3], "A": [[1], [1], [1]]} | change)
+
+
+@pytest.mark.parametrize("level", [95, "95%", None])
+def test_a_level_that_is_no_probability_is_refused(level):
+    with pytest.raises(InputError, match="such as 0.95"):
+        fit_counts([4, 5, 6], np.ones(3)).conf_int(level)

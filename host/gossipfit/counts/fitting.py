@@ -1,7 +1,7 @@
 """`gossipfit.fit_counts`: check the arguments, run a method, and say how far to trust the answer."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import replace
 from typing import Any
 
@@ -75,7 +75,7 @@ def _size(dispersion: Any) -> float | None:
 def _names(names: Sequence[str] | None, A: Any, count: int) -> list[str]:
     if names is None:
         return [str(name) for name in A.columns] if isinstance(A, pd.DataFrame) else [f"x{n}" for n in range(count)]
-    if isinstance(names, str) or len(names) != count:
+    if isinstance(names, str) or not isinstance(names, Sized) or len(names) != count:
         raise InputError(f"names must be a list with one name for each of A's {count} columns")
     return [str(name) for name in names]
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -77,6 +78,7 @@ def make_problem(
     counts = _counts(y)
     design = _design(A, counts.shape)
     group, labels = _groups(groups, counts.shape)
+    _same_order(y=y, A=A, groups=groups)
     given = {"coef_scale": coef_prior, "anomaly_scale": anomaly_prior, "rate": anomaly_rate}
     level = float(counts.mean()) + 1
     if coef_prior is None:
@@ -113,6 +115,17 @@ def _refuse(bad: np.ndarray, values: np.ndarray, name: str, why: str) -> None:
     if bad.any():
         place = tuple(int(i) for i in np.unravel_index(bad.argmax(), bad.shape))
         raise InputError(f"{name}{list(place) or ''} is {values[place]:.12g}: {why}")
+
+
+def _same_order(**arguments: Any) -> None:
+    """Rows are paired by position, which is wrong if pandas objects hold the same labels in different orders."""
+    indexes = {name: value.index for name, value in arguments.items() if isinstance(value, pd.Series | pd.DataFrame)}
+    for (first, one), (second, other) in combinations(indexes.items(), 2):
+        if not one.equals(other) and set(one) == set(other):
+            raise InputError(
+                f"{first} and {second} have the same index in different orders: "
+                "sort them alike, or pass .to_numpy() to pair their rows by position"
+            )
 
 
 def _counts(y: Any) -> np.ndarray:

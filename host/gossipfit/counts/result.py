@@ -1,6 +1,7 @@
 """The result of `gossipfit.fit_counts`."""
 
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -89,7 +90,7 @@ class CountsResult:
 
     def conf_int(self, level: float = 0.95) -> np.ndarray:
         """(N, 2) equal-tailed credible intervals. They are skewed near zero, and never go below it."""
-        if not 0 < level < 1:
+        if not (isinstance(level, Real) and 0 < level < 1):
             raise InputError(f"level must be above 0 and below 1, such as 0.95, not {level!r}")
         shape, scales = self.coef_prior
         tails = np.array([1 - level, 1 + level]) / 2
