@@ -40,8 +40,9 @@ def test_tables_as_people_save_them(tmp_path, text):
     assert spectrum.edges == pytest.approx(spectra.edges(), abs=0.01)
 
 
-def test_the_apps_csv_has_channels_and_its_time_in_the_name(tmp_path):
-    (path := tmp_path / "Spectrum_2024_613s.csv").write_text("".join(f"{k},{n}\n" for k, n in enumerate(COUNTS)))
+@pytest.mark.parametrize("name", ["Spectrum_2024_613s.csv", "Spectrum_2024_613s (1).csv"])
+def test_the_apps_csv_has_channels_and_its_time_in_the_name(tmp_path, name):
+    (path := tmp_path / name).write_text("".join(f"{k},{n}\n" for k, n in enumerate(COUNTS)))
     spectrum = read_spectrum(path)
     assert np.array_equal(spectrum.counts, COUNTS)
     assert (spectrum.edges, spectrum.live_s) == (None, 613)

@@ -76,6 +76,12 @@ def test_a_withheld_source_is_pointed_at(rng, unmix):
     assert result["coef"]["co"] == pytest.approx(1, abs=0.06)
 
 
+def test_wrong_templates_get_a_verdict_and_no_python_warning(rng, unmix, recwarn):
+    mix = write(Path("mix.spe"), measure(rng, {"co": 1}, 1000), 1000)
+    assert "do not explain" in unmix(mix, *templates(rng, "cs"))["message"]
+    assert not recwarn.list
+
+
 @pytest.mark.parametrize("with_template", [False, True])
 def test_lines_over_a_continuum(rng, unmix, with_template):
     calibration = (0.0, 0.4, 0.0)
@@ -118,6 +124,7 @@ def test_the_plot_replaces_only_its_own(rng, capsys):
         (["--continuum=9000:9900"], "energy range"),
         (["--template=a.spe", "--template=a.spe"], "same counts"),
         (["--template=none.spe"], "no such file"),
+        (["--template=."], "it is a folder"),
         (["--template=a.spe", "--live-time=b=3"], "must name one of the files"),
     ],
 )

@@ -14,7 +14,7 @@ Row = tuple[int, list[str]]  # line number, cells
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _LIVE_TIME = re.compile(r"\W*(?:live|measurement)[ _]?time\W*(?:s|secs?|seconds)?\W+(\d+(?:[.,]\d+)?) ?s?\W*", re.I)
-_TIME_IN_NAME = re.compile(r"_(\d+)s$")
+_TIME_IN_NAME = re.compile(r"_(\d+)s(?: ?\(\d+\))?$")  # a second download is named `..._300s (1)`
 _ROLES = {"energy": r"energ|[km]ev", "channel": r"^(ch|bin)|channel", "counts": r"count|^data$|^cts|impuls"}
 
 

@@ -24,7 +24,7 @@ def read_spectrum(path: Path, as_background: bool = False) -> Spectrum:
     """The spectrum in a CSV, Radiacode XML, N42 or SPE file. Of a file with both, `as_background` picks which."""
     suffix = path.suffix.lower()
     if not path.is_file():
-        raise InputError(f"cannot read {path}: there is no such file")
+        raise InputError(f"cannot read {path}: {'it is a folder' if path.is_dir() else 'there is no such file'}")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
     if suffix in _TABLES:

@@ -87,7 +87,7 @@ class Model:
         if (shared := self.covered(np.ones(len(self.references))).sum()) < 6:
             raise InputError(
                 f"only {shared} working channels lie within every file's energy range{' and --continuum' * bool(span)}."
-                f" {spectrum.path} runs from {self.edges[0]:.0f} to {self.edges[-1]:.0f}."
+                f" {spectrum.path} runs from {round(self.edges[0])} to {round(self.edges[-1])}."
             )
         self.hats = self._hats(knots) if span else np.zeros((len(self.centres), 0))
         self.quantum = np.append([reference.quantum for reference in self.references], np.zeros(self.hats.shape[1]))

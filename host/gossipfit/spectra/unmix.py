@@ -14,7 +14,7 @@ from gossipfit.spectra.inputs import Inputs
 from gossipfit.spectra.model import Bins, Model
 from gossipfit.spectra.regions import Region, find_regions
 
-MAX_PASSES = 8
+MAX_PASSES = 20  # when the templates explain little, the weights take many passes to creep down
 SETTLED_SD = 0.2
 DEFICIT_SD = 3.5
 WING_BINS = 2
@@ -109,9 +109,7 @@ def _fit(bins: Bins, mean: np.ndarray) -> Weights:
     for _ in range(MAX_PASSES):
         y, A = _as_poisson(bins, mean, probability)
         scale = max(y.sum(), 1) / A.sum(axis=0)  # the weight at which one column alone gives every count
-        with warnings.catch_warnings(
-            action="ignore", category=RuntimeWarning
-        ):  # `unmix` judges the fit in its own terms
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # `unmix` gives its own verdict
             fit = fit_counts(y, A * scale, coef_prior=(1.0, 1.0), anomalies="additive", dispersion=None)
         settled = bool((abs(fit.coef - mean / scale) < SETTLED_SD * fit.stderr).all())
         mean, probability = fit.coef * scale, fit.anomaly_prob
