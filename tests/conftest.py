@@ -3,6 +3,7 @@
 import pytest
 
 from support.boards import add_options, board_ports  # noqa: F401
+from support.browser import browser  # noqa: F401
 from support.micropython import micropython  # noqa: F401
 from support.mosquitto import mosquitto  # noqa: F401
 from support.uptime import bench  # noqa: F401

@@ -1,0 +1,80 @@
+"""Write a table as CSV or Parquet, whole or not at all, and safe to open in a spreadsheet."""
+
+import os
+import secrets
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from gossipfit.errors import InputError
+
+SUFFIXES = (".csv", ".parquet")
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def check_target(path: str | Path, *, overwrite: bool = False, inputs: Iterable[str | Path] = ()) -> None:
+    """Raise InputError unless a table may be written at `path`. Call it before long work, to refuse early."""
+    path = Path(path)
+    if path.suffix.lower() not in SUFFIXES:
+        raise InputError(f"cannot tell how to write {path}: end its name with {' or '.join(SUFFIXES)}")
+    if not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: there is no folder {path.parent}")
+    if not path.exists():
+        return
+    if any(Path(source).exists() and path.samefile(source) for source in inputs):
+        raise InputError(f"{path} is an input, and will not be overwritten. Choose another name.")
+    if not path.is_file():
+        raise InputError(f"cannot write {path}: it is not a file")
+    if not overwrite:
+        raise InputError(f"{path} exists. Choose another name, or replace it with --force.")
+
+
+def write_table(
+    frame: pd.DataFrame, path: str | Path, *, overwrite: bool = False, inputs: Iterable[str | Path] = ()
+) -> None:
+    """Write `frame` without its index, in the format of the suffix. None of `inputs` is ever replaced.
+
+    In a CSV file, text that a spreadsheet would run gets a leading apostrophe. Parquet has types, and is exact.
+    """
+    check_target(path, overwrite=overwrite, inputs=inputs)
+    is_csv, target = Path(path).suffix.lower() == ".csv", Path(path).resolve()
+    partial = target.with_name(f".gossipfit-{secrets.token_hex(6)}.part")
+    try:
+        with partial.open("xb") as file:
+            if is_csv:  # with CRLF line ends, a cell that holds either character is quoted
+                _inert_table(frame).to_csv(file, index=False, lineterminator="\r\n")
+            else:
+                _typed_table(frame).to_parquet(file, index=False)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror or error}") from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _inert(cell: Any) -> Any:
+    if not isinstance(cell, str) or not cell.lstrip().startswith(_FORMULA_STARTS):
+        return cell
+    try:
+        float(cell)  # "-3.5" in a column of text is a number to a spreadsheet too
+    except ValueError:
+        return "'" + cell
+    return cell
+
+
+def _inert_table(frame: pd.DataFrame) -> pd.DataFrame:
+    safe = frame.copy(deep=False)
+    for position, dtype in enumerate(frame.dtypes):
+        if dtype.kind in "OU":
+            safe.isetitem(position, frame.iloc[:, position].map(_inert).array)
+    return safe.rename(columns=_inert)
+
+
+def _typed_table(frame: pd.DataFrame) -> pd.DataFrame:
+    """A Parquet column has one type, so one that mixes numbers and text becomes text."""
+    mixed = [name for name in frame if pd.api.types.infer_dtype(frame[name]) in ("mixed", "mixed-integer")]
+    return frame.astype(dict.fromkeys(mixed, "string")).rename(columns=str)
