@@ -1,7 +1,7 @@
 """Load a log, select a time range, and make one sample per node and block: the first step of `fit` and `replay`."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from gossipfit.count_columns import as_counters, block_sums, companions, counter
 from gossipfit.errors import InputError
 from gossipfit.formula import Design, check_columns, compile_formula, design, model_design
 from gossipfit.formula_parser import parse_formula
+from gossipfit.reading.options import ReadOptions
 from gossipfit.recording import Recording
 from gossipfit.recording_format import is_database
 from gossipfit.table import FilePath, is_words, mask_codes, numbers, read_table, require_columns
@@ -32,6 +33,7 @@ class Log:
     rows_outside: int = 0  # outside the time range
     rows_skipped: int = 0  # with no time or no node
     readings_dropped: int = 0  # glitches left out of block means
+    skipped: dict[str, int] = field(default_factory=dict)  # rows that the reader passed over, by reason
 
     @property
     def origin(self) -> int:
@@ -102,25 +104,30 @@ def load_log(
     sample: str | None = None,
     counts: bool = False,
     live: str | None = None,
+    reading: ReadOptions | None = None,
 ) -> Log:
-    """Read CSV files or one recording, keep the times in [start, end), and average blocks of length `every`.
+    """Read files or one recording, keep the times in [start, end), and average blocks of length `every`.
 
     A recording supplies its own node and time columns, and its model when `formula` is None. With `counts` the
     responses hold counts, made in the seconds of the column `live`. Counters are summed over a block.
+    `reading` holds the reader's other options.
     """
+    reading = reading or ReadOptions()
+    reading = replace(reading, node=node, time=time or reading.time, missing=[*missing, *reading.missing])
+    clock = ReadOptions(timezone=reading.timezone, day_first=reading.day_first)
     if live is not None and not counts:
         raise InputError("--live names the live time of counts, so it needs --counts")
-    first = -np.inf if start is None else parse_time(start, "--from")
-    last = np.inf if end is None else parse_time(end, "--to")
+    first = -np.inf if start is None else parse_time(start, "--from", clock)
+    last = np.inf if end is None else parse_time(end, "--to", clock)
     block_s = None if every is None else parse_duration(every)
     if first >= last:
         raise InputError("--from must be earlier than --to, which is exclusive")
     if every is not None and sample is not None:
         raise InputError("--every cannot be used with --sample: a block would mix a sample's channels")
     if any(is_database(path) for path in paths):
-        log = _from_recording(paths, formula, node, time, sample, missing)
+        log = _from_recording(paths, formula, node, time, sample, reading)
     else:
-        log = _from_csv(paths, formula, node, time, sample, missing)
+        log = _from_files(paths, formula, sample, reading)
     if log.time is None and (start, end, every) != (None, None, None):
         raise InputError("--from, --to and --every need a column of times: name it with --time")
     log = _selected(_checked(log), first, last)
@@ -135,19 +142,13 @@ def _counted(log: Log, live: str | None) -> Log:
     return replace(log, frame=as_counters(log.frame, log.responses, live))
 
 
-def _from_csv(
-    paths: Sequence[FilePath],
-    formula: str | None,
-    node: str | None,
-    time: str | None,
-    sample: str | None,
-    missing: Collection[str],
-) -> Log:
+def _from_files(paths: Sequence[FilePath], formula: str | None, sample: str | None, reading: ReadOptions) -> Log:
     if formula is None:
         raise InputError('a CSV file needs --formula, such as --formula "temperature ~ daily(2)"')
-    labels = [name for factor in parse_formula(formula).factors if factor.categorical for name in factor.columns]
-    frame = read_table(paths, missing, text=[name for name in (node, time, sample, *labels) if name is not None])
-    return Log(frame, formula, node, time, sample)
+    parsed = parse_formula(formula)
+    labels = [name for factor in parsed.factors if factor.categorical for name in factor.columns]
+    table = read_table(paths, replace(reading, text=[*labels, *filter(None, [sample])], wanted=parsed.columns))
+    return Log(table.frame, formula, table.node_column, table.time_column, sample, skipped=table.skipped)
 
 
 def _from_recording(
@@ -156,18 +157,20 @@ def _from_recording(
     node: str | None,
     time: str | None,
     sample: str | None,
-    missing: Collection[str],
+    reading: ReadOptions,
 ) -> Log:
     if len(paths) > 1:
         raise InputError("give one recording, with no other file")
     if sample is not None:
         raise InputError("--sample is for long CSV tables; a recording has one row for each sample")
+    if reading.where or reading.channels or reading.node_columns:
+        raise InputError("--where, --channels and --node-columns are for tables, not for a recording")
     recording = Recording(paths[0])
     frame = recording.samples()
     if frame.empty:
         raise InputError(f"{paths[0]} holds no samples. Nodes send them only when publish_samples is on.")
     for name in frame.columns.difference([recording.node_column, recording.time_column]):
-        frame[name] = mask_codes(frame[name], missing)
+        frame[name] = mask_codes(frame[name], reading.missing)
     model = recording.model if formula is None else formula
     return Log(frame, model, node or recording.node_column, time or recording.time_column)
 

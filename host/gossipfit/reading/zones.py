@@ -1,0 +1,63 @@
+"""Time zones: the offset written after a time, and a local clock's changes for daylight saving."""
+
+import re
+from datetime import timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo, available_timezones
+
+import numpy as np
+import pandas as pd
+
+from gossipfit.errors import InputError
+
+# Only abbreviations with one meaning: CST, IST and BST each name several zones.
+_HOURS = {
+    **dict.fromkeys(("", "Z", "UTC", "GMT", "WET"), 0),
+    **{"WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11},
+    **{"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
+}
+
+
+def offset_seconds(text: str) -> float:
+    """Seconds east of UTC for a zone such as Z, CEST, +02:00 or GMT-5; NaN if it is none."""
+    if match := re.fullmatch(r"(?:UTC|GMT)? ?([-+])(0?\d|1[0-4]):?([0-5]\d)?", text):
+        return int(f"{match[1]}1") * (int(match[2]) * 3600 + int(match[3] or 0) * 60)
+    return _HOURS.get(text.strip(), np.nan) * 3600
+
+
+def find_zone(name: str) -> tzinfo:
+    """The zone that --timezone names, in any letter case."""
+    if known := {zone.lower(): zone for zone in available_timezones()}.get(name.lower()):
+        return ZoneInfo(known)
+    if np.isnan(offset := offset_seconds(name.upper())):
+        raise InputError(f"--timezone {name!r} is not known. Give a name such as Europe/Berlin, or an offset: +02:00.")
+    return timezone(timedelta(seconds=offset))
+
+
+def local_to_utc(seconds: np.ndarray, name: str, what: str, series: np.ndarray | None) -> np.ndarray:
+    """A local clock's readings as Unix seconds.
+
+    The hour that comes twice in autumn is split where the clock of each of `series` steps back. If it does not step
+    back exactly once, those times cannot be placed and are NaN.
+    """
+    zone, local = find_zone(name), pd.to_datetime(np.floor(seconds), unit="s")
+
+    def placed(summer: bool) -> np.ndarray:
+        stamps = local.tz_localize(zone, ambiguous=np.full(len(local), summer), nonexistent="NaT")
+        return seconds + (stamps.tz_convert(None) - local).total_seconds().to_numpy()
+
+    early, late = np.sort([placed(True), placed(False)], axis=0)
+    if len(gap := local[np.isnan(early) & ~np.isnan(seconds)]):
+        raise InputError(
+            f"{what} has {gap[0]}, which clocks in {name} skipped. If the logger ignores daylight saving, "
+            "give its offset, as in --timezone +01:00."
+        )
+    twice = np.flatnonzero(early < late)
+    newest_first = np.nansum(np.sign(np.diff(seconds))) < 0
+    twice = twice[::-1] if newest_first else twice
+    keys = [seconds[twice] // 86_400, np.zeros(len(twice)) if series is None else series[twice]]
+    for _, group in pd.Series(twice).groupby(keys):
+        rows = group.to_numpy()
+        steps = np.diff(seconds[rows])
+        back = np.flatnonzero(steps < 0 if (steps < 0).any() else steps == 0)
+        early[rows] = np.where(np.arange(len(rows)) > back[0], late[rows], early[rows]) if len(back) == 1 else np.nan
+    return early
