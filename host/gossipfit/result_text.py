@@ -1,12 +1,13 @@
 """A fit in words."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from gossipfit_core.estimate import NO_MAJORITY
+from gossipfit.verdict_words import NOT_JUDGED, listed, natural, verdict_of
 from gossipfit_core.verdicts import HEALTHY
 
 if TYPE_CHECKING:
@@ -22,21 +23,23 @@ def when(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M UTC")
 
 
-def describe(result: "FitResult") -> str:
-    """The text of `FitResult.summary`."""
+def describe(result: "FitResult", model: Sequence[str] = (), advice: Sequence[str] = ()) -> str:
+    """The text of `FitResult.summary`: findings first, figures last. `fit` adds the model in words, and advice."""
     nodes = f" from {len(result.nodes):,} nodes" if len(result.nodes) > 1 else ""
-    lines = [
-        f"{result.nobs:,} samples{nodes}, method {result.method}: "
-        f"{int(result.used.sum()):,} used, {int(result.outlier.sum()):,} outliers."
-    ]
+    answered = np.isfinite(result.coef).all()
+    outcome = f"{int(result.used.sum()):,} used, {int(result.outlier.sum()):,} outliers" if answered else "no answer"
+    lines = [f"{result.nobs:,} samples{nodes}, method {result.method}: {outcome}."]
     if result.message:
         lines.append(f"Status: {result.status}. {result.message}")
-    if np.isfinite(result.coef).all():
-        lines += ["", _coefficients(result)]
     if len(result.nodes) > 1:
         lines += ["", *_nodes(result)]
-    if result.events and result.samples.times is not None:
+    for heading, sentences in (("What to do:", advice), ("What the model says (± is a 95% interval):", model)):
+        if sentences:
+            lines += ["", heading, *(f"  {sentence}" for sentence in sentences)]
+    if answered and result.events and result.samples.times is not None:
         lines += ["", *_events(result)]
+    if answered:
+        lines += ["", _coefficients(result)]
     return "\n".join(lines)
 
 
@@ -50,23 +53,23 @@ def _coefficients(result: "FitResult") -> str:
 
 
 def _nodes(result: "FitResult") -> list[str]:
+    """A line for each node in trouble, the faulty first, and one for each group of the others."""
     by_reason: dict[str, list[str]] = {}
     lines = []
-    for label, report in sorted(result.nodes.items(), key=lambda item: not item[1].faulty):
-        if report.verdict == HEALTHY:
-            by_reason.setdefault(report.reason, []).append(str(label))
+    for label, report in sorted(result.nodes.items(), key=lambda item: (not item[1].faulty, natural(item[0]))):
+        state, reason = verdict_of(result, label)
+        if state in (HEALTHY, NOT_JUDGED):
+            by_reason.setdefault(reason if state == HEALTHY else state, []).append(str(label))
         else:
             since = "" if report.since is None else f" since {when(report.since)}"
             effect = " It is left out of the fit." if report.faulty else ""
             lines.append(f"Node {label} is {report.verdict}{since}: {report.reason}.{effect}")
-    lines = _shortened(lines, "nodes")
-    if result.status == NO_MAJORITY:
-        return lines
+    lines = shortened(lines, "nodes")
     for reason, labels in by_reason.items():
         heading = "Healthy" if reason == "agrees with the fleet" else reason[0].upper() + reason[1:]
-        lines.append(f"{heading}: {', '.join(labels) if len(labels) <= MOST_LISTED else f'{len(labels):,} nodes'}.")
+        lines.append(f"{heading}: {listed(labels)}.")
     spreads = [f"{x:.2g} in {name}" for name, x in zip(result.channels, result.spread, strict=True) if x > 0]
-    if spreads:
+    if spreads and np.isfinite(result.coef).all():
         lines.append(f"Healthy nodes have offsets of about {' and '.join(spreads)}.")
     return lines
 
@@ -76,8 +79,9 @@ def _events(result: "FitResult") -> list[str]:
     for event in sorted(result.events, key=lambda event: -len(event.rows)):
         node = f"node {event.node}, " if len(result.nodes) > 1 else ""
         lines.append(f"  {node}{len(event.rows)} samples from {when(event.start or 0)} to {when(event.end or 0)}")
-    return ["Runs of outliers, longest first:", *_shortened(lines, "runs", MOST_LISTED // 4)]
+    return ["Runs of outliers, longest first:", *shortened(lines, "runs", MOST_LISTED // 4)]
 
 
-def _shortened(lines: list[str], what: str, most: int = MOST_LISTED) -> list[str]:
+def shortened(lines: list[str], what: str, most: int = MOST_LISTED) -> list[str]:
+    """The first `most` lines, and a count of the rest."""
     return lines if len(lines) <= most else [*lines[:most], f"  ... and {len(lines) - most:,} more {what}"]

@@ -1,6 +1,7 @@
 """`gossipfit fit`: the central fit of a log or a recording."""
 
 import argparse
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gossipfit.cli import output
@@ -8,6 +9,8 @@ from gossipfit.cli.log_arguments import add_log_arguments, log_from_arguments, n
 from gossipfit.errors import InputError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from gossipfit.counts_check.comparison import Comparison, NotRun
     from gossipfit.formula import Design
     from gossipfit.logs import Log
@@ -25,32 +28,135 @@ def add_parser(subparsers: Any) -> None:
     add_log_arguments(parser)
     parser.add_argument("--sample", metavar="COLUMN", help="in a long table, rows that share this form one sample")
     parser.add_argument("--method", choices=("robust", "paper"), default="robust", help="default: robust")
+    parser.add_argument("--window", metavar="DURATION", help="fit each window of this length, as in 1d: a timeline")
+    parser.add_argument("--report", type=Path, metavar="FILE", help="write the report to this .html file")
+    parser.add_argument("--rows", type=Path, metavar="FILE", help="write the rows and their flags, as .csv or .parquet")
+    parser.add_argument("--force", action="store_true", help="replace the files of --report and --rows if they exist")
     output.add_json_argument(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    """Fit a log."""
-    import numpy as np
+    """Fit a log, as a whole or window by window."""
+    from gossipfit.times import parse_duration
 
-    from gossipfit.counts_check.text import describe
-    from gossipfit.fit_output import fit_json
-    from gossipfit.refit import fit_design
-
+    length = None if args.window is None else parse_duration(args.window)
+    if length is not None and args.method == "paper":
+        raise InputError("--window follows each node's verdict, and --method paper judges no nodes")
+    _check_files(args)
     log = log_from_arguments(args, args.sample)
     design = log.design()
-    output.progress(_describe(log, design))
-    result = fit_design(design, node_labels(log), args.method)
+    output.progress(f"Fitting {_extent(log, design)}.")
+    answered = _whole(log, design, args) if length is None else _in_windows(log, design, length, args)
+    return output.DONE if answered else output.BAD_RESULT
+
+
+def _whole(log: "Log", design: "Design", args: argparse.Namespace) -> bool:
+    """Make one fit, give its results, and return whether it has an answer."""
+    import numpy as np
+
+    from gossipfit import result_text
+    from gossipfit.counts_check.text import describe
+    from gossipfit.fit_output import fit_json
+    from gossipfit.fit_rows import fit_columns
+    from gossipfit.model_words import sentences
+    from gossipfit.refit import fit_design
+    from gossipfit.verdict_words import advice
+
+    labels = node_labels(log)
+    result = fit_design(design, labels, args.method)
     counts = _compare(log, design, result, args)
+    if args.rows:
+        _write_rows(log, fit_columns(log, design, result), args)
+    if args.report:
+        from gossipfit.report import FitView, render
+
+        view = FitView(design, result, None if labels is None else labels[design.rows])
+        _write_report(render(_title(args), view, None, counts, _notes(log, design)), args)
+    printed = fit_json(design, result, len(log.frame) + log.rows_skipped)
+    printed["counts"] = counts and counts.to_json()
+    if log.node is None:
+        printed["verdicts"] = {}
+    todo = advice({name: verdict["state"] for name, verdict in printed["verdicts"].items()})
+    text = result_text.describe(result, sentences(design, result), todo)
+    _print(printed, text + ("" if counts is None else f"\n\n{describe(counts)}"), log, design, args)
+    return bool(np.isfinite(result.coef).all())
+
+
+def _in_windows(log: "Log", design: "Design", length: int, args: argparse.Namespace) -> bool:
+    """Walk through the log, give the timeline, and return whether any window has an answer."""
+    from gossipfit.fit_rows import timeline_columns
+    from gossipfit.timeline import text
+    from gossipfit.timeline.walk import walk
+
+    if log.block_s is not None and length % log.block_s:
+        raise InputError("--window must be a whole number of the blocks of --every")
+    if args.counts:
+        output.progress("Poisson EP is not run with --window: the timeline is that of the rates.")
+    timeline = walk(design, node_labels(log), length, _progress)
+    if args.rows:
+        _write_rows(log, timeline_columns(log, design, timeline), args)
+    if args.report:
+        from gossipfit.report.timeline import render_timeline
+
+        extent = f"{_extent(log, design)}, in windows of {args.window}."
+        _write_report(render_timeline(_title(args), timeline, [extent, *_notes(log, design)]), args)
+    skipped = len(log.frame) + log.rows_skipped - design.rows_used
+    printed = {**text.to_json(timeline), "rows_used": design.rows_used, "rows_skipped": skipped}
+    _print(printed, text.describe(timeline), log, design, args)
+    return any(window.result is not None for window in timeline.windows)
+
+
+def _progress(done: int, total: int) -> None:
+    """Speak at each tenth of the way."""
+    if done * 10 // total > (done - 1) * 10 // total:
+        output.progress(f"Window {done} of {total}")
+
+
+def _print(printed: dict[str, Any], text: str, log: "Log", design: "Design", args: argparse.Namespace) -> None:
+    """Print the result in the form that was asked for, with what was left out and the files that were written."""
+    files = {name: str(path) for name, path in (("report", args.report), ("rows", args.rows)) if path}
+    notes = _notes(log, design)
     if args.json:
-        printed = fit_json(design, result, len(log.frame) + log.rows_skipped)
-        printed.update(rows_outside_range=log.rows_outside, readings_dropped=log.readings_dropped)
-        if log.node is None:
-            printed["verdicts"] = {}
-        printed["counts"] = counts and counts.to_json()
-        output.print_json(printed)
+        for note in notes:
+            output.progress(note)
+        counted = {"rows_outside_range": log.rows_outside, "readings_dropped": log.readings_dropped}
+        output.print_json({**printed, **counted, "left_out": _left_out(log, design), **files})
     else:
-        output.print_text(result.summary() + ("" if counts is None else f"\n\n{describe(counts)}"))
-    return output.DONE if np.isfinite(result.coef).all() else output.BAD_RESULT
+        notes += [f"{name.capitalize()}: {path}" for name, path in files.items()]
+        output.print_text("\n".join([text, "", *notes]).rstrip())
+
+
+def _check_files(args: argparse.Namespace) -> None:
+    """Refuse a file that cannot be written now, not after the fit."""
+    if args.rows:
+        from gossipfit.export import check_target
+
+        check_target(args.rows, overwrite=args.force, inputs=args.files)
+    if args.report:
+        from gossipfit.report.file import check_report
+
+        check_report(args.report, args.force, args.files)
+
+
+def _write_rows(log: "Log", columns: "pd.DataFrame", args: argparse.Namespace) -> None:
+    from gossipfit.export import write_table
+    from gossipfit.fit_rows import annotated
+
+    rows = log
+    if log.block_s is not None:  # the blocks have replaced the user's rows
+        rows = log_from_arguments(argparse.Namespace(**{**vars(args), "every": None}), args.sample)
+    write_table(annotated(log, columns, rows), args.rows, overwrite=args.force, inputs=args.files)
+
+
+def _write_report(html: str, args: argparse.Namespace) -> None:
+    from gossipfit.report.file import write_report
+
+    write_report(html, args.report, args.force, args.files)
+
+
+def _title(args: argparse.Namespace) -> str:
+    others = len(args.files) - 1
+    return f"Fit of {Path(args.files[0]).name}" + (f" and {others} more" if others else "")
 
 
 def _compare(
@@ -78,19 +184,27 @@ def _compare(
     return counts
 
 
-def _describe(log: "Log", design: "Design") -> str:
-    """What goes into the fit and what does not. The span of time shows at a glance whether times were read rightly."""
+def _extent(log: "Log", design: "Design") -> str:
+    """What goes into the fit. The span of time shows at a glance whether times were read rightly."""
     from gossipfit.times import format_time
 
-    unit = "rows" if log.block_s is None else "blocks"
-    text = f"Fitting {design.rows_used} {unit}"
+    text = f"{design.rows_used} {'rows' if log.block_s is None else 'blocks'}"
     if design.times is not None:
         text += f" from {format_time(design.times.min())} to {format_time(design.times.max())}"
-    left_out = {
+    return text
+
+
+def _left_out(log: "Log", design: "Design") -> dict[str, int]:
+    """How much of the input is not in the fit, by reason."""
+    counts = {
         "rows outside the time range": log.rows_outside,
         "rows with no time or node": log.rows_skipped,
-        f"{unit} with missing values": len(log.frame) - design.rows_used,
+        f"{'rows' if log.block_s is None else 'blocks'} with missing values": len(log.frame) - design.rows_used,
         "glitches within blocks": log.readings_dropped,
     }
-    reasons = ", ".join(f"{count} {reason}" for reason, count in left_out.items() if count)
-    return f"{text}. Left out: {reasons}." if reasons else f"{text}."
+    return {reason: count for reason, count in counts.items() if count}
+
+
+def _notes(log: "Log", design: "Design") -> list[str]:
+    reasons = ", ".join(f"{count} {reason}" for reason, count in _left_out(log, design).items())
+    return [f"Left out: {reasons}."] if reasons else []

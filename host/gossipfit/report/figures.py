@@ -80,6 +80,16 @@ def counts_chart(counts: Comparison) -> str:
     return _data_uri(figure)
 
 
+def level_chart(edges: np.ndarray, mean: np.ndarray, margin: np.ndarray) -> str:
+    """Draw a response's mean in each window between `edges`, with its interval. NaN leaves a gap."""
+    figure, axes = _panel()
+    x, mean, margin = np.repeat(_dated(axes, edges), 2)[1:-1], np.repeat(mean, 2), np.repeat(margin, 2)
+    axes.fill_between(x, mean - margin, mean + margin, color=COLOURS["model"], alpha=0.15, linewidth=0)
+    axes.plot(x, mean, color=COLOURS["model"], linewidth=1.8)
+    axes.set_xlim(x[0], x[-1])
+    return _data_uri(figure)
+
+
 def _panel() -> tuple[Figure, Axes]:
     figure = Figure(figsize=(4.8, 3.2), layout="constrained")
     axes = figure.subplots()
@@ -97,10 +107,15 @@ def _abscissa(axes: Axes, fit: FitView, H: np.ndarray) -> np.ndarray:
     if fit.times is None or _varies_by_place(fitted, fit.times):
         axes.set_xlabel("fitted value", color=_MUTED)
         return fitted
+    return _dated(axes, fit.times)
+
+
+def _dated(axes: Axes, times: np.ndarray) -> np.ndarray:
+    """Put dates on the horizontal axis, and return the place of each Unix time on it."""
     locator = dates.AutoDateLocator(minticks=3, maxticks=6)
     axes.xaxis.set_major_locator(locator)
     axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, show_offset=False))
-    return dates.date2num(np.asarray(fit.times).astype("int64").astype("datetime64[s]"))
+    return dates.date2num(np.asarray(times).astype("int64").astype("datetime64[s]"))
 
 
 def _varies_by_place(fitted: np.ndarray, times: np.ndarray) -> bool:

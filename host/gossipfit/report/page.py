@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -10,15 +11,17 @@ import numpy as np
 
 from gossipfit.counts_check import text
 from gossipfit.counts_check.comparison import Comparison, NotRun
+from gossipfit.model_words import sentences
 from gossipfit.report import figures
 from gossipfit.report.views import FitView, FleetView
 from gossipfit.result_text import when
+from gossipfit.verdict_words import advice, natural
 
 _MOST_DIFFERING = 25
 
 
-def render(title: str, fit: FitView, fleet: FleetView | None = None, counts: Comparison | NotRun | None = None) -> str:
-    """Return the report as HTML that needs no other file, no network and no script."""
+def template(name: str) -> jinja2.Template:
+    """Load one of the report's templates, which escape all that they are given."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("gossipfit.report", "."),
         autoescape=True,
@@ -28,15 +31,31 @@ def render(title: str, fit: FitView, fleet: FleetView | None = None, counts: Com
     )
     environment.filters["number"] = _number
     environment.filters["when"] = when
-    faults = dict(zip(map(str, fit.result.faulty_nodes), itertools.cycle(figures.FAULT_COLOURS), strict=False))
-    return environment.get_template("report.html").render(
+    return environment.get_template(name)
+
+
+def render(
+    title: str,
+    fit: FitView,
+    fleet: FleetView | None = None,
+    counts: Comparison | NotRun | None = None,
+    notes: Sequence[str] = (),
+) -> str:
+    """Return the report as HTML that needs no other file, no network and no script. `notes` go under the title."""
+    nodes = _nodes(fit)
+    faulty = [name for name, node in nodes.items() if node.faulty]
+    faults = dict(zip(faulty, itertools.cycle(figures.FAULT_COLOURS), strict=False))
+    return template("report.html").render(
         title=title,
         fit=fit,
         fleet=fleet,
         faults=faults,
         colours=figures.COLOURS,
         span=_span(fit),
-        nodes=_nodes(fit),
+        nodes=nodes,
+        notes=notes,
+        advice=[] if fleet else advice({name: node.verdict for name, node in nodes.items()}),
+        words=[] if fleet else sentences(fit.design, fit.result),
         outliers=int(fit.result.outlier.sum()),
         faulty_outliers=int((fit.result.outlier & fit.from_faulty_node).sum()),
         responses=_responses(fit, faults),
@@ -62,7 +81,7 @@ def _nodes(fit: FitView) -> dict[str, Any]:
     """Return the host's view of each node by name, the faulty first."""
     if fit.node is None:
         return {}
-    ordered = sorted(fit.result.nodes.items(), key=lambda item: item[0] not in fit.result.faulty_nodes)
+    ordered = sorted(fit.result.nodes.items(), key=lambda item: (not item[1].faulty, natural(item[0])))
     return {str(label): node for label, node in ordered}
 
 

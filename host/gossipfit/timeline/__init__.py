@@ -1,0 +1,1 @@
+"""A long log, fitted window by window: each node's verdict over time."""

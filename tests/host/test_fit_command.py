@@ -1,0 +1,107 @@
+"""What `fit` gives its user: the summary, the rows, and the reports in a real browser."""
+
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gossipfit.cli import main
+from support.browser import PHONE, scrolls_sideways
+
+NAME = "<b>=1+1"
+MODEL = ["--formula", "t ~ daily(1)", "--node", "node", "--time", "time"]
+GLITCH, EMPTY = 300, 7
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    """Runs `fit` on three days of six nodes, of which NAME sticks at the second midnight."""
+    monkeypatch.chdir(tmp_path)
+    times = np.repeat(pd.date_range("2024-05-01", periods=144, freq="30min"), 6)
+    wave = np.cos(2 * np.pi * (times.hour * 60 + times.minute).to_numpy() / 1440)
+    log = pd.DataFrame({"time": times, "node": ["n10", "n2", "n1", "=2+2", "n9", NAME] * 144, "verdict": "mine"})
+    log["t"] = 20 - 3 * wave + np.random.default_rng(1).normal(0, 0.2, len(log))
+    log.loc[(log.node == NAME) & (log.time >= "2024-05-02"), "t"] = 122.153
+    log.loc[[GLITCH, EMPTY], "t"] = 80, np.nan
+    log.assign(a=wave, b=2 * wave).to_csv("log.csv", index=False)
+
+    def call(*arguments):
+        return main(["fit", "log.csv", *arguments]), *capsys.readouterr()
+
+    return call
+
+
+def test_the_summary_says_who_since_when_what_to_do_and_what_the_model_says(run):
+    code, out, _ = run(*MODEL)
+    assert code == 0 and f"Node {NAME} is stuck since 2024-05-02 00:00 UTC" in out
+    assert f"Stuck ({NAME}): check the battery" in out
+    assert "Healthy: =2+2, n1, n2, n9, n10." in out and "1 rows with missing values" in out
+    said = re.search(r"t averages (\S+) ± .* swings by (\S+), from \S+ at 00:00 to \S+ at 12:00", out)
+    assert [float(x) for x in said.groups()] == pytest.approx([20, 6], abs=0.1)
+    assert re.search(r"It falls by (2\.9|3\.0)\d* ± \S+ per unit of a\.", run("--formula", "t ~ a", *MODEL[2:])[1])
+
+
+def test_with_no_answer_no_node_is_healthy(run):
+    collinear = ["--formula", "t ~ a + b", *MODEL[2:]]
+    code, out, _ = run(*collinear, "--rows", "rows.csv")
+    assert code == 1 and "healthy" not in out.lower() and "Not judged" in out
+    assert set(pd.read_csv("rows.csv").fit_verdict) == {"not judged"}
+    assert {node["state"] for node in json.loads(run(*collinear, "--json")[1])["verdicts"].values()} == {"not judged"}
+
+
+@pytest.mark.parametrize("options", [[], ["--window", "1d"], ["--every", "1h", "--window", "1d"]])
+def test_every_row_is_written_with_its_flags(run, options):
+    assert run(*MODEL, *options, "--rows", "rows.csv")[0] == 0
+    rows, log = pd.read_csv("rows.csv"), pd.read_csv("log.csv")
+    assert rows.t.to_numpy() == pytest.approx(log.t.to_numpy(), nan_ok=True) and set(rows.verdict) == {"mine"}
+    assert "'=2+2" in set(rows.node) and "=2+2" not in set(rows.node)
+    own = rows.fit_verdict[rows.node == NAME]
+    assert (own.iloc[0], own.iloc[-1]) == ("healthy" if options else "stuck", "stuck")
+    assert (rows.t_fitted - (20 - 3 * log.a)).abs().max() < 0.6
+    assert rows["block_outlier" if "--every" in options else "outlier"][GLITCH]
+    if "--every" not in options:
+        assert not rows.used[EMPTY] and rows.used.mean() > 0.8
+
+
+def test_rows_of_a_long_table_get_their_own_fitted_value(run):
+    rng = np.random.default_rng(2)
+    log = pd.DataFrame({"node": np.repeat(list("abcd"), 90), "n": np.arange(360) % 30, "x": rng.normal(size=360)})
+    log.assign(y=1 + 2 * log.x + rng.normal(0, 0.1, 360)).to_csv("log.csv", index=False)
+    run("--formula", "y ~ x", "--node", "node", "--sample", "n", "--rows", "rows.parquet")
+    assert pd.read_parquet("rows.parquet").y_fitted.to_numpy() == pytest.approx(1 + 2 * log.x.to_numpy(), abs=0.1)
+
+
+def test_no_file_is_replaced_unasked(run, tmp_path):
+    (tmp_path / "mine.html").write_text("mine")
+    before = (tmp_path / "log.csv").read_bytes()
+    for options in (["--report", "mine.html"], ["--rows", "log.csv", "--force"], ["--report", "log.csv", "--force"]):
+        assert run(*MODEL, *options)[0] == 2
+    assert (tmp_path / "mine.html").read_text() == "mine" and (tmp_path / "log.csv").read_bytes() == before
+    assert run(*MODEL, "--report", "mine.html", "--force")[0] == 0
+    assert "Who was wrong" in (tmp_path / "mine.html").read_text(encoding="utf-8")
+
+
+def test_the_timeline_as_json(run):
+    code, out, err = run(*MODEL, "--window", "1d", "--json")
+    result = json.loads(out)
+    assert code == 0 and "Window 3 of 3" in err and result["faulty_nodes"] == [NAME]
+    assert [window["faulty_nodes"] for window in result["windows"]] == [[], [NAME], [NAME]]
+    assert [window["mean"]["t"] for window in result["windows"]] == pytest.approx([20] * 3, abs=0.1)
+
+
+@pytest.mark.parametrize("options", [[], ["--window", "1d"]])
+def test_the_report_on_a_phone_with_no_network(run, browser, tmp_path, options):
+    run(*MODEL, *options, "--report", "report.html")
+    with browser.new_context(viewport=PHONE, offline=True) as context:
+        page, asked = context.new_page(), []
+        page.on("request", lambda request: asked.append(request.url))
+        page.goto((tmp_path / "report.html").as_uri())
+        assert f"Node {NAME} is stuck" in page.inner_text("#findings")
+        assert page.locator("#findings b").count() == 0 and not scrolls_sideways(page)
+        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True]
+        assert [url for url in asked if not url.startswith("data:")] == [page.url]
+        if options:
+            stuck, strip = (page.locator(css).first.bounding_box() for css in (".strip [data-state=stuck]", ".strip"))
+            assert stuck["width"] == pytest.approx(strip["width"] * 2 / 3, abs=1)
