@@ -118,6 +118,8 @@ class App:
         except Exception as error:  # noqa: BLE001 - nobody is there to restart the node
             self._failed = True
             gc.collect()
+            if isinstance(error, MemoryError):
+                self.core.frugal = True
             self.tally.add("out of memory" if isinstance(error, MemoryError) else "error")
             self.log("%s failed: %s: %s" % (stage, type(error).__name__, error))
 

@@ -51,6 +51,7 @@ class Config:
     replays: bool
     watchdog: bool
     built: int
+    heap_needed: int
     hook: "str | None"
 
     def __init__(self, plain: "Any") -> None:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _KEYS = (
     "v fleet name broker model method neighbours roster constants read_s block_s window round_s expiry_rounds "
-    "publish_samples timed sensors wifi time_server watchdog hook built"
+    "publish_samples timed sensors wifi time_server watchdog hook built heap_needed"
 )
 
 
@@ -46,6 +46,7 @@ def read(config: Config, plain: "Any") -> None:
     require(listed, "sensors", "a list of objects")
     config.replays = any(sensor.get("driver") == "replay" for sensor in config.sensors)
     config.watchdog = _switch(plain, "watchdog", not config.replays)
+    config.heap_needed = whole_number(plain, "heap_needed", 200_000, 1, 0x3FFFFFFF)
     config.built = whole_number(plain, "built", 0, 0, 0xFFFFFFFF)
     config.hook = _text(plain, "hook")
     _read_network(config, plain)

@@ -1,6 +1,7 @@
 """Makes the parts of a node. It imports only what the settings ask for, and is itself dropped after the start."""
 
 import hashlib
+import json
 import sys
 
 from gossipfit_core import topics, wire
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
     from gossipfit_node.app import App
     from gossipfit_node.config import Config
+
+ROOMY_BYTES = 80_000  # spare heap for all of the core's code at once, and for what an ESP32's radio has yet to take
 
 
 def source(app: "App", folder: str, sensors: "list[Any]") -> "Any":
@@ -64,7 +67,10 @@ def core(app: "App", boot: int) -> "Any":
             resolution=app.resolution,
             **common,
         )
-        node.frugal = runtime.short_of_heap()
+        spare = runtime.spare_heap(config.heap_needed)
+        if spare is not None:
+            node.frugal = spare < ROOMY_BYTES
+            node.refresh = runtime.between_collections(node.refresh)  # type: ignore[method-assign]
         return node
     except ValueError as error:
         raise ConfigError(str(error))
@@ -82,10 +88,23 @@ def link(app: "App", folder: str) -> Link:
     else:
         filters = [topics.topic(config.fleet, name, topics.GOSSIP) for name in config.neighbours]
     filters += [topics.subscription(config.fleet, kind) for kind in (topics.STATUS, topics.INFO)]
-    limit = 2 + len(everyone) + 3 * MAX_NAME_BYTES + wire.MAX_MESSAGE  # an escaped byte takes three
+    limit = 2 + len(everyone) + 3 * MAX_NAME_BYTES + _largest_message(config)  # an escaped byte takes three
     server = Server(config.host, config.port, _tls(config, folder) if config.tls else None)
     connect_s = TLS_CONNECT_S if config.tls else CONNECT_S
     return Link(server.dial, hello, filters, limit, app.peers.receive, app.clock, app.tally, app.log, connect_s)
+
+
+def _largest_message(config: "Config") -> int:
+    """The most that a peer with the same model sends: a batch of gossip, a single term, or its info."""
+    if config.method == "paper":
+        return wire.MAX_MESSAGE
+    from gossipfit_core.ledger import BATCH
+    from gossipfit_core.term import Layout
+
+    size = Layout(config.model.channels, config.model.coefs).size
+    term = 4 * size + size // 8 + 2 * MAX_NAME_BYTES  # its floats, their mask, and a name with the headers
+    info = len(json.dumps(config.model.plain).encode()) * 2 + BATCH // 2  # other runtimes escape more of the text
+    return min(2 * MAX_NAME_BYTES + max(BATCH, term, info), wire.MAX_MESSAGE)
 
 
 def _tls(config: "Config", folder: str) -> "Any":

@@ -1,7 +1,7 @@
 """Decides what to tell the broker and when. Messages are written only when the link can take them."""
 
 from gossipfit_core import topics
-from gossipfit_node import messages
+from gossipfit_node.runtime import call_once
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,9 +53,13 @@ class Publisher:
         backlog.acknowledge(link.acknowledged)
         batch = backlog.next_batch() if link.idle() else None
         if batch:
-            self.send(topics.SAMPLES, messages.samples(app.config, app.core, batch), packet_id=backlog.packet_id)
+            self.send(
+                topics.SAMPLES,
+                call_once("messages", "samples", app.config, app.core, batch),
+                packet_id=backlog.packet_id,
+            )
         while self._lines and link.idle():
-            self.send(topics.LOG, messages.log(app.config, app.core, *self._lines.pop(0)))
+            self.send(topics.LOG, call_once("messages", "log", app.config, app.core, *self._lines.pop(0)))
         while self._due and link.idle():
             self._send_state(self._due[0])
 
@@ -66,13 +70,15 @@ class Publisher:
         app = self._app
         config, core, source = app.config, app.core, app.source
         if kind == topics.INFO:
-            payload = messages.info(config, core, source.timed, app.gaps)
+            payload = call_once("messages", "info", config, core, source.timed, app.gaps)
         elif kind == topics.ESTIMATE:
-            payload = messages.estimate(config, core, source.time if source.timed and source.time >= 0 else None)
+            payload = call_once(
+                "messages", "estimate", config, core, source.time if source.timed and source.time >= 0 else None
+            )
         elif kind == topics.FLAGS:
-            payload = messages.flags(config, core, *self._states[kind])
+            payload = call_once("messages", "flags", config, core, *self._states[kind])
         elif kind == topics.HEALTH:
-            payload = messages.health(app)
+            payload = call_once("messages", "health", app)
         else:
             payload = topics.ONLINE
         self.send(kind, payload, retain=kind != topics.FLAGS)

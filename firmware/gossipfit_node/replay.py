@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
     from gossipfit_node.tally import Tally
 
+SHORT_LINE = 256
 MAX_LINE = 4096
 MAX_TIME = (1 << 32) - 1
 
@@ -48,7 +49,9 @@ class Replay:
         return [sample for sample in samples if sample is not None]
 
     def _next(self, file: "Any") -> "tuple[int, dict[str, Any]] | None":
-        line = file.readline(MAX_LINE)
+        line = file.readline(SHORT_LINE)  # MicroPython allocates all that it is allowed to read
+        if line and not line.endswith(b"\n"):
+            line += file.readline(MAX_LINE - len(line))
         self.finished = not line
         is_tail, self._mid_line = self._mid_line, len(line) == MAX_LINE and not line.endswith(b"\n")
         if is_tail or not line.strip():

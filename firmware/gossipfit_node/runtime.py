@@ -15,7 +15,7 @@ NAME = sys.implementation.name
 VERSION = "%d.%d.%d" % tuple(sys.implementation.version[:3])
 
 FLOAT = "f" if float("1.0000000001") == 1 else "d"  # the `struct` code of this build's floats
-ROOMY_BYTES = 90_000
+LEAST_GARBAGE = 8192  # bytes between collections; fewer save little heap, and cost time
 TICKS_MASK = (1 << 30) - 1  # ticks_ms wraps here on boards, after 12.4 days; CPython is made to match
 UNIX_2000 = 946684800
 _UNIX_2024 = 1704067200  # an ESP32 wakes in 2000 and a Pico in 2021, so an earlier clock has not been set
@@ -84,21 +84,37 @@ def heap() -> "tuple[int | None, int | None]":
     return gc.mem_alloc(), gc.mem_free()  # type: ignore[attr-defined]
 
 
-def short_of_heap() -> bool:
-    """Whether there is too little heap to hold all of the core's code at once, with room for a large fleet."""
-    if NAME != "micropython" or sys.platform == "webassembly":  # the virtual board's heap grows without limit
-        return False
-    gc.collect()
-    return bool(gc.mem_free() < ROOMY_BYTES)  # type: ignore[attr-defined]
+def spare_heap(needed: int) -> "int | None":
+    """The bytes of heap beyond those needed, or None where it grows without limit, as the virtual board's does."""
+    if NAME != "micropython" or sys.platform == "webassembly":
+        return None
+    return int(gc.mem_alloc() + gc.mem_free() - needed)  # type: ignore[attr-defined]
 
 
-def collect_often() -> None:
-    """Collect garbage before it fills the heap, or a round scatters small objects over all of it.
+def collect_often(needed: int = 0) -> None:
+    """Collect garbage before it fills the heap, or small objects that stay are scattered over all of it.
 
     MicroPython never moves an object, so the next array would find no room although most of the heap is free.
+    Code stays for ever, so while it loads, with `needed` not yet known, collections are more frequent still.
     """
-    if NAME == "micropython":
-        gc.threshold(gc.mem_free() // 4)  # type: ignore[attr-defined]
+    spare = spare_heap(needed)
+    if spare is not None:
+        gc.threshold(max(spare // 4, LEAST_GARBAGE) if needed else spare // 64)  # type: ignore[attr-defined]
+
+
+def between_collections(call: "Any") -> "Any":
+    """The same call, with garbage collected before and after it.
+
+    A collection from deep inside a call takes stale words on the stack for pointers, and so keeps code that has
+    just been put away. One from here does not.
+    """
+
+    def collected() -> None:
+        gc.collect()
+        call()
+        gc.collect()
+
+    return collected
 
 
 def call_once(module: str, function: str, *arguments: "Any") -> "Any":

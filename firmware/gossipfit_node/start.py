@@ -3,12 +3,13 @@
 import sys
 import time
 
-from gossipfit_node import config, runtime, watchdog
-from gossipfit_node.app import App
+from gossipfit_node import runtime
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+
+    from gossipfit_node.app import App
 
 STEP_S = 0.01
 HEALTHY_S = 60
@@ -17,7 +18,7 @@ HEALTHY_S = 60
 class Loop:
     """Steps a node, and calls `healthy` once it has run well for a while. A missing broker is no fault of a release."""
 
-    def __init__(self, app: App, healthy: "Callable[[], None] | None" = None) -> None:
+    def __init__(self, app: "App", healthy: "Callable[[], None] | None" = None) -> None:
         self.app, self._healthy = app, healthy
 
     def step(self) -> None:
@@ -51,11 +52,20 @@ class Loop:
             self.app.close()
 
 
-def run(release_folder: str, state_folder: str, healthy: "Callable[[], None] | None" = None) -> None:
-    """Run the node for ever. On the virtual board this returns at once, so it must be a program's last act."""
+def load(release_folder: str, state_folder: str, log: "Callable[[str], None]") -> "App":
+    """The node, with its code packed closely into the heap."""
+    runtime.collect_often()
+    from gossipfit_node import config, watchdog
+    from gossipfit_node.app import App
+
     if config.load(release_folder).watchdog:
         watchdog.arm()  # before a driver or the user's code can hang
-    app = App(release_folder, log=print, state=state_folder)
+    return App(release_folder, log=log, state=state_folder)
+
+
+def run(release_folder: str, state_folder: str, healthy: "Callable[[], None] | None" = None) -> None:
+    """Run the node for ever. On the virtual board this returns at once, so it must be a program's last act."""
+    app = load(release_folder, state_folder, print)
     app.log("node %s started, boot %d" % (app.config.name, app.core.boot))
     loop = Loop(app, healthy)
     if sys.platform == "webassembly":
@@ -63,5 +73,5 @@ def run(release_folder: str, state_folder: str, healthy: "Callable[[], None] | N
 
         asyncio.run(loop.run_as_task())
     else:
-        runtime.collect_often()
+        runtime.collect_often(app.config.heap_needed)
         loop.run()

@@ -10,12 +10,14 @@ from pathlib import Path
 
 import mpy_cross
 
+from gossipfit.shorten import shorten
+
 PACKAGES = ("gossipfit_core", "gossipfit_node")
 WHEEL_MAIN = "_main.py"  # The name of firmware/main.py inside the installed gossipfit_node.
 NOT_FOR_BOARDS = ("__main__.py", WHEEL_MAIN, "catalogue.py")
 MPY_VERSION = 6  # MicroPython has loaded this bytecode since 1.19.
 
-_ONLY_IN_NUMPY = {"float32", "float64"}  # named only in branches that a board does not take
+_ONLY_IN_NUMPY = {"count_nonzero", "float32", "float64"}  # named only in branches that a board does not take
 
 
 class BundleError(OSError):
@@ -73,8 +75,9 @@ def compile_module(source: Path, target: Path, name: str) -> None:
 def _library() -> dict[str, bytes]:
     files = {}
     with tempfile.TemporaryDirectory() as scratch:
-        target = Path(scratch) / "module.mpy"
-        for name, source in library_sources().items():
+        source, target = Path(scratch) / "module.py", Path(scratch) / "module.mpy"
+        for name, text in shorten({name: path.read_bytes() for name, path in library_sources().items()}).items():
+            source.write_bytes(text)
             compile_module(source, target, name)
             files[name.removesuffix(".py") + ".mpy"] = target.read_bytes()
     return files

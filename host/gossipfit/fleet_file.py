@@ -24,7 +24,7 @@ __all__ = ["Fleet", "FleetNode", "examine", "load_broker", "load_fleet"]
 VERSION = 1
 _SETTINGS = ("version", "name", "formula", "method", "origin", "utc_offset", "time_server", "publish_samples")
 _TABLES = ("broker", "wifi", "timing", "defaults", "nodes")
-_INHERITED = ("board", "sensors", "hook", "watchdog")
+_INHERITED = ("board", "sensors", "hook", "watchdog", "heap_kb")
 
 
 def load_fleet(path: str | Path = "fleet.toml") -> Fleet:
@@ -167,6 +167,7 @@ def _nodes(top: Table, secrets: Table, broker: Broker, model: Model | None, fold
             name=name,
             key=listed.key(name),
             profile=profile,
+            heap_bytes=1000 * source["heap_kb"].whole("heap_kb", profile.heap_bytes // 1000, 50, 64_000),
             port=table.get("port", str),
             broker=login,
             constants=constants,

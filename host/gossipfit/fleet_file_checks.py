@@ -17,33 +17,18 @@ _TREND = 2e-5  # the same ratio for trend(), whose only tie is to the intercept
 _ROWS = 64  # for each node, which is more than any model has terms
 
 
-def heap_needed(channels: int, coefs: int, window: int, nodes: int) -> int:
-    """An estimate of a node's peak heap in bytes, on a 32-bit board. Every heap check uses this one function."""
-    p, d = channels, coefs
-    code_and_buffers = 85_000
-    samples = 4 * (d + 1) * p * window * 6
-    terms = nodes * (4 * (d * d + 3 * d + p * d + p * p + 7 * p) * 3 + 400)
-    return code_and_buffers + samples + terms
-
-
-def fleet_heap(fleet: Fleet, window: int | None = None) -> int:
-    """`heap_needed` for each node of a fleet, with its own window or another."""
-    window = fleet.timing.window if window is None else window
-    return heap_needed(fleet.model.channels, fleet.model.coefs, window, len(fleet.nodes))
-
-
 def check_heap(fleet: Fleet, findings: Findings) -> None:
     """The window must fit the smallest board."""
-    node = min(fleet.nodes.values(), key=lambda node: node.profile.heap_bytes)
-    room = node.profile.heap_bytes
-    if (needed := fleet_heap(fleet)) <= room:
+    node = min(fleet.nodes.values(), key=lambda node: node.heap_bytes)
+    room = node.heap_bytes
+    if (needed := fleet.heap_needed()) <= room:
         return
-    fitting = [window for window in range(1, fleet.timing.window) if fleet_heap(fleet, window) <= room]
+    fitting = [window for window in range(1, fleet.timing.window) if fleet.heap_needed(window) <= room]
     advice = f"Use window = {fitting[-1]} or less, with longer blocks" if fitting else "No window fits: use fewer nodes"
     findings.mistake(
         "timing.window",
         f"node {node.name!r} would need about {needed / 1000:,.0f} KB of heap, and its {node.profile.name} has "
-        f"{room // 1000} KB. {advice}, or a smaller formula.",
+        f"{room // 1000} KB. {advice}, or a smaller formula. If the board has more, as with PSRAM, set its heap_kb.",
     )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from gossipfit.broker_url import Broker
 from gossipfit.errors import InputError
+from gossipfit.fleet_file_heap import heap_needed
 from gossipfit.fleet_file_table import suggest
 from gossipfit_boards.profiles import Profile
 from gossipfit_core.model import Model
@@ -31,6 +32,7 @@ class FleetNode:
     name: str
     key: str  # of its table in the fleet file
     profile: Profile
+    heap_bytes: int  # the profile's, unless the file states another
     port: str | None
     broker: Broker  # with the login that this node uses
     constants: dict[str, float]
@@ -59,6 +61,11 @@ class Fleet:
             raise InputError(f"{self.path} has no node {name!r}. {suggest(name, self.nodes)}")
         return self.nodes[name]
 
+    def heap_needed(self, window: int | None = None) -> int:
+        """The bytes of heap that each node needs, with the fleet's window or another."""
+        window = self.timing.window if window is None else window
+        return heap_needed(self.model.channels, self.model.coefs, window, len(self.nodes))
+
     def node_files(self, name: str) -> dict[str, bytes]:
         """A node's config.json, which holds its passwords, and the files that it names."""
         node = self.node(name)
@@ -73,6 +80,7 @@ class Fleet:
             "constants": node.constants,
             "sensors": node.sensors,
             "built": int(time.time()),
+            "heap_needed": self.heap_needed(),
             **asdict(self.timing),
             **node.settings,
             **({"roster": sorted(self.nodes)} if self.method == "paper" else {}),

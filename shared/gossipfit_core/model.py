@@ -4,9 +4,8 @@ The host compiles formulas to this form. Boards, messages and recordings hold on
 so no text that arrives from elsewhere is ever evaluated.
 """
 
-import hashlib
 import math
-import struct
+import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,26 +46,22 @@ class Model:
     """
 
     def __init__(self, plain: "Any") -> None:
-        if not isinstance(plain, dict):
-            raise ValueError("a model is an object with responses and terms")
-        self.responses = _names(_items(plain.get("responses"), "responses", MAX_RESPONSES), "response")
-        terms = [_term(term) for term in _items(plain.get("terms"), "terms", MAX_TERMS)]
-        self.term_names = _names([term["name"] for term in terms], "term")
-        self._products = [term["factors"] for term in terms]
-        self._utc_offset = _seconds(plain, "utc_offset", DAY)
-        self._origin = _seconds(plain, "origin", 1 << 40)
-        self.plain = {
-            "responses": self.responses,
-            "terms": terms,
-            "utc_offset": self._utc_offset,
-            "origin": self._origin,
-        }
+        from .model_reader import checked, fingerprint
+
+        if sys.implementation.name == "micropython":  # a board needs that code only now
+            del sys.modules["gossipfit_core.model_reader"]
+            delattr(sys.modules["gossipfit_core"], "model_reader")
+        self.plain = plain = checked(plain)
+        self.responses: list[str] = plain["responses"]
+        self.term_names: list[str] = [term["name"] for term in plain["terms"]]
+        self._products = [term["factors"] for term in plain["terms"]]
+        self._utc_offset, self._origin = plain["utc_offset"], plain["origin"]
         factors = [factor for product in self._products for factor in product]
         self.columns = sorted({factor[1] for factor in factors if factor[0] == "column"})
         self.timed = any(factor[0] != "column" for factor in factors)
         self.channels = len(self.responses)
-        self.coefs = self.channels * len(terms)
-        self.id = self._fingerprint({factor[0] for factor in factors})
+        self.coefs = self.channels * len(self.term_names)
+        self.id = fingerprint(plain, {factor[0] for factor in factors})
 
     def row(self, time: int, values: "dict[str, Any]") -> "list[float] | None":
         """The value of each term at a Unix time, or None if a regressor is missing."""
@@ -109,68 +104,3 @@ class Model:
             return (time - self._origin) / DAY
         angle = 2 * math.pi * (((time + self._utc_offset) % DAY * factor[1]) % DAY / DAY)
         return math.cos(angle) if kind == "cos" else math.sin(angle)
-
-    def _fingerprint(self, kinds: "set[str]") -> int:
-        """32 bits that differ when coefficients mean something else. JSON text would vary between runtimes."""
-        offset = self._utc_offset if "cos" in kinds or "sin" in kinds else 0
-        parts: list[Any] = [offset, self._origin if "trend" in kinds else 0, self.channels]
-        parts += self.responses
-        for name, product in zip(self.term_names, self._products):
-            parts += [name, len(product)] + [part for factor in product for part in factor]
-        digest = hashlib.sha256()
-        for part in parts:
-            data = str(part).encode()
-            digest.update(struct.pack("<H", len(data)) + data)
-        return struct.unpack("<I", digest.digest()[:4])[0]
-
-
-def _items(value: "Any", what: str, limit: int) -> "list[Any]":
-    if not isinstance(value, (list, tuple)) or not value:
-        raise ValueError("a model needs a list of " + what)
-    if len(value) > limit:
-        raise ValueError("a model has at most %d %s, and this one has %d" % (limit, what, len(value)))
-    return list(value)
-
-
-def _is_name(name: "Any") -> bool:
-    return isinstance(name, str) and 0 < len(name) <= MAX_NAME
-
-
-def _names(names: "list[Any]", what: str) -> "list[str]":
-    for i, name in enumerate(names):
-        if not _is_name(name):
-            raise ValueError("a %s's name is text of 1 to %d characters" % (what, MAX_NAME))
-        if name in names[:i]:
-            raise ValueError("the %s %s appears twice" % (what, name))
-    return names
-
-
-def _term(term: "Any") -> "dict[str, Any]":
-    factors = term.get("factors") if isinstance(term, dict) else None
-    if not isinstance(factors, (list, tuple)) or len(factors) > MAX_FACTORS:
-        raise ValueError("a term has a name and a list of at most %d factors" % MAX_FACTORS)
-    for factor in factors:
-        if not _is_factor(factor):
-            raise ValueError(
-                "the term %s has a factor that is not a column, the trend or a daily harmonic from 1 to %d"
-                % (term.get("name"), MAX_HARMONIC)
-            )
-    return {"name": term.get("name"), "factors": [list(factor) for factor in factors]}
-
-
-def _is_factor(factor: "Any") -> bool:
-    if not isinstance(factor, (list, tuple)):
-        return False
-    if len(factor) != 2:
-        return list(factor) == ["trend"]
-    kind, argument = factor
-    if kind == "column":
-        return _is_name(argument)
-    return kind in ("cos", "sin") and is_integer(argument) and 1 <= argument <= MAX_HARMONIC
-
-
-def _seconds(plain: "dict[str, Any]", key: str, limit: int) -> int:
-    value = plain.get(key, 0)
-    if not is_integer(value) or abs(value) > limit:
-        raise ValueError("a model's %s is a whole number of seconds, at most %d either way" % (key, limit))
-    return value

@@ -12,7 +12,7 @@ from gossipfit import bundle
 from gossipfit.deploy import console, repl
 from gossipfit.deploy.install import install
 from gossipfit.deploy.node import deploy
-from gossipfit.deploy.probe import Facts, probe, require_fit
+from gossipfit.deploy.probe import Facts, probe, require_fit, require_heap
 from gossipfit.deploy.repl import DeployError, raw_repl
 from gossipfit.deploy.session import stopped
 from gossipfit.errors import InputError
@@ -21,7 +21,7 @@ from gossipfit_boards.profiles import PROFILES
 from gossipfit_boards.virtual import VirtualBoard
 from support.virtual_board import files_in, small_release, wait_for_output
 
-ESP32 = Facts((1, 24, 1), 6, "esp32", "Generic ESP32 module with ESP32", "6.5.4-2D", [])
+ESP32 = Facts((1, 24, 1), 6, "esp32", "Generic ESP32 module with ESP32", "6.5.4-2D", [], 165_000)
 FEEDING = "import machine, time\n dog = machine.WDT(timeout=8000)\n while True: dog.feed(); time.sleep(0.1)"
 
 
@@ -187,3 +187,10 @@ def test_the_console_is_followed_across_a_power_cut():
                     time.sleep(0.05)
                 assert line.result() in "back"
                 lines.close()
+
+
+def test_a_board_whose_real_heap_is_too_small_is_refused():
+    require_heap(ESP32, PROFILES["esp32"], 112_000)
+    require_heap(dataclasses.replace(ESP32, heap_bytes=4_000_000), PROFILES["esp32"], 180_000)
+    with pytest.raises(InputError, match="needs about 180 KB of heap, and this board has 125 KB.*PSRAM"):
+        require_heap(ESP32, PROFILES["esp32"], 180_000)

@@ -1,15 +1,14 @@
-"""The `micropython` fixture: runs source on real MicroPython with ulab, with the core and firmware importable.
+"""The `micropython` fixture: runs source on real MicroPython with ulab, with the bundled core and firmware.
 
 It uses a virtual board, or the unix-port binary that GOSSIPFIT_MICROPYTHON names.
 """
 
 import os
-import shutil
 import subprocess
 
 import pytest
 
-from gossipfit.bundle import library_sources
+from gossipfit.bundle import release_files
 from gossipfit.deploy.repl import raw_repl
 from gossipfit_boards.virtual import VirtualBoard
 
@@ -59,9 +58,9 @@ class OnUnixPort:
 @pytest.fixture(scope="session")
 def micropython(tmp_path_factory):
     folder = tmp_path_factory.mktemp("micropython")
-    for name, source in library_sources().items():
+    for name, content in release_files({}).items():
         (folder / "lib" / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source, folder / "lib" / name)
+        (folder / "lib" / name).write_bytes(content)
     if binary := os.environ.get("GOSSIPFIT_MICROPYTHON"):
         yield OnUnixPort(binary, folder)
     else:

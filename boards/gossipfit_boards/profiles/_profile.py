@@ -14,10 +14,11 @@ class Profile:
     port: str  # sys.platform
     machine_words: tuple[str, ...]  # one of these is in sys.implementation._machine
     flash_method: str | None  # "esptool", "uf2", or None where there is nothing to flash
-    heap_bytes: int  # what a node may plan on, with Wi-Fi up
+    heap_bytes: int  # what a node may plan on, with Wi-Fi up; docs/performance.md gives the sources
     pins: tuple[int, ...]  # those that a sensor may use
     adc_pins: tuple[int, ...]  # those whose ADC works while Wi-Fi is on
     input_only_pins: tuple[int, ...] = ()
+    radio_bytes: int = 0  # what Wi-Fi and a socket take of the heap that the board reports with its radio off
     flash_offset: int = 0
     esp_chip_id: int | None = None  # in the header of an ESP image
     uf2_families: tuple[int, ...] = ()

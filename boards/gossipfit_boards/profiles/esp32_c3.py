@@ -10,7 +10,8 @@ PROFILE = Profile(
     flash_method="esptool",
     esp_chip_id=5,
     usb_ids=((0x303A, 0x1001), *USB_BRIDGES),
-    heap_bytes=110_000,
+    heap_bytes=112_000,
+    radio_bytes=40_000,
     pins=tuple(range(11)),
     adc_pins=tuple(range(5)),
 )

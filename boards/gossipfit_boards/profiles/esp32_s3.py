@@ -10,7 +10,8 @@ PROFILE = Profile(
     flash_method="esptool",
     esp_chip_id=9,
     usb_ids=((0x303A, 0x1001), (0x303A, 0x4001), *USB_BRIDGES),
-    heap_bytes=110_000,
+    heap_bytes=190_000,
+    radio_bytes=40_000,
     pins=(*range(19), 21, *range(33, 43), *range(45, 49)),
     adc_pins=tuple(range(1, 11)),
 )

@@ -10,7 +10,7 @@ PROFILE = Profile(
     flash_method="uf2",
     uf2_families=(0xE48BFF59, 0xE48BFF5A, 0xE48BFF5B),
     usb_ids=((0x2E8A, 0x0005),),
-    heap_bytes=160_000,
+    heap_bytes=400_000,
     pins=(*range(23), 26, 27, 28),
     adc_pins=(26, 27, 28),
 )

@@ -44,7 +44,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _summary(fleet: "Fleet") -> dict[str, Any]:
-    from gossipfit.fleet_file_checks import fleet_heap
 
     return {
         "fleet": fleet.name,
@@ -53,7 +52,7 @@ def _summary(fleet: "Fleet") -> dict[str, Any]:
         "responses": fleet.model.responses,
         "terms": fleet.model.term_names,
         "timing": vars(fleet.timing),
-        "heap_bytes": fleet_heap(fleet),
+        "heap_bytes": fleet.heap_needed(),
         "nodes": {
             name: {"board": node.profile.name, "channels": node.columns, "constants": node.constants}
             for name, node in fleet.nodes.items()

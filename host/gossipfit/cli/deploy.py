@@ -58,6 +58,7 @@ def run(args: argparse.Namespace) -> int:
             (fleet.name, name),
             files[name],
             replace=args.replace,
+            heap_needed=fleet.heap_needed(),
             wait_s=args.wait,
             progress=lambda line: output.progress(f"  {line}"),
         )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from gossipfit import bundle
 from gossipfit.deploy import console
 from gossipfit.deploy.install import holder, install
-from gossipfit.deploy.probe import probe, require_fit
+from gossipfit.deploy.probe import probe, require_fit, require_heap
 from gossipfit.deploy.session import stopped
 from gossipfit.errors import InputError
 from gossipfit_boards.profiles import Profile
@@ -34,6 +34,7 @@ def deploy(
     files: Mapping[str, bytes],
     *,
     replace: bool = False,
+    heap_needed: int = 0,
     wait_s: float,
     progress: Callable[[str], None],
 ) -> Deployed:
@@ -43,6 +44,7 @@ def deploy(
         facts = probe(board)
         progress(f"{port}: {facts}.")
         require_fit(facts, profile)
+        require_heap(facts, profile, heap_needed)
         held = holder(board)
         another = held not in (None, identity)
         if held and another and not replace:

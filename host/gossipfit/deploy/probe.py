@@ -12,12 +12,14 @@ OLDEST = (1, 24)
 
 _PROBE = """
 def probe(names):
+    import gc
     about = sys.implementation
     found = [about.version[:3], getattr(about, '_mpy', 0) & 255, sys.platform, getattr(about, '_machine', '')]
+    heap = gc.mem_alloc() + gc.mem_free()
     try:
         import ulab
     except ImportError:
-        return found + [None, []]
+        return found + [None, [], heap]
     missing = []
     for name in names:
         member = getattr(ulab, 'numpy', None)
@@ -25,7 +27,7 @@ def probe(names):
             member = getattr(member, part, None)
         if member is None:
             missing.append(name)
-    return found + [ulab.__version__, missing]
+    return found + [ulab.__version__, missing, heap]
 """
 
 
@@ -39,6 +41,7 @@ class Facts:
     machine: str
     ulab: str | None
     missing: list[str]  # of the names in ulab.numpy that the core uses
+    heap_bytes: int  # in use and free: a restart gives all of it to the node
 
     def __str__(self) -> str:
         return f"{self.machine}, MicroPython {'.'.join(map(str, self.version))}, ulab {self.ulab or 'missing'}"
@@ -70,6 +73,17 @@ def require_fit(facts: Facts, profile: Profile) -> None:
     if problem := _image_problem(facts):
         advice = f" Get an image with ulab from {profile.image_url} and write it with `gossipfit flash`."
         raise InputError(f"the board's {problem}.{advice if profile.image_url else ''}")
+
+
+def require_heap(facts: Facts, profile: Profile, needed: int) -> None:
+    """Raise InputError if the board's real heap, less what its radio will take, is too small for the node."""
+    room = facts.heap_bytes - profile.radio_bytes
+    if not profile.virtual and room < needed:
+        raise InputError(
+            f"the node needs about {needed / 1000:,.0f} KB of heap, and this board has {room / 1000:,.0f} KB with "
+            "Wi-Fi up. Nothing was changed. Use a smaller window or formula, or, if the board has PSRAM, an image "
+            "that uses it."
+        )
 
 
 def _image_problem(facts: Facts) -> str | None:
