@@ -14,7 +14,7 @@ from gossipfit.formula_parser import parse_formula
 from gossipfit.reading.options import ReadOptions
 from gossipfit.recording import Recording
 from gossipfit.recording_format import is_database
-from gossipfit.table import FilePath, is_words, mask_codes, numbers, read_table, require_columns
+from gossipfit.table import NO_TIME, FilePath, is_words, mask_codes, numbers, read_table, require_columns
 from gossipfit.times import first_midnight, format_time, parse_duration, parse_time, parse_times
 from gossipfit_core.blocks import block_start, robust_mean
 from gossipfit_core.model import Model, finite
@@ -33,7 +33,7 @@ class Log:
     rows_outside: int = 0  # outside the time range
     rows_skipped: int = 0  # with no time or no node
     readings_dropped: int = 0  # glitches left out of block means
-    skipped: dict[str, int] = field(default_factory=dict)  # rows that the reader passed over, by reason
+    skipped: dict[str, int] = field(default_factory=dict)  # other rows that the reader passed over, by reason
 
     @property
     def origin(self) -> int:
@@ -148,7 +148,9 @@ def _from_files(paths: Sequence[FilePath], formula: str | None, sample: str | No
     parsed = parse_formula(formula)
     labels = [name for factor in parsed.factors if factor.categorical for name in factor.columns]
     table = read_table(paths, replace(reading, text=[*labels, *filter(None, [sample])], wanted=parsed.columns))
-    return Log(table.frame, formula, table.node_column, table.time_column, sample, skipped=table.skipped)
+    others = {reason: rows for reason, rows in table.skipped.items() if reason != NO_TIME}
+    log = Log(table.frame, formula, table.node_column, table.time_column, sample, skipped=others)
+    return replace(log, rows_skipped=table.skipped.get(NO_TIME, 0))
 
 
 def _from_recording(
@@ -189,7 +191,7 @@ def _checked(log: Log) -> Log:
     kept = frame.dropna(subset=keys)
     if kept.empty:
         raise InputError(f"no row has a value for {' and '.join(map(repr, keys))}")
-    return replace(log, frame=kept.reset_index(drop=True), rows_skipped=len(frame) - len(kept))
+    return replace(log, frame=kept.reset_index(drop=True), rows_skipped=log.rows_skipped + len(frame) - len(kept))
 
 
 def _selected(log: Log, first: float, last: float) -> Log:

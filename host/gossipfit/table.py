@@ -13,13 +13,15 @@ import pandas as pd
 from gossipfit.errors import InputError
 from gossipfit.reading import grid, shapes
 from gossipfit.reading.columns import is_words, listed, mask_codes, numbers, require_columns
-from gossipfit.reading.dates import read_times
+from gossipfit.reading.dates import read_times, refuse_serial_days
 from gossipfit.reading.layout import find_table
 from gossipfit.reading.options import ReadOptions
 from gossipfit.reading.time_columns import time_text
 from gossipfit.reading.values import blanked, typed
 
 __all__ = ["FilePath", "ReadOptions", "Table", "is_words", "mask_codes", "numbers", "read_table", "require_columns"]
+
+NO_TIME = "no definite time"
 
 FilePath = str | os.PathLike[str]
 
@@ -53,7 +55,7 @@ def read_table(paths: FilePath | Sequence[FilePath], options: ReadOptions | None
     frame = typed(cells.drop(columns=[time] if time in cells else []), labels, options, semicolons)
     if time is not None:
         frame.insert(list(cells.columns).index(time) if time in cells else 0, time, seconds)
-        skipped["no definite time"] += int(np.isnan(seconds).sum())
+        skipped[NO_TIME] += int(np.isnan(seconds).sum())
         frame = frame[~np.isnan(seconds)].reset_index(drop=True)
         if frame.empty:
             raise InputError(f"no row has a value for {time!r}")
@@ -96,4 +98,6 @@ def _times(cells: pd.DataFrame, options: ReadOptions) -> tuple[str | None, np.nd
     name, text = found
     series = pd.factorize(cells[options.node])[0] if options.node in cells else None
     text = blanked(text, options).str.replace(r"^(\d+),(\d{1,2}|\d{4,})$", r"\1.\2", regex=True)
+    if options.time_format is None:
+        refuse_serial_days(text, f"column {name!r}")
     return name, read_times(text, f"column {name!r}", options, series)

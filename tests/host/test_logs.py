@@ -6,7 +6,7 @@ import pytest
 
 from gossipfit.errors import InputError
 from gossipfit.logs import load_log
-from gossipfit.table import read_table
+from gossipfit.table import ReadOptions, read_table
 from gossipfit.times import parse_duration, parse_times
 
 MIDNIGHT = 1_079_740_800  # 2004-03-20
@@ -25,7 +25,7 @@ def csv(tmp_path):
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_spellings_of_one_file(csv, encoding, end):
     text = end.join(["node, T °C", "01, 1.5", "", "1,-200.0", "NA,NaN", '"a,b",2e1', ""])
-    table = read_table(csv(text.encode(encoding)), missing=["-200"], text=["node"])
+    table = read_table(csv(text.encode(encoding)), ReadOptions(missing=["-200"], text=["node"])).frame
     assert list(table["node"]) == ["01", "1", "NA", "a,b"]
     np.testing.assert_array_equal(table["T °C"], [1.5, np.nan, np.nan, 20])
 
@@ -35,16 +35,16 @@ def test_spellings_of_one_file(csv, encoding, end):
     [
         ("", "is empty"),
         ("a,b\n", "no rows"),
-        ("a,°C\n1,2\n".encode("latin-1"), "not UTF-8"),
-        ("a,b\n1,2\n".encode("utf-16"), "not UTF-8"),
-        ("a,b\n1,2\n".encode("utf-16-le"), "not UTF-8"),
-        ("a;b\n1,5;2\n", "semicolons"),
-        ("a\tb\n1\t2\n", "tabs"),
-        ("1,2\n3,4\n", "must name the columns"),
+        ("a,°C\n1,2\n".encode("latin-1"), "not UTF-8.*--encoding"),
+        ("a,b\n1,2\n".encode("utf-16"), "not UTF-8.*--encoding"),
+        ("a,b\n1,2\n".encode("utf-16-le"), "not UTF-8.*--encoding"),
+        ("1,2\n3,4\n", "no header.*--columns"),
+        ('a,b\n"1,234",2\n', "--decimal"),
+        ("a;b\n1.234;2\n", "--decimal"),
+        ("time,b\n45361.5,2\n", "--time-format excel"),
         ("a,a\n1,2\n", "more than one column named 'a'"),
         ("a,b\n1,2,3\n", "line 2: 3 fields, but the header has 2"),
-        ("a,b\n1,2\n3\n", "line 3: 1 fields"),
-        ("a,b\n1,2\na,b\n", "line 3: the header is repeated"),
+        ("a,b\n1,2\n3\n4,5\n", "line 3: 1 fields.*--pad-rows"),
         ('a,b\n1,"2\n3,4\n', "quotes"),
     ],
 )
@@ -55,7 +55,7 @@ def test_a_doubtful_file_is_refused_with_the_cause(csv, content, words):
 
 def test_files_are_joined_by_column_name(csv, tmp_path):
     first = csv("a,b\n1,2\n")
-    assert read_table([first, csv("b,a\n4,3\n", "2.csv")]).to_numpy().tolist() == [[1, 2], [3, 4]]
+    assert read_table([first, csv("b,a\n4,3\n", "2.csv")]).frame.to_numpy().tolist() == [[1, 2], [3, 4]]
     for other, words in [
         (csv("a,c\n1,2\n", "3.csv"), "different columns"),
         (first, "twice"),
@@ -75,6 +75,16 @@ def test_files_are_joined_by_column_name(csv, tmp_path):
         "2004-03-20 00:00:00 UTC",
         str(MIDNIGHT),
         MIDNIGHT,
+        MIDNIGHT * 1000,
+        "20/03/2004 00.00.00",
+        "3/20/2004 12:00 AM",
+        "3/19/2004 7:00:00 pm EST",
+        "Sat, 20 Mar 2004 01:00:00 +0100",
+        "March 20th, 2004",
+        "20-Mar-04",
+        "2004/3/20 0:00",
+        "20040320T000000Z",
+        "2004-03-19 24:00:00",
         pd.Timestamp("2004-03-20"),
         pd.Timestamp("2004-03-20 01:00+01:00"),
     ],
@@ -88,10 +98,13 @@ def test_spellings_of_one_time(time):
     [
         (["03/04/2004"], "the day or the month"),
         (["2004-02-30"], "cannot be read"),
+        (["13/04/2004", "04/13/2004"], "the day or the month"),
+        (["20/03/04"], "the year could come first"),
+        (["2004-03-20 00:00 IST"], "cannot be read"),
         (["now"], "cannot be read"),
         (["12:30"], "cannot be read"),
         (["20040320"], "a date or Unix seconds"),
-        ([MIDNIGHT * 1000], "milliseconds"),
+        ([MIDNIGHT, MIDNIGHT, MIDNIGHT * 1000], "milliseconds"),
         (["2004-03-20T00:00Z", "2004-03-20T01:00"], "mixes times"),
     ],
 )
@@ -124,7 +137,6 @@ def test_blocks_are_aligned_robust_and_end_before_to(csv):
     ("options", "words"),
     [
         ({"node": "Node"}, "Did you mean 'node'"),
-        ({"every": "1h"}, "--time"),
         ({"time": "t", "start": "2005-01-01"}, "the log runs from 2004-03-20"),
         ({"time": "t", "start": "2005-01-01", "end": "2005-01-01"}, "earlier than --to"),
         ({"time": "t", "node": "node"}, "more than one row at 2004-03-20"),
@@ -134,6 +146,11 @@ def test_blocks_are_aligned_robust_and_end_before_to(csv):
 def test_options_that_do_not_suit_the_log(csv, options, words):
     with pytest.raises(InputError, match=words):
         load_log([csv("t,node,y\n2004-03-20,a,1\n2004-03-20,a,2\n")], "y ~ 1", **options).node_samples()
+
+
+def test_blocks_need_times(csv):
+    with pytest.raises(InputError, match="--time"):
+        load_log([csv("x,y\n1,2\n")], "y ~ 1", every="1h")
 
 
 def test_a_coarse_sensors_next_step_is_no_glitch(csv):

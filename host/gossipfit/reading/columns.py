@@ -1,15 +1,12 @@
 """Find a table's columns, and take numbers from them, with a message that says what to do when that fails."""
 
 import difflib
-import re
 from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from gossipfit.errors import InputError
-
-IN_DOUBT = "in_doubt"  # in a frame's attrs: the columns left as text because 1.234 could be a thousand
 
 
 def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
@@ -31,13 +28,11 @@ def numbers(column: pd.Series) -> np.ndarray:
         raise InputError(f"column {column.name!r} holds {column.dtype} values, not real numbers")
     values = pd.to_numeric(column, errors="coerce")
     bad = column[values.isna() & column.notna()]
-    if bad.empty and column.dtype.kind == "O" and column.name in column.attrs.get(IN_DOUBT, ()):
-        bad = column[column.str.contains(".", regex=False, na=False)]
     if len(bad):
-        cell = str(bad.iloc[0])[:60]
+        words = bad[~bad.astype(str).str.fullmatch(r"[-+]?\d[\d.,]*")]  # the others may be sound decimal commas
         advice = "If that means no reading, name it with --missing"
-        if re.fullmatch(r"[-+]?[\d.,]*\d[.,]\d[\d.,]*", cell):
-            advice = "Its mark could set off decimals or thousands: give --decimal point or --decimal comma"
+        bad, advice = (words, advice) if len(words) else (bad, "Write all its decimals with a point")
+        cell = str(bad.iloc[0])[:60]
         raise InputError(f"column {column.name!r} must hold numbers, but has {cell!r} ({len(bad)} in all). {advice}.")
     floats = values.to_numpy(dtype=float, na_value=np.nan)
     return np.where(np.isfinite(floats), floats, np.nan)

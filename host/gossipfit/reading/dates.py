@@ -20,6 +20,7 @@ STAMP = (
     r"(?:(?:T|_|,? +(?:AT )?)(?P<hour>\d\d?)[:.](?P<minute>\d\d?)(?:[:.](?P<second>\d\d?(?:[.,]\d+)?))?"
     r"\s?(?P<half>[AP]M)?)? ?(?P<zone>[A-Z]{0,4} ?(?:[-+]\d\d?(?::?\d\d)?)?)"
 )
+SERIAL_DAYS = r"[345]\d{4}(?:\.\d+)?"  # 1982 to 2064
 _COMPACT = r"^(\d{4})(\d\d)(\d\d)[T_ -]?(\d\d)(\d\d)(\d\d)(Z?)$"
 _SCALES = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _EXCEL_EPOCH = 25_569  # 1970-01-01 in a spreadsheet's count of days
@@ -42,6 +43,13 @@ def read_times(column: pd.Series, what: str, options: ReadOptions, series: np.nd
         except (ValueError, TypeError, OverflowError):
             seconds, zoned = _from_text(column.astype("string[pyarrow]"), what, options)
     return seconds if zoned or options.timezone is None else local_to_utc(seconds, options.timezone, what, series)
+
+
+def refuse_serial_days(text: pd.Series, what: str) -> None:
+    """A spreadsheet's dates saved as numbers would pass for a few seconds of 1970."""
+    known = text.dropna()
+    if len(known) and known.str.fullmatch(SERIAL_DAYS).all() and np.ptp(known.astype(float).to_numpy()) < 4000:
+        raise InputError(f"{what} has {known.iloc[0]}: spreadsheet days, or seconds? Give --time-format excel or s.")
 
 
 def _seconds(stamps: pd.Series) -> np.ndarray:
@@ -69,10 +77,8 @@ def _from_numbers(values: np.ndarray, what: str, options: ReadOptions) -> tuple[
             day = known // 10 ** (digits - 8)
             if np.all((day > 19e6) & (day < 21e6) & (day // 100 % 100 <= 12) & (day % 100 <= 31)):
                 raise InputError(
-                    f"{what} has {known[0]:.0f}, which may be a date or Unix seconds. Give --time-format {pattern} or s."
+                    f"{what} has {known[0]:.0f}, which may be a date or Unix seconds. Give --time-format {pattern}."
                 )
-        if known.min() > 30_000 and known.max() < 60_000 and np.any(known % 1) and np.ptp(known) < 4000:
-            raise InputError(f"{what} has {known[0]}: a spreadsheet's days, or seconds? Give --time-format excel or s.")
         unit = next((name for name, scale in _SCALES.items() if 1e8 <= np.median(known) / scale < MAX_SECONDS), None)
     seconds = np.round((values - _EXCEL_EPOCH) * 86_400, 3) if unit == "excel" else values / _SCALES[unit or "s"]
     if (huge := values[np.abs(seconds) >= MAX_SECONDS]).size:

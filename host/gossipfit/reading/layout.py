@@ -17,6 +17,7 @@ HEAD = 300  # rows in which the header is looked for
 
 _VALUE = rf"[-+−]?[.,]?\d[\d.,:'’ {chr(0xA0)}{chr(0x202F)}]*(?:E[-+]?\d+| ?[AP]M| ?%| ?°[CF])?|{STAMP}"
 _UNIT = re.compile(r"[\[(].*[\])]|.*[°%/].*|-|deg ?[cf]|[cfkvsm]|[hk]?pa|pp[mb]|lux|mv|utc|units?|", re.I)
+_INFLUX = ["", "result", "table"]
 _SUMMARY = r"(?:grand )?totals?:?|sum:?|average:?|mean:?"
 
 
@@ -24,14 +25,13 @@ def find_table(
     path: Path, grid: pd.DataFrame, separator: str | None, options: ReadOptions, skipped: Counter[str]
 ) -> pd.DataFrame:
     """The rows of data under their column names. Other rows are counted in `skipped`."""
-    grid = _without(grid, ~_filled(grid).any(axis=1), "empty", skipped)
+    grid = _without(grid, _filled(grid).sum(axis=1) == 0, "empty", skipped)
     if grid.empty:
         raise InputError(f"{path} is empty")
     # InfluxDB starts each table with a header of its own.
-    starts = np.flatnonzero(_starts_with(grid, ["", "result", "table"]))
-    if len(starts) and not options.columns:
+    if _starts_with(grid, _INFLUX).any() and not options.columns:
         grid = _without(grid, _comments(grid), "comment", skipped)
-        edges = [*np.flatnonzero(_starts_with(grid, ["", "result", "table"])), len(grid)]
+        edges = [*np.flatnonzero(_starts_with(grid, _INFLUX)), len(grid)]
         parts = [grid.iloc[first:last] for first, last in zip(edges, edges[1:], strict=False) if last > first + 1]
         tables = [_named(path, part.iloc[1:], list(part.iloc[0].dropna()), options, skipped) for part in parts]
         return pd.concat(tables).fillna("") if tables else pd.DataFrame()
@@ -104,16 +104,16 @@ def _named(
     long = needs > len(header)
     if long.sum() > len(body) // 100:
         raise InputError(
-            f"{path}, line {body.index[long][0]}: {needs[long][0]} fields, but the header has {len(header)}. Name every "
-            "column with --columns NAME,NAME,... or, if the row is split in the wrong places, give --separator."
+            f"{path}, line {body.index[long][0]}: {needs[long][0]} fields, but the header has {len(header)}. Name "
+            "every column with --columns NAME,NAME,... or, if the row is split in the wrong places, give --separator."
         )
     named = max((position for position, name in enumerate(header, 1) if name), default=0)
     lengths = body.notna().to_numpy().sum(axis=1)
     short = (lengths < named) & (not options.pad_rows)
     if short.all() or short[:-1].sum() > len(body) // 10:
         raise InputError(
-            f"{path}, line {body.index[short][0]}: {lengths[short][0]} fields, but the header has {named}. If it is the "
-            "last fields that such rows lack, give --pad-rows; or else name the columns with --columns."
+            f"{path}, line {body.index[short][0]}: {lengths[short][0]} fields, but the header has {named}. If such "
+            "rows lack their last fields, give --pad-rows; or else name the columns with --columns."
         )
     skipped.update({"overlong": int(long.sum()), "incomplete": int(short.sum())})
     used = [k for k, name in enumerate(header) if name or (k < filled.shape[1] and filled[:, k].any())]

@@ -46,7 +46,7 @@ def _found(cells: pd.DataFrame, options: ReadOptions) -> list[str]:
         name for name in free if _holds(cells[name], STAMP) and not _holds(cells[name], rf"{CLOCK}|[\d., ]{{1,7}}")
     ]
     named = [name for name in free if _NAME.fullmatch(name)]
-    counted = r"\d{10}(?:\d{3}){0,3}(?:\.\d+)?|\d{8}[T_]\d{6}Z?"
+    counted = r"(?:\d{10}(?:\d{3}){0,3}|4\d{4})(?:[.,]\d+)?|\d{8}[T_]\d{6}Z?"
     likely = [name for name in named if name in stamps or options.time_format or _holds(cells[name], counted)]
     if likely or len(stamps) == 1:
         return (likely or stamps)[:1]
@@ -64,7 +64,7 @@ def _with_partner(cells: pd.DataFrame, name: str) -> list[str]:
     for other in [
         *cells.columns[at + 1 : at + 2],
         *cells.columns[max(at - 1, 0) : at],
-        *filter(_NAME.fullmatch, cells),
+        *filter(_NAME.fullmatch, cells.columns),
     ]:
         for date, clock in ((name, other), (other, name)):
             if date != clock and _holds(cells[clock], CLOCK) and _holds(cells[date], STAMP):

@@ -5,7 +5,8 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from gossipfit.reading.columns import IN_DOUBT, mask_codes
+from gossipfit.errors import InputError
+from gossipfit.reading.columns import mask_codes
 from gossipfit.reading.options import ReadOptions
 
 MISSING_WORDS = (
@@ -14,46 +15,47 @@ MISSING_WORDS = (
 )
 
 _GAP = f"[ '’{chr(0xA0)}{chr(0x202F)}]"
-_EITHER = r"[-+]?(?:\d+|[1-9]\d{0,2}[.,]\d{3})"
 _OTHER = {".": ",", ",": "."}
-_NUMBER = {
-    mark: rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:(?:[{other}]|{_GAP})\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
-    for mark, other in _OTHER.items()
-}
+_WHOLE = {mark: rf"(?:\d+|[1-9]\d{{0,2}}(?:(?:[{other}]|{_GAP})\d{{3}})+)" for mark, other in _OTHER.items()}
+_NUMBER = {mark: rf"[-+]?(?:{_WHOLE[mark]}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?" for mark in _OTHER}
 
 
 def typed(cells: pd.DataFrame, labels: Collection[str], options: ReadOptions, semicolons: bool) -> pd.DataFrame:
-    """Each column as floats if all its cells are numbers or missing, and otherwise as text.
-
-    A column such as 1,234 takes its decimal mark from the rest of the table. If that does not settle it, it stays
-    text and is refused only when it is used. Beside semicolons 1.234 is in the same doubt.
-    """
-    present = {str(name): blanked(cells[name], options) for name in cells if name not in labels}
+    """Each column as floats if all its cells are numbers or missing, and otherwise as text."""
+    present = {name: blanked(cells[name], options) for name in cells.columns if name not in labels}
     signed = {name: column.str.replace("−", "-") for name, column in present.items()}
     marks = {name: _marks(column.dropna()) for name, column in signed.items()}
-    shown = {found for found in marks.values() if len(found) == 1}
-    if options.decimal:
-        shown = {"." if options.decimal == "point" else ","}
-    frame, in_doubt = {}, []
-    for name in cells:
-        if name in labels:
-            frame[name] = _plain(cells[name].mask(cells[name] == ""))
-            continue
-        mark = marks[name]
+    shown = "".join({found for found in marks.values() if len(found) == 1})
+    frame = {}
+    for name in cells.columns:
+        mark = marks.get(name, "")
         if len(mark) == 2:
-            column = signed[name]
-            if len(shown) == 1:
-                (mark,) = shown
-            elif column.str.contains(",", regex=False).any() or (semicolons and column.str.contains(r"\.").any()):
-                mark = ""
-                in_doubt.append(name)
-            else:
-                mark = "."
-        frame[name] = mask_codes(_floats(signed[name], mark), options.missing) if mark else _plain(present[name])
-    table = pd.DataFrame(frame)
-    if in_doubt:
-        table.attrs[IN_DOUBT] = in_doubt
-    return table
+            mark = _settled(signed[name], shown, options, semicolons)
+        if mark:
+            frame[name] = mask_codes(_floats(signed[name], mark), options.missing)
+        else:
+            frame[name] = _plain(cells[name].mask(cells[name] == "") if name in labels else present[name])
+    return pd.DataFrame(frame, index=cells.index)
+
+
+def _settled(cells: pd.Series, shown: str, options: ReadOptions, semicolons: bool) -> str:
+    """The decimal mark of a column such as 1,234, from the marks `shown` by the others; "" if it is not needed.
+
+    1.234 is a decimal unless semicolons or decimal commas put that in doubt, and a thousand only beside both.
+    """
+    if options.decimal:
+        return "." if options.decimal == "point" else ","
+    commas, points = (cells[cells.str.contains(mark, regex=False, na=False)] for mark in ",.")
+    if shown == "." or (shown == "," and (semicolons or points.empty)):
+        return shown
+    if commas.empty and (points.empty or "." in shown or not (semicolons or shown)):
+        return "."
+    if options.wanted and cells.name not in options.wanted and not options.node_columns:
+        return ""
+    raise InputError(
+        f"column {cells.name!r} has {[*commas[:1], *points[:1]][0]!r}, whose mark could set off decimals or thousands. "
+        "Give --decimal point or --decimal comma."
+    )
 
 
 def blanked(cells: pd.Series, options: ReadOptions) -> pd.Series:
@@ -64,9 +66,7 @@ def blanked(cells: pd.Series, options: ReadOptions) -> pd.Series:
 
 def _marks(cells: pd.Series) -> str:
     """The decimal marks with which every cell is a number."""
-    if cells.str.fullmatch(_EITHER).all():
-        return ".,"
-    return next((mark for mark, number in _NUMBER.items() if cells.str.fullmatch(number).all()), "")
+    return "".join(mark for mark, number in _NUMBER.items() if cells.str.fullmatch(number).all())
 
 
 def _floats(cells: pd.Series, mark: str) -> pd.Series:
