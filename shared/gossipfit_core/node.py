@@ -103,7 +103,7 @@ class Node:
 
         window, summary, hint = self.window, self._summary, self._hint
         times, slid = window.times, window.changes == self._summarised + 2  # one sample came and one went
-        self._summarised, self._summary = window.changes, None
+        self._summary = None
         if not times:
             summary = None
         elif not (slid and summary and hint and times[-1] > summary.term.last and summary.slide(window.table(), hint)):
@@ -114,14 +114,17 @@ class Node:
             summary.term.first, summary.term.last = times[0], times[-1]
         self.outliers = [bool(flag) for flag in summary.outliers().tolist()] if summary else [False] * len(times)
         self.ledger.publish(summary.term if summary else None)
+        self._summarised = window.changes  # last, so that a step that runs out of memory is tried again
         if self.frugal:
             unload(_LOCAL_STEP)
 
     def refresh(self) -> None:
         """Bring ``estimate`` up to date with the terms received. ``step`` does this too."""
-        if self._combined == self.ledger.changes:
-            return
-        self._combined, terms = self.ledger.changes, self.ledger.terms()
+        if self._combined != self.ledger.changes:
+            self._conclude(self.ledger.terms())
+            self._combined = self.ledger.changes
+
+    def _conclude(self, terms: "list[Term]") -> None:
         windows = [(term.origin, term.boot, term.last, term.size) for term in terms]
         if windows != self._windows:
             self._windows, self._revisions = windows, 0

@@ -84,3 +84,16 @@ def test_a_trend_is_still_fitted_a_year_from_its_origin():
     gossip(nodes, 4)
     intercept, slope = nodes[0].estimate.coef
     assert slope == pytest.approx(30, abs=2) and intercept + 365 * slope == pytest.approx(20, abs=0.05)
+
+
+@pytest.mark.parametrize("victim", ["summary.summarise", "combine.Combined"])
+def test_a_round_that_runs_out_of_memory_is_tried_again(monkeypatch, victim):
+    def fail(*arguments):
+        raise MemoryError
+
+    node = make_node(0, *draw()[:2])
+    with monkeypatch.context() as patch, pytest.raises(MemoryError):
+        patch.setattr("gossipfit_core." + victim, fail)
+        node.step()
+    node.step()
+    np.testing.assert_allclose(node.estimate.coef, THETA, atol=0.2)
