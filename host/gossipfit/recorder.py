@@ -8,9 +8,11 @@ import queue
 import sqlite3
 import threading
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from filelock import FileLock, Timeout
 from paho.mqtt.client import MQTTMessage
 
 from gossipfit.broker_url import Broker
@@ -28,6 +30,25 @@ class _Arrival(NamedTuple):
     message: MQTTMessage
     received: float
     connection: int
+
+
+def _claim(path: Path) -> FileLock:
+    """Two recorders of one file would share a session, and knock each other off the broker.
+
+    The lock is the operating system's, so a kill frees it.
+    """
+    real = path.resolve()
+    if real.is_dir() or not real.parent.is_dir():
+        cause = "it is a folder" if real.is_dir() else f"there is no folder {real.parent}"
+        raise InputError(f"cannot write the recording {path}: {cause}")
+    lock = FileLock(real.with_name(f".{real.name}.lock"), thread_local=False)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"another gossipfit is already recording to {path}. Stop it, or use another file.") from None
+    except OSError as error:
+        raise InputError(f"cannot write the recording {path}: {error.strerror}") from error
+    return lock
 
 
 class Recorder:
@@ -59,6 +80,11 @@ class Recorder:
         """Messages dropped in this run, by reason."""
         return dict(self._writer.drops)
 
+    @property
+    def connected(self) -> bool:
+        """Whether the broker is there now."""
+        return self._link.connected
+
     def check(self) -> None:
         """Raise InputError if the broker has refused the recorder or the file cannot be written."""
         self._link.check()
@@ -66,6 +92,13 @@ class Recorder:
             raise InputError(self._failure)
 
     def __enter__(self) -> "Recorder":
+        with ExitStack() as stack:
+            stack.callback(_claim(Path(self._path)).release)
+            self._start()
+            self._claim = stack.pop_all()
+        return self
+
+    def _start(self) -> None:
         self._writer = RecordingWriter(self._path, self._fleet)
         self._session = f"gossipfit{self._writer.recording_id}"  # 23 letters and digits, which every broker must accept
         filters = [topics.subscription(self._fleet, kind) for kind in sorted(KINDS)]
@@ -76,14 +109,14 @@ class Recorder:
         except BaseException:
             self._stop()
             raise
-        return self
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         try:
             if not self._keep_session:
                 self._link.unsubscribe()
         finally:
-            self._stop()
+            with self._claim:
+                self._stop()
         if error_type is None:
             self.check()
 

@@ -1,7 +1,10 @@
 """Read a recording, whether finished or still being written."""
 
 import json
+import sqlite3
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,6 +19,16 @@ from gossipfit_core import topics
 from gossipfit_core.model import Model
 
 Message = dict[str, Any]
+
+# Hops along the index from one node to the next, where GROUP BY would read every message of the kind.
+_NEWEST = """id IN (
+    WITH RECURSIVE names (name) AS (
+        SELECT min(node) FROM messages WHERE kind = ?1
+        UNION ALL
+        SELECT (SELECT min(node) FROM messages WHERE kind = ?1 AND node > name) FROM names WHERE name IS NOT NULL)
+    SELECT (SELECT max(id) FROM messages WHERE kind = ?1 AND node = name) FROM names)"""
+_LAST_OF_BLOCK = """id IN (
+    SELECT max(id) FROM messages WHERE kind = ?1 AND model_id = ?2 GROUP BY node, json_extract(body, '$.time'))"""
 
 
 class Recording:
@@ -67,20 +80,23 @@ class Recording:
 
     def estimates(self) -> list[Message]:
         """Every estimate under the model, in order of arrival."""
-        return self._messages(topics.ESTIMATE, "model_id = ?", self.model.id)
+        return list(self._messages(topics.ESTIMATE, "kind = ?1 AND model_id = ?2", self.model.id))
+
+    def block_estimates(self) -> Iterator[Message]:
+        """Each node's last estimate at each of its blocks, read one at a time because there can be very many."""
+        return self._messages(topics.ESTIMATE, _LAST_OF_BLOCK, self.model.id)
 
     def flags(self) -> list[Message]:
         """Every list of outliers under the model, in order of arrival."""
-        return self._messages(topics.FLAGS, "model_id = ?", self.model.id)
+        return list(self._messages(topics.FLAGS, "kind = ?1 AND model_id = ?2", self.model.id))
 
     def history(self, kind: str) -> list[Message]:
         """Every message of one kind, such as "status" or "health", in order of arrival."""
-        return self._messages(kind, "1")
+        return list(self._messages(kind, "kind = ?1"))
 
     def latest(self, kind: str) -> dict[str, Message]:
         """Each node's latest message of one kind, unless the node has since cleared that topic."""
-        newest = "id IN (SELECT max(id) FROM messages WHERE kind = ? GROUP BY node)"
-        return {message["node"]: message for message in self._messages(kind, newest, kind)}
+        return {message["node"]: message for message in self._messages(kind, _NEWEST)}
 
     def drops(self) -> dict[str, int]:
         """How many messages the recorder dropped, by reason."""
@@ -93,9 +109,7 @@ class Recording:
         values for one time the last is given, or with `boots` the last that it had sent by that boot.
         """
         chosen: dict[tuple[str, int], str] = {}
-        timed = "AND json_extract(body, '$.timed') IS NOT 0" if self.model.timed else ""
-        query = f"SELECT node, time, boot, body FROM samples WHERE model_id = ? {timed} ORDER BY node, time, revision"
-        for node, time, boot, body in self._query(query, self.model.id):
+        for node, time, boot, body in self._sample_rows():
             if (node, time) not in chosen or boots is None or boot <= boots.get(node, boot):
                 chosen[node, time] = body
         try:
@@ -109,6 +123,14 @@ class Recording:
         frame.insert(0, self.node_column, pd.Series([node for node, _ in chosen], dtype=object))
         return frame
 
+    def _sample_rows(self) -> list[Any]:
+        return self._select_samples("1")
+
+    def _select_samples(self, condition: str, *parameters: Any) -> list[Any]:
+        timed = "AND json_extract(body, '$.timed') IS NOT 0" if self.model.timed else ""
+        query = f"SELECT node, time, boot, body FROM samples WHERE model_id = ? AND {condition} {timed}"
+        return self._query(f"{query} ORDER BY node, time, revision", self.model.id, *parameters)
+
     def _current_model_id(self) -> int | None:
         """Nodes that are online count first, so old retained messages do not decide. Ties go to the newer."""
         infos, statuses = list(self.infos().values()), self.statuses()
@@ -121,23 +143,23 @@ class Recording:
             name += "_"
         return name
 
-    def _messages(self, kind: str, condition: str, *parameters: Any) -> list[Message]:
-        """Checked again on the way out, because a recording can come from anyone."""
-        query = (
-            f"SELECT node, received, body FROM messages WHERE kind = ? AND body != 'null' AND {condition} ORDER BY id"
-        )
-        found = []
-        for node, received, text in self._query(query, kind, *parameters):
-            try:
-                body = json.loads(text)
-                messages.check(node, kind, body)
-            except (ValueError, TypeError, RecursionError) as error:
-                raise self._damaged(f"a message of the kind {kind!r}") from error
-            found.append({**body, "node": node, "received": received})
-        return found
+    def _messages(self, kind: str, condition: str, *parameters: Any) -> Iterator[Message]:
+        """Checked again on the way out, because a recording can come from anyone. In `condition`, ?1 is the kind."""
+        query = f"SELECT node, received, body FROM messages WHERE {condition} AND body != 'null' ORDER BY id"
+        with self._reading() as database:
+            for node, received, text in database.execute(query, (kind, *parameters)):
+                try:
+                    body = json.loads(text)
+                    messages.check(node, kind, body)
+                except (ValueError, TypeError, RecursionError) as error:
+                    raise self._damaged(f"a message of the kind {kind!r}") from error
+                yield {**body, "node": node, "received": received}
+
+    def _reading(self) -> AbstractContextManager[sqlite3.Connection]:
+        return reading(self.path)
 
     def _query(self, query: str, *parameters: Any) -> list[Any]:
-        with reading(self.path) as database:
+        with self._reading() as database:
             return database.execute(query, parameters).fetchall()
 
     def _damaged(self, what: str) -> InputError:

@@ -116,8 +116,11 @@ class Validation:
         }
 
 
-def validate(recording: Recording | FilePath) -> Validation:
-    """Compare each board's latest estimate with a central fit, by the board's method, to the samples behind it."""
+def validate(recording: Recording | FilePath, boards_only: bool = False) -> Validation:
+    """Compare each board's latest estimate with a central fit, by the board's method, to the samples behind it.
+
+    `boards_only` leaves out the slow additions, `overall` and `counts`.
+    """
     if not isinstance(recording, Recording):
         recording = Recording(recording)
     if not recording.models():
@@ -145,6 +148,8 @@ def validate(recording: Recording | FilePath) -> Validation:
     for name, board in nodes.items():
         board.counted = board.live and name not in faulty
     _note_missing_terms(nodes, estimates)
+    if boards_only:
+        return Validation(reference, nodes, len(votes), other_models, None, _other_releases(recording))
     overall = None
     if all(board.coef is None for board in nodes.values()):
         with suppress(InputError):  # with no samples, or too many for the method, the host has nothing to add

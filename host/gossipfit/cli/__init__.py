@@ -16,7 +16,23 @@ from gossipfit.cli import output
 from gossipfit.errors import InputError
 from gossipfit_core import __version__
 
-COMMANDS = ("demo", "replay", "fit", "validate", "unmix", "init", "check", "retire", "flash", "board", "deploy", "logs")
+COMMANDS = (
+    "demo",
+    "replay",
+    "fit",
+    "calibrate",
+    "validate",
+    "unmix",
+    "init",
+    "check",
+    "retire",
+    "flash",
+    "board",
+    "deploy",
+    "logs",
+    "watch",
+    "export",
+)
 
 _LOGIN = re.compile(r"(?<=://).*@|[^\s'\"=/:]+:(?!//)\S*@", re.DOTALL)  # user:password@, with or without a scheme
 _OPTION = re.compile(r"--[\w-]+|-[A-Za-z]")

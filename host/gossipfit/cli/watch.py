@@ -1,0 +1,81 @@
+"""`gossipfit watch`: record a running fleet, and show it live."""
+
+import argparse
+import math
+from pathlib import Path
+from typing import Any
+
+from gossipfit.broker_url import Broker
+from gossipfit.cli import board_arguments, fleet_arguments, output
+from gossipfit.errors import InputError
+
+_MAX_NAME_BYTES = 64
+
+
+def add_parser(subparsers: Any) -> None:
+    """Add the command and its options."""
+    parser = subparsers.add_parser(
+        "watch",
+        help="record a running fleet and show it live",
+        description="Record a fleet, and show each node's estimate, verdict, health and gap to the host.",
+    )
+    parser.add_argument(
+        "recording",
+        nargs="?",
+        type=Path,
+        default="recording.sqlite",
+        metavar="RECORDING",
+        help="made, or continued (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--fleet", default="fleet.toml", help="the fleet file (default: %(default)s) or, with --broker, a fleet's name"
+    )
+    parser.add_argument(
+        "--broker",
+        metavar="URL",
+        help=f"mqtt[s]://[user@]host[:port]; put the password in {fleet_arguments.PASSWORD_VARIABLE}",
+    )
+    parser.add_argument("--ca", type=Path, metavar="FILE", help="the PEM certificate of an mqtts:// broker's authority")
+    page = parser.add_mutually_exclusive_group()
+    page.add_argument("--port", type=port, default=8765, help="of the page; 0 is any free one (default: %(default)s)")
+    page.add_argument("--no-page", action="store_true", help="serve no page")
+    parser.add_argument(
+        "--seconds", type=board_arguments.seconds, default=math.inf, help="stop after this long (default: at Ctrl-C)"
+    )
+    output.add_json_argument(parser)
+    parser.set_defaults(runtime="cpython")  # the broker's options are read as `replay` reads them
+
+
+def port(text: str) -> int:
+    """An argparse type for a TCP port."""
+    if not 0 <= int(text) < 2**16:
+        raise argparse.ArgumentTypeError("must be from 0 to 65535")
+    return int(text)
+
+
+def run(args: argparse.Namespace) -> int:
+    """Watch until told to stop."""
+    from gossipfit.watch.session import watch
+
+    fleet, broker = _source(args)
+    watch(broker, fleet, args.recording, None if args.no_page else args.port, args.seconds, quiet=args.json)
+    output.progress(f"Stopped. The recording is {args.recording}.")
+    if args.json:
+        from gossipfit.watch.snapshot import take
+
+        output.print_json({**take(args.recording), "recording": str(args.recording)})
+    return output.DONE
+
+
+def _source(args: argparse.Namespace) -> tuple[str, Broker]:
+    from gossipfit.fleet_file import load_broker
+
+    broker = fleet_arguments._broker(args)
+    if broker and not args.fleet.lower().endswith(".toml"):
+        if not 0 < len(args.fleet.encode(errors="replace")) <= _MAX_NAME_BYTES or not args.fleet.isprintable():
+            raise InputError(f"a fleet's name is text of 1 to {_MAX_NAME_BYTES} bytes")
+        return args.fleet, broker
+    if not Path(args.fleet).exists():
+        raise InputError(f"there is no fleet file {args.fleet}. Without one, give --broker URL and --fleet NAME.")
+    fleet, from_file = load_broker(args.fleet)
+    return fleet, broker or from_file

@@ -1,0 +1,135 @@
+"""`watch` against Mosquitto: what it shows, and what it keeps."""
+
+import json
+import os
+import pty
+import signal
+import threading
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from gossipfit.cli import main
+from gossipfit.formula import compile_formula
+from gossipfit.recording import Recording
+from gossipfit.recording_format import reading
+from gossipfit.watch import snapshot
+from gossipfit.watch.recent import Recent
+from gossipfit.watch.terminal import PlainLines
+from support.mosquitto import Mosquitto
+from support.nodes import START, run_until
+from support.recordings import FLEET, estimate, info, message, record, samples, status
+from support.watching import MARKUP, MODEL, arguments, fleet, send, watching
+
+HOSTILE = "\x1b]0;x\x07\n\x9b\u202e[/b]"
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "recording.sqlite"
+
+
+def by_name(state):
+    return {node["name"]: node for node in state["nodes"]}
+
+
+def test_a_snapshot_has_each_nodes_verdict_health_and_gaps(path):
+    others = [info("old", MODEL, release="0.0.1"), info("other", compile_formula("z ~ 1"))]
+    retired = [status("retired", "online"), status("retired", "")]
+    state = snapshot.take(record(path, [*fleet(off_by=2), *others, *retired]))
+    nodes = by_name(state)
+    assert state["conclusion"] == "These boards DISAGREE with the host: north." and "retired" not in nodes
+    assert [nodes[name]["gap_se"] for name in ("north", "south")] == pytest.approx([2, 0], abs=1e-6)
+    assert [nodes[name]["verdict"] for name in ("stuck", MARKUP)] == ["stuck", "healthy"]
+    assert [name for name in nodes if nodes[name]["attention"]] == ["north", "old", "other", "stuck"]
+    assert nodes["south"]["text"]["health"] == "up 1:01:40, signal -61 dBm, backlog 0, dropped 2 glitch"
+    assert nodes["south"]["series"]["gaps"] == [{"after": START + 19 * 60, "before": START + 24 * 60, "missing": 4}]
+    assert "release 0.0.1" in nodes["old"]["notes"][0] and "another model" in nodes["other"]["notes"][0]
+
+
+def test_odd_messages_are_shown_as_plain_lines_once(path, capsys):
+    odd = [
+        info(HOSTILE, MODEL, block_s="x", release=HOSTILE),
+        samples(HOSTILE, MODEL, {1: {"y": 1e308}, 2: {}}),
+        message(HOSTILE, "health", MODEL, uptime_s=2**62, backlog=[], drops={HOSTILE: None}),
+        estimate(HOSTILE, MODEL, {"y": {HOSTILE: None}}, status=HOSTILE),
+    ]
+    state, lines = {**snapshot.take(record(path, odd)), "alerts": []}, PlainLines()
+    lines.show(state)
+    printed = capsys.readouterr().out.splitlines()
+    assert len(printed) == 3 and all(line.isprintable() for line in printed)
+    lines.show(state)
+    assert capsys.readouterr().out == ""
+
+
+def test_a_refresh_does_no_more_work_on_a_longer_recording(tmp_path):
+    def steps(length):
+        past = [samples("north", MODEL, {60 * block: {"y": 1} for block in range(length)})]
+        past += [estimate("dead", MODEL, terms=[["north", 1, 1, 0, 600, 11, True]])]
+        for number in range(length // 10):
+            past += [message("north", "health", MODEL, uptime_s=number), info("north", MODEL, boot=number)]
+            past += [estimate("north", MODEL, status=str(number))]
+        path, count = record(tmp_path / f"{length}.sqlite", [*past, *fleet()]), []
+        with reading(path) as database:
+            database.set_progress_handler(lambda: count.append(1), 10)
+            assert by_name(snapshot.describe(Recent(path, database)))["north"]["gap_se"] < 1e-6
+        return len(count)
+
+    assert steps(8000) <= 1.01 * steps(400)
+
+
+def test_a_kill_loses_nothing_and_a_restart_repeats_nothing(tmp_path, path, capsys):
+    batches = [samples("bulk", MODEL, {t: {"y": t} for t in range(at, at + 16)}) for at in range(0, 16_000, 16)]
+    with Mosquitto(tmp_path, ["allow_anonymous true", "max_queued_messages 0"]) as broker:
+        with watching(broker, path) as first:
+            send(broker, fleet())
+            run_until(lambda: len(Recording(path).latest("estimate")) == 5)
+            assert main(["validate", str(path)]) == 0
+            assert main(arguments(broker, path)) == 2 and "already recording" in capsys.readouterr().err
+            (observer,) = psutil.Process(first.process.pid).children()
+            send(broker, batches[:700])
+            first.process.kill()
+        send(broker, [*batches[600:], status("bulk", "online")])
+        with watching(broker, path) as second:
+            run_until(lambda: "bulk" in Recording(path).statuses())
+            second.process.send_signal(signal.SIGINT)
+            assert second.process.wait() == 0
+    with reading(path) as database:
+        assert database.execute("SELECT time FROM samples WHERE node = 'bulk'").fetchall() == [
+            (time,) for time in range(16_000)
+        ]
+    assert "(killed)" in snapshot.take(path)["notes"][0]
+    with suppress(psutil.NoSuchProcess):
+        run_until(lambda: observer.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_a_terminal_gets_a_table_and_no_control_character_from_the_network(mosquitto, path):
+    ours, theirs = pty.openpty()
+    screen = bytearray()
+
+    def read():
+        with suppress(OSError):
+            while data := os.read(ours, 65536):
+                screen.extend(data)
+
+    threading.Thread(target=read, daemon=True).start()
+    with watching(mosquitto, path, theirs, {**os.environ, "TERM": "xterm", "COLUMNS": "160", "LINES": "50"}) as watch:
+        send(mosquitto, [*fleet(), status(HOSTILE, "online")])
+        run_until(lambda: rb"\x1b]0;x\x07\n\x9b\u202e[/b]" in screen and b"stuck is stuck" in screen)
+        watch.process.terminate()
+        assert watch.process.wait() == 0
+    os.close(theirs)
+    text = screen.decode(errors="replace")
+    assert "gap to host" in text and MARKUP in text and "0.00 s.e." in text
+    assert not any(piece in text for piece in ("\x1b]", "\x07", "\x9b", "\u202e"))
+
+
+def test_the_fleet_file_names_the_broker_and_json_gives_the_last_state(mosquitto, path, monkeypatch, capsys):
+    monkeypatch.chdir(record(path, fleet()).parent)
+    assert main(["watch"]) == 2 and "--broker URL and --fleet NAME" in capsys.readouterr().err
+    (path.parent / "fleet.toml").write_text(f'name = "{FLEET}"\n[broker]\nurl = "{mosquitto.url}"\n')
+    assert main(["watch", "--port", str(mosquitto.port)]) == 2 and "--port" in capsys.readouterr().err
+    assert main(["watch", "--no-page", "--seconds", "0", "--json"]) == 0
+    state = json.loads(capsys.readouterr().out)
+    assert state["agree"] and len(state["nodes"]) == 5 and not state["pauses"][-1]["killed"]
