@@ -38,8 +38,9 @@ def test_a_fault_is_dated_from_its_drift_and_ends_with_its_repair():
     dying = (log.node == 2) & log.day.between(1.5, 3, "left")
     log.loc[dying, "y"] = np.minimum(40 + 400 * (log.day - 1.5), 122)
     found = timeline(log)
-    assert states(found, 2) == ["healthy", "stuck", "stuck", "healthy"]
+    assert states(found, 2) == ["healthy", "biased", "stuck", "healthy"]
     [spell] = episodes(found)
+    assert spell.state == "stuck" and not spell.maybe_earlier
     assert (spell.node, spell.since, spell.until) == ("2", START + 1.5 * DAY, START + 3 * DAY)
     assert text.to_json(found)["faulty_nodes"] == [] and text.actions(found) == []
 

@@ -72,7 +72,7 @@ def _whole(log: "Log", design: "Design", args: argparse.Namespace) -> bool:
 
         view = FitView(design, result, None if labels is None else labels[design.rows])
         _write_report(render(_title(args), view, None, counts, _notes(log, design)), args)
-    printed = fit_json(design, result, len(log.frame) + log.rows_skipped)
+    printed = fit_json(design, result, _rows_read(log))
     printed["counts"] = counts and counts.to_json()
     if log.node is None:
         printed["verdicts"] = {}
@@ -100,7 +100,7 @@ def _in_windows(log: "Log", design: "Design", length: int, args: argparse.Namesp
 
         extent = f"{_extent(log, design)}, in windows of {args.window}."
         _write_report(render_timeline(_title(args), timeline, [extent, *_notes(log, design)]), args)
-    skipped = len(log.frame) + log.rows_skipped - design.rows_used
+    skipped = _rows_read(log) - design.rows_used
     printed = {**text.to_json(timeline), "rows_used": design.rows_used, "rows_skipped": skipped}
     _print(printed, text.describe(timeline), log, design, args)
     return any(window.result is not None for window in timeline.windows)
@@ -194,11 +194,16 @@ def _extent(log: "Log", design: "Design") -> str:
     return text
 
 
+def _rows_read(log: "Log") -> int:
+    return len(log.frame) + log.rows_skipped + sum(log.skipped.values())
+
+
 def _left_out(log: "Log", design: "Design") -> dict[str, int]:
     """How much of the input is not in the fit, by reason."""
     counts = {
         "rows outside the time range": log.rows_outside,
         "rows with no time or node": log.rows_skipped,
+        **log.skipped,
         f"{'rows' if log.block_s is None else 'blocks'} with missing values": len(log.frame) - design.rows_used,
         "glitches within blocks": log.readings_dropped,
     }

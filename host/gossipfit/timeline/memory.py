@@ -16,10 +16,12 @@ class Memory:
 
     `stuck_at` holds each stuck node's frozen values by channel. `unproven` nodes have yet to agree with a trusted
     answer. `scatters` holds, for each trusted answer, the typical distance (p,) of a reading from it.
+    `seen` holds every node that has reported.
     """
 
     stuck_at: dict[str, dict[int, float]] = field(default_factory=dict)
     unproven: set[str] = field(default_factory=set)
+    seen: set[str] = field(default_factory=set)
     scatters: list[np.ndarray] = field(default_factory=list)
 
     def frozen(self, node: str, readings: np.ndarray) -> dict[int, float]:
@@ -46,13 +48,13 @@ class Memory:
         """Whether an answer that rests on the `agreeing` nodes can be trusted.
 
         Either those with a clean record are most of the nodes that report (one of two will do, as in a single fit), or
-        the agreeing outnumber all the rest, counting those that failed and then fell silent. The second is how a
+        the agreeing outnumber all the rest, counting those that have fallen silent. The second is how a
         repaired fleet comes back, and what its last survivors cannot do.
         """
         clean = len(agreeing - self.unproven)
         if clean and (2 * clean > len(reporting) or len(reporting) <= 2):
             return True
-        return 2 * len(agreeing) > len(reporting | self.unproven)
+        return 2 * len(agreeing) > len(reporting | self.seen)
 
     def note_stuck(self, node: str, readings: np.ndarray, channels: list[int]) -> None:
         """Remember the last reading in each of the channels that a fit found stuck."""

@@ -73,14 +73,13 @@ def walk(
     order = np.argsort(design.times, kind="stable")
     parts = np.split(order, np.searchsorted(design.times[order], edges[1:-1]))
     memory, windows = Memory(), []
-    seen: set[str] = set()
     for start, chosen in zip(edges[:-1].tolist(), parts, strict=True):
         window = Window(start, start + length, NO_DATA, len(chosen), {})
         if len(chosen):
             window = _judged(window, _part(design, chosen), node[chosen], memory, shortest)
-        seen.update(window.verdicts)
+        memory.seen.update(window.verdicts)
         silent = Verdict(SILENT, "has no readings in this window")
-        verdicts = {name: window.verdicts.get(name, silent) for name in nodes if name in seen}
+        verdicts = {name: window.verdicts.get(name, silent) for name in nodes if name in memory.seen}
         windows.append(replace(window, verdicts=verdicts))
         if progress is not None:
             progress(len(windows), len(parts))
