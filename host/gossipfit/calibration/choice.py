@@ -1,0 +1,79 @@
+"""Decide which of a log's series are the sensors to calibrate."""
+
+import fnmatch
+import re
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from gossipfit.calibration.series import MIN_READINGS, Series, extent
+from gossipfit.errors import InputError
+from gossipfit.table import require_columns
+
+MAX_SENSORS = 256
+
+
+def named(wanted: list[str], available: list[str]) -> list[str]:
+    """The names that --sensors asks for. A whole name is taken as it is, even if it holds a comma or a star."""
+    words = [word.strip() for text in wanted for word in ([text] if text in available else text.split(","))]
+    chosen = []
+    for word in filter(None, words):
+        matches = [word] if word in available else fnmatch.filter(available, word)
+        if not matches:
+            require_columns(pd.DataFrame(columns=available), [word])
+        chosen += matches
+    return list(dict.fromkeys(chosen))
+
+
+def guessed(series: dict[str, Series], reference: Series | None) -> list[str]:
+    """The series that seem to measure the same thing as the reference or, with none, as each other.
+
+    Values alone would pass over a broken sensor, so names that end alike, as in `a_RH` and `b_RH`, go together.
+    """
+    measured = {name: one for name, one in series.items() if not _is_counter(one)}
+    filled = {name: one for name, one in measured.items() if len(one) >= MIN_READINGS}
+    if reference is not None and len(filled) == 1:
+        return list(filled)
+    models = list(filled.values())[:MAX_SENSORS] if reference is None else [reference]
+    shapes = {name: _shape(one) for name, one in filled.items()}
+    groups = [{name for name in filled if _alike(shapes[name], shape)} for shape in map(_shape, models)]
+    alike = max(groups, key=len, default=set())
+    members, votes = Counter(map(_ending, filled)), Counter(map(_ending, alike))
+    chosen = [
+        name
+        for name in measured
+        if (2 * votes[_ending(name)] > members[_ending(name)] if members[_ending(name)] > 2 else name in alike)
+    ]
+    if len(alike) >= 2 * len(filled) / 3 and len(members) == len(filled):  # names tell nothing, and most values agree
+        chosen = list(measured)
+    if not chosen or (reference is None and len(chosen) < max(2, 2 * len(filled) / 3)):
+        listed = ", ".join(repr(name) for name in list(series)[:60]) or "none with numbers"
+        raise InputError(f"name the sensors that measure the same thing with --sensors A,B. The log has: {listed}")
+    return chosen
+
+
+def _is_counter(series: Series) -> bool:
+    """A row number or an uptime: whole numbers that only rise."""
+    return len(series) > 2 and bool((series.values % 1 == 0).all() and np.mean(np.diff(series.values) > 0) > 0.95)
+
+
+def _shape(series: Series) -> tuple[float, float]:
+    return float(np.median(series.values)), extent(series.values)
+
+
+def _alike(one: tuple[float, float], model: tuple[float, float]) -> bool:
+    """Whether level and range are near enough for one quantity in one unit."""
+    slack = 0.15 * abs(model[0])
+    return abs(one[0] - model[0]) <= 0.5 * model[1] + slack and abs(one[1] - model[1]) <= 0.5 * model[1] + slack / 3
+
+
+def _ending(name: str) -> str:
+    """The last word of a name, less any number: `rh` for `AM2320RH`, and `temp` for `temp_2`."""
+    return (re.findall(r"[^\W\d_]+", name.casefold()) or [""])[-1]
+
+
+def quantity(names: list[str]) -> str:
+    """The drivers' quantity that the names suggest; temperature if they suggest none."""
+    patterns = {"temperature": r"temp", "humidity": r"hum|rh(?![a-z])", "pressure": r"press|hpa", "voltage": r"volt"}
+    return max(patterns, key=lambda key: sum(bool(re.search(patterns[key], name.casefold())) for name in names))
