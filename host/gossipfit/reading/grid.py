@@ -22,6 +22,8 @@ TEXT = pd.StringDtype("pyarrow")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
 
+_ROW = pa.large_list(pa.large_string())
+
 
 def read_grid(path: Path, options: ReadOptions) -> tuple[pd.DataFrame, str | None]:
     """The cells of a workbook or a text file, and the text's separator."""
@@ -86,16 +88,23 @@ def _split(path: Path, lines: Iterator[str], separator: str) -> pd.DataFrame:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     parts, count, width = [], 0, 1
     try:
-        while rows := list(islice(reader, 5000)):
+        while rows := list(islice(reader, 200)):
             count, width = count + len(rows), max(width, *map(len, rows))
             check_size(str(path), count, width)
-            parts.append(pd.DataFrame(rows, dtype=object).astype(TEXT))
+            parts.append(pa.array(rows, _ROW))
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: not valid CSV ({error}). Check the quotes.") from error
-    grid = pd.concat(parts, ignore_index=True).astype(TEXT) if parts else pd.DataFrame()
+    grid = _columns(pa.chunked_array(parts, _ROW).combine_chunks(), width)
     if reader.line_num > count:
         _refuse_open_quote(path, grid, separator)
     return grid
+
+
+def _columns(rows: pa.LargeListArray, width: int) -> pd.DataFrame:
+    """Rows of any lengths as columns."""
+    offsets = rows.offsets.to_numpy()
+    places = (pa.array(offsets[:-1] + k, mask=offsets[:-1] + k >= offsets[1:]) for k in range(width))
+    return pd.DataFrame({k: pd.array(rows.values.take(place), dtype=TEXT) for k, place in enumerate(places)})
 
 
 def _refuse_open_quote(path: Path, grid: pd.DataFrame, separator: str) -> None:

@@ -136,7 +136,7 @@ def _comments(grid: pd.DataFrame) -> np.ndarray:
 def _wordy(body: pd.DataFrame, numeric: pd.Index, options: ReadOptions) -> np.ndarray:
     """Rows with no value where values belong. A row that only says its readings are missing is still data."""
     found = np.ones(len(body), bool)
-    for column in numeric:
+    for column in numeric[::-1]:  # times, the slowest to match, usually come first
         found[found] = ~_is_value(body[column][found]).to_numpy(bool)
     rows = body[found]
     absent = [rows[column].str.lower().isin(MISSING_WORDS) | rows[column].isin(options.missing) for column in numeric]
