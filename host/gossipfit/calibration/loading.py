@@ -51,7 +51,7 @@ def load(paths: Sequence[FilePath], options: ReadOptions, shared: str | None = N
     if node is None:
         _require_wide(frame)
         return Instruments({name: frame[name] for name in ([value] if value else frame.columns)}, table.skipped)
-    values = [value] if value else [name for name in frame.select_dtypes("number") if name != shared]
+    values = [value] if value else [str(name) for name in frame.select_dtypes("number") if name != shared]
     if len(values) != 1:
         raise InputError(
             f"column {node!r} names the sensors. Say which column holds their readings with --values: "
