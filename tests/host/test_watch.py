@@ -128,7 +128,7 @@ def test_a_terminal_gets_a_table_and_no_control_character_from_the_network(mosqu
 def test_the_fleet_file_names_the_broker_and_json_gives_the_last_state(mosquitto, path, monkeypatch, capsys):
     monkeypatch.chdir(record(path, fleet()).parent)
     assert main(["watch"]) == 2 and "--broker URL and --fleet NAME" in capsys.readouterr().err
-    (path.parent / "fleet.toml").write_text(f'name = "{FLEET}"\n[broker]\nurl = "{mosquitto.url}"\n')
+    (path.parent / "fleet.toml").write_text(f'version = 1\nname = "{FLEET}"\n[broker]\nurl = "{mosquitto.url}"\n')
     assert main(["watch", "--port", str(mosquitto.port)]) == 2 and "--port" in capsys.readouterr().err
     assert main(["watch", "--no-page", "--seconds", "0", "--json"]) == 0
     state = json.loads(capsys.readouterr().out)
