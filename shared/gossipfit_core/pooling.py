@@ -179,8 +179,11 @@ class Pool:
         spent = spent + row_sums(uncertainty(fit.mean, fit.factor, p))
         memory = stack.inflation[:, p]
         widening = stack.vector([_widening(t.dof, p, x) for t, x in zip(stack.terms, (spent * memory).tolist())])
-        independent = float(np.dot(self.dof / memory, self.use))
-        widening = widening * (student_widening(independent) / student_widening(float(np.dot(self.dof, self.use))))
+        # ``memory`` allows for its own uncertainty already, so it is not taken to leave fewer than two readings.
+        independent = max(float(np.dot(self.dof / memory, self.use)), 2.0)
+        widening = widening * max(
+            student_widening(independent) / student_widening(float(np.dot(self.dof, self.use))), 1
+        )
         dof = self._screen.spread_dof.tolist()
         offsets = self._likely_offsets * stack.vector([student_widening(x) for x in dof[:p]])
         for k in self._screen.doubtful:  # it may be healthy, and then the spread is wider than it looks

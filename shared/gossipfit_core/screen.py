@@ -163,7 +163,11 @@ class Screen:
             own_share = float(self._own[k, part]) / allowed
             # Real curves differ mostly in one way at a time, so a shape is not m independent chances to differ.
             shrink = 1 / (1 + (m - 1) * spread_share**2)
-            dof = min(spread_dof * shrink, max(self.stack.terms[k].dof, 2) / max(own_share**2, 1e-6))
+            # The spread's uncertainty matters less to a node whose own noise dwarfs it.
+            unsure = min(3 * float(self.spread[part] + self.typical[part]) / allowed, 1.0)
+            dof = min(
+                spread_dof * shrink / max(unsure**2, 1e-6), max(self.stack.terms[k].dof, 2) / max(own_share**2, 1e-6)
+            )
             score = ratio_score(ratio * m * shrink, m * shrink, max(dof, 1.7))
             if score > score_for(FALSE_ALARM / tests):
                 failed.append(part)

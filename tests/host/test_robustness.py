@@ -118,6 +118,12 @@ def test_a_coarse_sensor_is_not_stuck_but_a_fine_one_is():
     assert both(*flat(y, np.ones((8, 30, 1, 1))), time=TIME).faulty_nodes == [2]
 
 
+def test_a_whole_number_far_from_a_small_fleet_is_stuck():
+    y = np.random.default_rng(1).normal(20, 0.3, (5, 30, 1))
+    y[4] = 22
+    assert both(*flat(y, np.ones((5, 30, 1, 1))), time=TIME[:150]).nodes[4].verdict == "stuck"
+
+
 def test_two_nodes_are_too_few_to_tell():
     y, H, _ = draw(nodes=2)
     y[0] += 8
