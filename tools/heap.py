@@ -23,7 +23,7 @@ from typing import Any
 import paho.mqtt.client as paho
 from paho.mqtt.enums import CallbackAPIVersion
 
-from gossipfit import bundle
+from gossipfit import bundle, home_assistant
 from gossipfit.fleet.broker import embedded_broker
 from gossipfit.fleet_file_heap import heap_needed
 from gossipfit_core import topics, wire
@@ -124,7 +124,14 @@ class Rig:
         config |= {"block_s": 0, "round_s": ROUND_S, "expiry_rounds": 250, "heap_needed": case.planned()}
         config["sensors"] = [{"driver": "replay", "per_round": 3}]
         lines = [json.dumps({"time": at, "values": values}) for at, values in case.samples(0, case.window + 24)]
-        return {"node/config.json": json.dumps(config).encode(), "node/samples.jsonl": "\n".join([*lines, ""]).encode()}
+        config["home_assistant"] = home_assistant.node_settings(home_assistant.PREFIX, "heap", "board")
+        responses = case.model().responses
+        sensors = [{"driver": "bme280", "channels": {name: {"from": "humidity"} for name in [*responses, "spare"]}}]
+        return {
+            "node/config.json": json.dumps(config).encode(),
+            "node/samples.jsonl": "\n".join([*lines, ""]).encode(),
+            f"node/{home_assistant.FILE}": home_assistant.discovery("heap", "board", "esp32", sensors, responses, True),
+        }
 
     def run(self, heap_kb: int) -> Measured | None:
         """The heap's figures, or None unless the node fills and slides its window and hears everyone with no error."""

@@ -198,6 +198,8 @@ class App:
         if core.boot != self._boot:
             self._save_boot()
         self.publisher.note(topics.ESTIMATE, core.estimate)
+        if config.home_assistant:
+            self.publisher.note(topics.STATE, (now, core.estimate))
         times = core.window.times
         if times:
             outliers = [time for time, outlier in zip(times, core.outliers) if outlier]

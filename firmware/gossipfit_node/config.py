@@ -53,6 +53,7 @@ class Config:
     built: int
     heap_needed: int
     hook: "str | None"
+    home_assistant: "Any"  # None, or the discovery message's file and topic, and the topic of Home Assistant's status
 
     def __init__(self, plain: "Any") -> None:
         runtime.call_once("config_reader", "read", self, plain)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _KEYS = (
     "v fleet name broker model method neighbours roster constants read_s block_s window round_s expiry_rounds "
-    "publish_samples timed sensors wifi time_server watchdog hook built heap_needed"
+    "publish_samples timed sensors wifi time_server watchdog hook built heap_needed home_assistant"
 )
 
 
@@ -50,6 +50,16 @@ def read(config: Config, plain: "Any") -> None:
     config.built = whole_number(plain, "built", 0, 0, 0xFFFFFFFF)
     config.hook = _text(plain, "hook")
     _read_network(config, plain)
+    _read_home_assistant(config, plain.get("home_assistant"))
+
+
+def _read_home_assistant(config: Config, plain: "Any") -> None:
+    config.home_assistant = None
+    if plain is not None:
+        texts = [_text(plain, key) for key in ("file", "topic", "birth")] if isinstance(plain, dict) else [None]
+        usable = all(text and "+" not in text and "#" not in text for text in texts)
+        require(usable, "home_assistant", "an object with a file, a topic and a birth topic, without + or #")
+        config.home_assistant = texts
 
 
 def _read_network(config: Config, plain: "dict[str, Any]") -> None:

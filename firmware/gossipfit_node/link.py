@@ -4,6 +4,7 @@ import errno
 import random
 
 from gossipfit_node import mqtt
+from gossipfit_node.runtime import call_once
 from gossipfit_node.timer import Timer
 from gossipfit_node.transport import Rejected
 
@@ -30,7 +31,8 @@ class Link:
 
     `dial(attempt)` opens a transport, `hello` is the CONNECT packet, and `on_message(topic, payload)` gets each
     message from the `filters` whose packet is within `packet_limit` bytes. Nothing is kept across a lost
-    connection: the caller sees `connections` go up and sends again what matters.
+    connection: the caller sees `connections` go up and sends again what matters. Filters that are added to the
+    list later are optional: the link stays up if the broker refuses them.
     """
 
     def __init__(
@@ -53,7 +55,7 @@ class Link:
         self.error: str | None = None  # why the last attempt or connection ended; None while online
         self._dial = dial
         self._hello = hello
-        self._filters = filters
+        self._filters, self._required = filters, len(filters)
         self._on_message = on_message
         self._drops = drops
         self._log = log
@@ -150,10 +152,10 @@ class Link:
             self._pinged = False
             self._retry_s = FIRST_RETRY_S  # not at CONNACK, or a broker that hangs up at once would be hammered
         elif kind == mqtt.CONNACK and not self.online:
-            mqtt.check_connack(body)
+            call_once("refusals", "check_connack", body)
             self._subscribe()
         elif kind == mqtt.SUBACK and not self.online:
-            mqtt.check_suback(body)
+            call_once("refusals", "check_suback", body[: 2 + self._required])
             self._go_online()
         else:
             raise mqtt.BrokerError("the reply is not what an MQTT broker sends; check the broker's port")

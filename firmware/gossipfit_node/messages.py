@@ -26,7 +26,7 @@ def info(config: "Config", core: "Any", timed: bool, gaps: "list[tuple[int, int]
         "publishes_samples": config.publish_samples,
         "gaps": gaps,
     }
-    return _encode(config, core, fields)
+    return encode(config, core, fields)
 
 
 def samples(config: "Config", core: "Any", batch: "list[tuple[int, dict[str, Any], bool]]") -> bytes:
@@ -34,7 +34,7 @@ def samples(config: "Config", core: "Any", batch: "list[tuple[int, dict[str, Any
     for time, values, timed in batch:
         values.update(config.constants)
         entries.append({"time": time, "values": values} if timed else {"time": time, "values": values, "timed": False})
-    return _encode(config, core, {"samples": entries})
+    return encode(config, core, {"samples": entries})
 
 
 def estimate(config: "Config", core: "Any", time: "int | None") -> bytes:
@@ -52,11 +52,11 @@ def estimate(config: "Config", core: "Any", time: "int | None") -> bytes:
         },
         "terms": answer.terms,
     }
-    return _encode(config, core, fields)
+    return encode(config, core, fields)
 
 
 def flags(config: "Config", core: "Any", first: int, last: int, outliers: "list[int]") -> bytes:
-    return _encode(config, core, {"first": first, "last": last, "outliers": outliers})
+    return encode(config, core, {"first": first, "last": last, "outliers": outliers})
 
 
 def health(app: "App") -> bytes:
@@ -74,13 +74,13 @@ def health(app: "App") -> bytes:
         "drops": app.drops(),
         "strangers": app.peers.strangers,
     }
-    return _encode(app.config, app.core, fields)
+    return encode(app.config, app.core, fields)
 
 
 def log(config: "Config", core: "Any", time: "int | None", line: str) -> bytes:
-    return _encode(config, core, {"time": time, "line": line})
+    return encode(config, core, {"time": time, "line": line})
 
 
-def _encode(config: "Config", core: "Any", fields: "dict[str, Any]") -> bytes:
+def encode(config: "Config", core: "Any", fields: "dict[str, Any]") -> bytes:
     fields.update({"v": topics.VERSION, "node": config.name, "boot": core.boot, "model_id": config.model.id})
     return json.dumps(fields, separators=(",", ":")).encode()

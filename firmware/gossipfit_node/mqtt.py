@@ -15,14 +15,6 @@ PINGRESP = 13
 PING = b"\xc0\x00"
 DISCONNECT = b"\xe0\x00"
 
-_REFUSALS = {
-    1: "it does not speak MQTT 3.1.1",
-    2: "it rejects the client identifier",
-    3: "it is unavailable",
-    4: "the user name or password is wrong",
-    5: "the node is not authorised; check the user name and password",
-}
-
 
 class BrokerError(Exception):
     """The broker refused, fell silent or broke the protocol. The connection is of no further use."""
@@ -51,17 +43,6 @@ def publish(topic: str, payload: bytes, retain: bool = False, packet_id: int = 0
     if packet_id:
         return _packet(0x32 | retain, head + struct.pack(">H", packet_id), payload)
     return _packet(0x30 | retain, head, payload)
-
-
-def check_connack(body: memoryview) -> None:
-    code = read_uint16(body) & 0xFF
-    if code:
-        raise BrokerError("the broker refused the connection: " + _REFUSALS.get(code, "code %d" % code))
-
-
-def check_suback(body: memoryview) -> None:
-    if any(code == 0x80 for code in body[2:]):
-        raise BrokerError("the broker refused the subscription to gossip; check its access rules")
 
 
 def read_uint16(body: memoryview) -> int:

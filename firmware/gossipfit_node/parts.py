@@ -76,12 +76,16 @@ def core(app: "App", boot: int) -> "Any":
         raise ConfigError(str(error))
 
 
+def client_id(fleet: str, name: str) -> str:
+    """A node's identifier at the broker. Brokers need accept none beyond 23 letters and digits."""
+    return "gossipfit" + hashlib.sha256(topics.topic(fleet, name, topics.STATUS).encode()).digest()[:7].hex()
+
+
 def link(app: "App", folder: str) -> Link:
     config = app.config
     status = topics.topic(config.fleet, config.name, topics.STATUS)
-    # Brokers need accept no identifier beyond 23 letters and digits.
-    client_id = "gossipfit" + hashlib.sha256(status.encode()).digest()[:7].hex()
-    hello = mqtt.connect(client_id, KEEPALIVE_S, (status, topics.OFFLINE), config.username, config.password)
+    identifier = client_id(config.fleet, config.name)
+    hello = mqtt.connect(identifier, KEEPALIVE_S, (status, topics.OFFLINE), config.username, config.password)
     everyone = topics.subscription(config.fleet, topics.GOSSIP)
     if config.neighbours is None:
         filters = [everyone]
@@ -91,7 +95,13 @@ def link(app: "App", folder: str) -> Link:
     limit = 2 + len(everyone) + 3 * MAX_NAME_BYTES + _largest_message(config)  # an escaped byte takes three
     server = Server(config.host, config.port, _tls(config, folder) if config.tls else None)
     connect_s = TLS_CONNECT_S if config.tls else CONNECT_S
-    return Link(server.dial, hello, filters, limit, app.peers.receive, app.clock, app.tally, app.log, connect_s)
+    made = Link(server.dial, hello, filters, limit, app.peers.receive, app.clock, app.tally, app.log, connect_s)
+    if config.home_assistant:
+        file, topic, birth = config.home_assistant
+        config.home_assistant = folder + "/" + file, topic, birth.encode()
+        filters.append(birth)  # after the link is made, so that the broker may refuse it
+        app.publisher.note("config", True)
+    return made
 
 
 def _largest_message(config: "Config") -> int:

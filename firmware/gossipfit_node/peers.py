@@ -24,6 +24,10 @@ class Peers:
         self._frame = wire.frame(wire.PAPER if config.method == "paper" else wire.ROBUST, config.model.id, "-")[:-2]
 
     def receive(self, topic: bytes, payload: bytes) -> None:
+        home = self._app.config.home_assistant
+        if home and topic == home[2] and payload == topics.ONLINE:  # Home Assistant has started
+            self._app.publisher.mark("config")
+            self._app.publisher.mark(topics.STATE)
         # A wildcard subscription echoes the node's own messages, and amqtt sends retained topics unasked.
         levels = topic[len(self._prefix) :].split(b"/")
         if not topic.startswith(self._prefix) or len(levels) != 2 or levels[0] == self._own:

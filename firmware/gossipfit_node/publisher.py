@@ -79,7 +79,10 @@ class Publisher:
             payload = call_once("messages", "flags", config, core, *self._states[kind])
         elif kind == topics.HEALTH:
             payload = call_once("messages", "health", app)
-        else:
+        elif kind == topics.STATUS:
             payload = topics.ONLINE
-        self.send(kind, payload, retain=kind != topics.FLAGS)
+        else:  # Home Assistant's "config" or state
+            payload = call_once("home_assistant", "send", app, kind)
+        if payload:
+            self.send(kind, payload, retain=kind != topics.FLAGS)
         self._due.remove(kind)

@@ -19,11 +19,11 @@ from gossipfit_core import paper_node, wire
 from gossipfit_core.model import Model, is_integer
 from gossipfit_node.sampler import MAX_READINGS
 
-__all__ = ["Fleet", "FleetNode", "examine", "load_broker", "load_fleet"]
+__all__ = ["Fleet", "FleetNode", "examine", "load_broker", "load_discovery_prefix", "load_fleet"]
 
 VERSION = 1
 _SETTINGS = ("version", "name", "formula", "method", "origin", "utc_offset", "time_server", "publish_samples")
-_TABLES = ("broker", "wifi", "timing", "defaults", "nodes")
+_TABLES = ("broker", "wifi", "timing", "home_assistant", "defaults", "nodes")
 _INHERITED = ("board", "sensors", "hook", "watchdog", "heap_kb")
 
 
@@ -44,6 +44,15 @@ def load_broker(path: str | Path = "fleet.toml") -> tuple[str, Broker]:
     return name, broker
 
 
+def load_discovery_prefix(path: str | Path = "fleet.toml") -> str | None:
+    """Only Home Assistant's prefix, or None if discovery is off."""
+    top = _open(Path(path))
+    prefix = network.read_discovery_prefix(top)
+    if top.findings.mistakes:
+        raise InputError(list_mistakes(path, top.findings))
+    return prefix
+
+
 def list_mistakes(path: str | Path, findings: Findings) -> str:
     """The mistakes, one to a line."""
     count = len(findings.mistakes)
@@ -62,9 +71,10 @@ def examine(path: str | Path) -> tuple[Fleet | None, Findings]:
     model, timing = _model(top), _timing(top.table("timing"), method)
     nodes = _nodes(top, secrets, broker, model, path.parent)
     _check_access(top, secrets, broker, nodes)
+    prefix = network.read_discovery_prefix(top)
     if model is None or findings.mistakes:  # checks of the whole would only echo a mistake in a part
         return None, findings
-    fleet = Fleet(path, name, broker, model, method, timing, nodes)
+    fleet = Fleet(path, name, broker, model, method, timing, nodes, prefix)
     for check in (checks.check_links, checks.check_determined, checks.check_trend, checks.check_heap, check_pace):
         check(fleet, findings)
     return None if findings.mistakes else fleet, findings

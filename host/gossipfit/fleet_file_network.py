@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from gossipfit import broker_url
+from gossipfit import broker_url, home_assistant
 from gossipfit.broker_url import Broker
 from gossipfit.errors import InputError
 from gossipfit.fleet_file_table import SECRETS_FILE, Findings, Table, read_toml
@@ -112,3 +112,14 @@ def _login(table: Table, key: str = "password") -> str | None:
     if text and len(text.encode()) > _MAX_LOGIN:
         table.wrong(key, f"must be at most {_MAX_LOGIN} bytes")
     return text or None
+
+
+def read_discovery_prefix(top: Table) -> str | None:
+    """The start of Home Assistant's topics, or None if discovery is off."""
+    table = top.table("home_assistant").allow("discovery", "prefix")
+    prefix = table.get("prefix", str, home_assistant.PREFIX)
+    if len(prefix) > 64 or not re.fullmatch(r"[\w.-]+(/[\w.-]+)*", prefix, re.ASCII):
+        table.wrong("prefix", 'must be up to 64 letters, digits and _ . -, with / between levels, as in "home/ha"')
+    elif prefix.split("/")[0] == topics.ROOT:
+        table.wrong("prefix", f"must not start with {topics.ROOT}, which holds the fleet's own topics")
+    return prefix if table.get("discovery", bool, True) else None

@@ -26,6 +26,11 @@ url = "mqtt://127.0.0.1:1883"  # REAL BOARDS: the broker's address on your netwo
 # ssid = "my network"  # REAL BOARDS: your 2.4 GHz network
 # country = "DE"
 
+# Home Assistant finds the nodes by itself if it uses the same broker.
+[home_assistant]
+discovery = true
+# prefix = "homeassistant"
+
 # Short blocks give a first estimate within two minutes. To cover a day, use
 # read = "10s", block = "30min" and window = 48.
 [timing]

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from gossipfit import home_assistant
 from gossipfit.broker_url import Broker
 from gossipfit.errors import InputError
 from gossipfit.fleet_file_heap import heap_needed
@@ -54,6 +55,7 @@ class Fleet:
     method: str
     timing: Timing
     nodes: dict[str, FleetNode]
+    discovery_prefix: str | None = None  # Home Assistant's, or None to tell it nothing
 
     def node(self, name: str) -> FleetNode:
         """The node of that name, or an InputError that suggests one."""
@@ -85,6 +87,12 @@ class Fleet:
             **node.settings,
             **({"roster": sorted(self.nodes)} if self.method == "paper" else {}),
         }
+        files = {**node.broker.node_files(), **node.files}
+        if self.discovery_prefix:
+            config["home_assistant"] = home_assistant.node_settings(self.discovery_prefix, self.name, name)
+            files[home_assistant.FILE] = home_assistant.discovery(
+                self.name, name, node.profile.name, node.sensors, self.model.responses, node.settings["publish_samples"]
+            )
         # MicroPython's json reads UTF-8, but does not join the escaped halves of a character past U+FFFF.
         text = json.dumps(config, ensure_ascii=False, separators=(",", ":"))
-        return {"config.json": text.encode(), **node.broker.node_files(), **node.files}
+        return {"config.json": text.encode(), **files}

@@ -12,6 +12,7 @@ STATUS = "status"
 HEALTH = "health"
 LOG = "log"
 KINDS = (GOSSIP, INFO, SAMPLES, ESTIMATE, FLAGS, STATUS, HEALTH, LOG)
+STATE = "state"  # for Home Assistant; not among KINDS, since it only repeats them and is not recorded
 
 ONLINE = b"online"
 OFFLINE = b"offline"

@@ -11,7 +11,7 @@ def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "retire",
         help="clear a node's retained topics",
-        description="Clear the retained topics of a node that has been switched off for good.",
+        description="Clear the retained topics of a node that is off for good, and remove it from Home Assistant.",
     )
     parser.add_argument("node", metavar="NODE", help="its name, which need no longer be in the fleet file")
     board_arguments.add_fleet_file(parser)
@@ -21,11 +21,11 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Retire a node."""
-    from gossipfit.fleet_file import load_broker
+    from gossipfit.fleet_file import load_broker, load_discovery_prefix
     from gossipfit.retire import retire
 
     fleet, broker = load_broker(args.file)
-    cleared = retire(broker, fleet, args.node, args.force)
+    cleared = retire(broker, fleet, args.node, args.force, load_discovery_prefix(args.file))
     if args.json:
         output.print_json({"node": args.node, "cleared": cleared})
     else:

@@ -1,0 +1,102 @@
+"""A node's MQTT discovery message for Home Assistant. It is built here so that a board has only to send a file."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from gossipfit_core import __version__, topics
+from gossipfit_node.drivers.catalogue import DRIVERS
+from gossipfit_node.parts import client_id
+
+FILE = "discovery.json"
+PREFIX = "homeassistant"
+
+_MAX_STATE = 255  # characters in the state of an entity
+_CLASSES = {"°C": "temperature", "%": "humidity", "hPa": "atmospheric_pressure", "V": "voltage"}
+_RAW = ("voltage", "rate")  # calibrating one of these usually turns it into another quantity
+_TRIM = (0.8, 1.25)  # a gain beyond these converts units, as 1.8 does for °F
+
+
+def config_topic(prefix: str, fleet: str, node: str) -> str:
+    """Where a node's discovery message goes. The client id is a level of its own, for access rules to match."""
+    return f"{prefix}/device/{topics.ROOT}/{client_id(fleet, node)}/config"
+
+
+def node_settings(prefix: str, fleet: str, node: str) -> dict[str, str]:
+    """The "home_assistant" of config.json."""
+    return {"file": FILE, "topic": config_topic(prefix, fleet, node), "birth": f"{prefix}/status"}
+
+
+def discovery(
+    fleet: str, node: str, board: str, sensors: Sequence[dict[str, Any]], responses: Sequence[str], readings: bool
+) -> bytes:
+    """One device. `sensors` are those of config.json, and without `readings` only the fleet's results are shown."""
+    identity, state = client_id(fleet, node), topics.topic(fleet, node, topics.STATE)
+    units = dict(_units(sensors))
+    components = {
+        **{f"r{_digest(name)}": _number(name, "values", name, unit) for name, unit in units.items() if readings},
+        **{f"f{_digest(name)}": _number(f"{name} (fleet)", "fitted", name, units.get(name)) for name in responses},
+        **_verdict(state),
+    }
+    message = {
+        "device": {"identifiers": [identity], "name": f"{fleet} {node}", "model": board, "sw_version": __version__},
+        "origin": {"name": "gossipfit"},
+        "state_topic": state,
+        "availability_topic": topics.topic(fleet, node, topics.STATUS),
+        "components": {key: {**entity, "unique_id": f"{identity}_{key}"} for key, entity in components.items()},
+    }
+    return json.dumps(message, ensure_ascii=False, separators=(",", ":")).encode()
+
+
+def _units(sensors: Sequence[dict[str, Any]]) -> Iterator[tuple[str, str | None]]:
+    """Each column and its unit. No unit is better than a wrong one, which Home Assistant would convert."""
+    for sensor in sensors:
+        known = DRIVERS[sensor["driver"]]["quantities"] or {}
+        for column, channel in sensor["channels"].items():
+            quantity, gain, offset = channel["from"], channel.get("gain", 1), channel.get("offset", 0)
+            kept = (gain, offset) == (1, 0) if quantity in _RAW else _TRIM[0] <= gain <= _TRIM[1]
+            yield column, known.get(quantity) if kept else None
+
+
+def _number(name: str, group: str, column: str, unit: str | None) -> dict[str, str]:
+    """A missing number renders as "None", which Home Assistant shows as unknown."""
+    entity = {
+        "platform": "sensor",
+        "name": name,
+        "state_class": "measurement",
+        "value_template": f"{{{{value_json['{group}'].get({_literal(column)})}}}}",
+    }
+    if unit:
+        entity["unit_of_measurement"] = unit
+    if unit in _CLASSES:
+        entity["device_class"] = _CLASSES[unit]
+    return entity
+
+
+def _verdict(state_topic: str) -> dict[str, dict[str, str]]:
+    problem = {
+        "platform": "binary_sensor",
+        "name": "Problem",
+        "device_class": "problem",
+        "value_template": "{{{true:'ON',false:'OFF'}.get(value_json.problem)}}",
+        "json_attributes_topic": state_topic,
+        "json_attributes_template": "{{{'verdict':value_json.verdict,'reason':value_json.reason}|tojson}}",
+    }
+    reason = {
+        "platform": "sensor",
+        "name": "Reason",
+        "entity_category": "diagnostic",
+        "value_template": f"{{{{(value_json.reason or value_json.status)[:{_MAX_STATE}]}}}}",
+    }
+    return {"problem": problem, "reason": reason}
+
+
+def _digest(column: str) -> str:
+    """Ids allow few characters, and replacing the others would make `a b` and `a_b` one entity."""
+    return hashlib.sha256(column.encode()).hexdigest()[:12]
+
+
+def _literal(text: str) -> str:
+    """A Jinja string in which nothing but letters, digits and _ stands for itself."""
+    return "'" + "".join(c if c.isascii() and (c.isalnum() or c == "_") else f"\\U{ord(c):08x}" for c in text) + "'"
