@@ -9,7 +9,7 @@ from .arrays import Array, column, column_sums, count, largest, np, row_sums
 from .stack import Stack, quantiles, residuals, uncertainty
 from .tails import normal_score, ratio_score, score_for
 
-FALSE_ALARM = 0.025  # the chance of naming any node of a healthy fleet
+FALSE_ALARM = 0.015  # the chance of naming any node of a healthy fleet
 FALSE_EXCLUSION = 0.1  # the chance of leaving one out, which takes less evidence
 FIRST_CUT = 2.2  # normal score within which a node starts in the majority
 FAR = 12.0  # standard deviations past which a node is left out, however few remain
@@ -164,10 +164,13 @@ class Screen:
             # Real curves differ mostly in one way at a time, so a shape is not m independent chances to differ.
             shrink = 1 / (1 + (m - 1) * spread_share**2)
             # The spread's uncertainty matters less to a node whose own noise dwarfs it.
-            unsure = min(3 * float(self.spread[part] + self.typical[part]) / allowed, 1.0)
-            dof = min(
-                spread_dof * shrink / max(unsure**2, 1e-6), max(self.stack.terms[k].dof, 2) / max(own_share**2, 1e-6)
+            memory = float(self.stack.inflation[k, part])
+            white, own_dof = (
+                float(self._variance[k, part]) / memory,
+                max(self.stack.terms[k].dof * min(4 / memory, 1), 2),
             )
+            unsure = min(3 * (1 - white / allowed), 1.0)
+            dof = min(spread_dof * shrink / max(unsure**2, 1e-6), own_dof / max(own_share**2, 1e-6))
             score = ratio_score(ratio * m * shrink, m * shrink, max(dof, 1.7))
             if score > score_for(FALSE_ALARM / tests):
                 failed.append(part)
