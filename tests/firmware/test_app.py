@@ -75,7 +75,9 @@ def test_nodes_agree_and_publish_everything(start, heard, mosquitto):
         assert START + 5 * 60 in heard.last(name, "flags")["outliers"]
         assert heard.samples(name) == [{**s, "values": {**s["values"], "floor": 2}} for s in line_samples(name)]
     apps[0].close()
-    run_until(lambda: heard.payloads(names[0], "status") == [b"online", b"offline"])
+    # A socket that closes on unread gossip is reset. The broker can then miss the goodbye, and adds the will.
+    run_until(lambda: b"offline" in heard.payloads(names[0], "status"))
+    assert heard.payloads(names[0], "status") in ([b"online", b"offline"], [b"online", b"offline", b"offline"])
     with Listener(mosquitto) as late:
         run_until(lambda: all(late.payloads("café", kind) for kind in ("info", "estimate", "status")))
         assert late.last("café", "info")["model"]["terms"] == LINE["terms"]
