@@ -7,5 +7,5 @@ def heap_needed(channels: int, coefs: int, window: int, nodes: int) -> int:
     """An estimate of the smallest heap that runs a node, in bytes, on a 32-bit board and without TLS."""
     code_and_buffers = 99_850 + 1450 * coefs
     each_sample = 106 + 15.3 * (coefs + 1) * channels
-    each_node = 1285 + 5.3 * Layout(channels, coefs).size
+    each_node = 1267.5 + 6.55 * Layout(channels, coefs).size
     return round(code_and_buffers + window * each_sample + nodes * each_node)
