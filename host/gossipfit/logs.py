@@ -14,7 +14,7 @@ from gossipfit.formula_parser import parse_formula
 from gossipfit.reading.options import ReadOptions
 from gossipfit.recording import Recording
 from gossipfit.recording_format import is_database
-from gossipfit.table import NO_TIME, FilePath, is_words, mask_codes, numbers, read_table, require_columns
+from gossipfit.table import FilePath, is_words, mask_codes, numbers, read_table, require_columns
 from gossipfit.times import first_midnight, format_time, parse_duration, parse_time, parse_times
 from gossipfit_core.blocks import block_start, robust_mean
 from gossipfit_core.model import Model, finite
@@ -34,6 +34,8 @@ class Log:
     rows_skipped: int = 0  # with no time or no node
     readings_dropped: int = 0  # glitches left out of block means
     skipped: dict[str, int] = field(default_factory=dict)  # other rows that the reader passed over, by reason
+    positions: np.ndarray | None = None  # where each row of `frame` stood in the input; None for blocks
+    unplaced: pd.DataFrame = field(default_factory=pd.DataFrame)  # rows with no time or node, indexed likewise
 
     @property
     def origin(self) -> int:
@@ -147,10 +149,9 @@ def _from_files(paths: Sequence[FilePath], formula: str | None, sample: str | No
         raise InputError('a CSV file needs --formula, such as --formula "temperature ~ daily(2)"')
     parsed = parse_formula(formula)
     labels = [name for factor in parsed.factors if factor.categorical for name in factor.columns]
-    table = read_table(paths, replace(reading, text=[*labels, *filter(None, [sample])], wanted=parsed.columns))
-    others = {reason: rows for reason, rows in table.skipped.items() if reason != NO_TIME}
-    log = Log(table.frame, formula, table.node_column, table.time_column, sample, skipped=others)
-    return replace(log, rows_skipped=table.skipped.get(NO_TIME, 0))
+    text = [*labels, *filter(None, [sample])]
+    table = read_table(paths, replace(reading, text=text, wanted=parsed.columns, keep_untimed=True))
+    return Log(table.frame, formula, table.node_column, table.time_column, sample, skipped=table.skipped)
 
 
 def _from_recording(
@@ -185,13 +186,15 @@ def _checked(log: Log) -> Log:
     require_columns(log.frame, keys)
     if isinstance(log.formula, str):
         check_columns(parse_formula(log.formula), log.frame, log.time)
-    frame = log.frame.copy()
+    frame = log.frame.reset_index(drop=True)
     if log.time is not None:
         frame[log.time] = parse_times(frame[log.time])
     kept = frame.dropna(subset=keys)
     if kept.empty:
         raise InputError(f"no row has a value for {' and '.join(map(repr, keys))}")
-    return replace(log, frame=kept.reset_index(drop=True), rows_skipped=log.rows_skipped + len(frame) - len(kept))
+    unplaced = frame.drop(kept.index)
+    log = replace(log, positions=kept.index.to_numpy(), unplaced=unplaced, rows_skipped=len(unplaced))
+    return replace(log, frame=kept.reset_index(drop=True))
 
 
 def _selected(log: Log, first: float, last: float) -> Log:
@@ -204,6 +207,9 @@ def _selected(log: Log, first: float, last: float) -> Log:
             f"no row lies between --from and --to: the log runs from {format_time(times.min())} "
             f"to {format_time(times.max())}"
         )
+    outside = (log.unplaced[log.time] < first) | (log.unplaced[log.time] >= last)
+    positions = None if log.positions is None else log.positions[kept.index]
+    log = replace(log, positions=positions, unplaced=log.unplaced[~outside])
     return replace(log, frame=kept.reset_index(drop=True), rows_outside=len(times) - len(kept))
 
 
@@ -241,7 +247,7 @@ def _in_blocks(log: Log, block_s: int) -> Log:
             means = [robust_mean(part.tolist(), float(step)) for part, step in zip(parts, steps, strict=True)]
             blocks[name] = np.array([mean for mean, _ in means], dtype=float)
             dropped += sum(count for _, count in means)
-    return replace(log, frame=blocks, block_s=block_s, readings_dropped=dropped)
+    return replace(log, frame=blocks, positions=None, block_s=block_s, readings_dropped=dropped)
 
 
 def _resolution(readings: pd.Series) -> float:

@@ -63,7 +63,7 @@ def _nodes(result: "FitResult") -> list[str]:
         else:
             since = "" if report.since is None else f" since {when(report.since)}"
             effect = " It is left out of the fit." if report.faulty else ""
-            lines.append(f"Node {label} is {report.verdict}{since}: {report.reason}.{effect}")
+            lines.append(f"Node {label} is {state}{since}: {report.reason}.{effect}")
     lines = shortened(lines, "nodes")
     for reason, labels in by_reason.items():
         heading = "Healthy" if reason == "agrees with the fleet" else reason[0].upper() + reason[1:]

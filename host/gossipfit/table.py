@@ -31,7 +31,7 @@ class Table:
     """A log's rows, and what was passed over on the way."""
 
     frame: pd.DataFrame  # a column is float if all its cells are numbers or missing, and otherwise text
-    time_column: str | None  # given or found; it holds Unix seconds, and is never missing
+    time_column: str | None  # given or found; it holds Unix seconds, and is missing only with `keep_untimed`
     skipped: dict[str, int]  # rows, by reason
     node_column: str | None = None
 
@@ -55,10 +55,13 @@ def read_table(paths: FilePath | Sequence[FilePath], options: ReadOptions | None
     frame = typed(cells.drop(columns=[time] if time in cells else []), labels, options, semicolons)
     if time is not None:
         frame.insert(list(cells.columns).index(time) if time in cells else 0, time, seconds)
-        skipped[NO_TIME] += int(np.isnan(seconds).sum())
-        frame = frame[~np.isnan(seconds)].reset_index(drop=True)
-        if frame.empty:
+        untimed = np.isnan(seconds)
+        if untimed.all():
             raise InputError(f"no row has a value for {time!r}")
+        if not options.keep_untimed:
+            skipped[NO_TIME] += int(untimed.sum())
+            frame = frame[~untimed]
+        frame = frame.reset_index(drop=True)
     if not options.node_columns:
         return Table(frame, time, dict(+skipped), options.node)
     wanted = [*options.wanted, *options.text, *filter(None, [time])] if options.wanted else []
@@ -76,7 +79,7 @@ def _joined(files: list[Path], options: ReadOptions, skipped: Counter[str]) -> t
     semicolons, stems = False, len({path.stem for path in files}) == len(files)
     for path in files:
         if path.suffix.lower() in (".parquet", ".pq"):
-            table = grid.read_parquet(path)
+            table = grid.read_parquet(path, options.columns)
         else:
             cells, separator = grid.read_grid(path, options)
             table = find_table(path, cells, separator, options, skipped)

@@ -18,6 +18,7 @@ ADVICE = {
     STUCK: "check the battery and the wiring, then restart or replace the sensor",
     BIASED: "look for sun, a draught, a heater or a weak battery; if there is none, run gossipfit calibrate",
     NOISY: "look for a loose wire, a weak supply or a local disturbance",
+    LEFT_OUT: "compare it with a neighbour, as gossipfit calibrate does, or add nodes",
     SILENT: "check the power and the connection",
 }
 
@@ -35,12 +36,12 @@ def verdict_of(result: "FitResult", label: Any) -> tuple[str, str]:
     report = result.nodes[label]
     if report.verdict == HEALTHY and not np.isfinite(result.coef).all():
         return NOT_JUDGED, f"the fit has no answer ({result.status})"
-    return report.verdict, report.reason
+    return shown_state(report.verdict, report.reason), report.reason
 
 
-def is_doubted(reason: str) -> bool:
-    """Whether a node with this reason was too far from the others to use, though not far enough to name."""
-    return _DOUBTED in reason
+def shown_state(state: str, reason: str) -> str:
+    """The state, or LEFT_OUT for a node that was too far from the others to use, though not far enough to name."""
+    return LEFT_OUT if state == HEALTHY and _DOUBTED in reason else state
 
 
 def advice(states: dict[Any, str]) -> list[str]:

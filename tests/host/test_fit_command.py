@@ -2,6 +2,9 @@
 
 import json
 import re
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -63,6 +66,46 @@ def test_every_row_is_written_with_its_flags(run, options):
     assert rows["block_outlier" if "--every" in options else "outlier"][GLITCH]
     if "--every" not in options:
         assert not rows.used[EMPTY] and rows.used.mean() > 0.8
+
+
+@pytest.mark.parametrize("options", [[], ["--window", "1d"], ["--every", "1h"]])
+def test_rows_with_no_time_or_node_keep_their_place(run, options):
+    log = pd.read_csv("log.csv").assign(line=lambda log: log.index)
+    log.loc[20, "time"] = log.loc[[30, 800], "node"] = None
+    log.to_csv("log.csv", index=False)
+    assert run(*MODEL, *options, "--to", "2024-05-03", "--rows", "rows.parquet")[0] == 0
+    rows = pd.read_parquet("rows.parquet").rename(columns={"block_used": "used"})
+    assert list(rows.line) == list(range(576)) and list(rows.index[rows.t_fitted.isna()][-2:]) == [20, 30]
+    assert not rows.used[[20, 30]].any() and set(rows.fit_verdict[[20, 30]]) == {"not judged"}
+    assert (rows.t_fitted - (20 - 3 * rows.a)).abs().max() < 0.6
+
+
+def test_a_plain_fit_does_not_load_what_only_counts_and_reports_need(run):
+    command = [sys.executable, "-X", "importtime", "-m", "gossipfit", "fit", "log.csv", *MODEL]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "gossipfit.model_words" in loaded and not loaded & {"scipy.stats", "matplotlib", "jinja2"}
+
+
+def test_columns_renames_a_parquet_file(tmp_path, capsys):
+    pd.DataFrame({"p": np.arange(30.0), "q": 2 * np.arange(30) + np.sin(np.arange(30))}).to_parquet(tmp_path / "a.pq")
+    command = ["fit", str(tmp_path / "a.pq"), "--formula", "y ~ x", "--json", "--columns"]
+    assert main([*command, "x,y"]) == 0
+    assert json.loads(capsys.readouterr().out)["coef"]["y"]["x"] == pytest.approx(2, abs=0.1)
+    for names in ("x", "x,x", "x,y,z"):
+        assert main([*command, names]) == 2 and "2 different names" in "".join(capsys.readouterr())
+
+
+def test_a_node_that_is_left_out_is_not_called_healthy(run):
+    rng = np.random.default_rng(0)
+    log = pd.DataFrame({"node": np.repeat(list("abcd"), 60), "t": np.repeat([0, 0.3, -0.3, 3], 60)})
+    log.assign(t=log.t + rng.normal(20, 0.1, 240)).to_csv("log.csv", index=False)
+    model = ["--formula", "t ~ 1", "--node", "node"]
+    out = run(*model, "--rows", "rows.csv", "--report", "report.html")[1]
+    assert "Node d is left out" in out and "Left out (d): " in out
+    assert set(pd.read_csv("rows.csv").query("node == 'd'").verdict) == {"left out"}
+    assert Path("report.html").read_text(encoding="utf-8").count(">left out</span>") == 1
+    assert json.loads(run(*model, "--json")[1])["verdicts"]["d"]["state"] == "left out"
 
 
 def test_rows_of_a_long_table_get_their_own_fitted_value(run):

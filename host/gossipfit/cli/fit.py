@@ -55,7 +55,6 @@ def _whole(log: "Log", design: "Design", args: argparse.Namespace) -> bool:
     import numpy as np
 
     from gossipfit import result_text
-    from gossipfit.counts_check.text import describe
     from gossipfit.fit_output import fit_json
     from gossipfit.fit_rows import fit_columns
     from gossipfit.model_words import sentences
@@ -78,7 +77,11 @@ def _whole(log: "Log", design: "Design", args: argparse.Namespace) -> bool:
         printed["verdicts"] = {}
     todo = advice({name: verdict["state"] for name, verdict in printed["verdicts"].items()})
     text = result_text.describe(result, sentences(design, result), todo)
-    _print(printed, text + ("" if counts is None else f"\n\n{describe(counts)}"), log, design, args)
+    if counts is not None:
+        from gossipfit.counts_check.text import describe
+
+        text += f"\n\n{describe(counts)}"
+    _print(printed, text, log, design, args)
     return bool(np.isfinite(result.coef).all())
 
 
@@ -164,13 +167,14 @@ def _compare(
 ) -> "Comparison | NotRun | None":
     """Poisson EP, if there are counters. Boards are shown when the fit is of their model and their own samples."""
     from gossipfit.count_columns import counters
+
+    if not counters(log.frame, design.responses):
+        return None  # before the imports below, which are slow
     from gossipfit.counts_check.boards import boards_of
     from gossipfit.counts_check.comparison import NotRun, compare
     from gossipfit.counts_check.text import not_run
     from gossipfit.recording import Recording
 
-    if not counters(log.frame, design.responses):
-        return None
     labels, boards = node_labels(log), None
     node = None if labels is None else labels[design.rows]
     if node is not None and (args.formula, args.every, args.node, args.time, args.live) == (None,) * 5:

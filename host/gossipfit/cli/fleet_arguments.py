@@ -65,8 +65,11 @@ def run_and_report(plan: "Plan", title: str, args: argparse.Namespace) -> int:
     from gossipfit.fleet.run import run_fleet
     from gossipfit.validation_text import describe, notes
 
+    broker = broker_from_arguments(args)
+    if broker is not None and broker.tls and args.runtime == "micropython":
+        raise InputError("the virtual board has no TLS: use mqtt://, or --runtime cpython")
     try:
-        validation = run_fleet(plan, _broker(args), args.out, title, args.timeout, output.progress)
+        validation = run_fleet(plan, broker, args.out, title, args.timeout, output.progress)
     except FleetError as error:
         output.print_error(str(error), args.json)
         return output.BAD_RESULT
@@ -80,15 +83,13 @@ def run_and_report(plan: "Plan", title: str, args: argparse.Namespace) -> int:
     return output.DONE if validation.agree else output.BAD_RESULT
 
 
-def _broker(args: argparse.Namespace) -> broker_url.Broker | None:
+def broker_from_arguments(args: argparse.Namespace) -> broker_url.Broker | None:
     """Read --broker. The password can come from the environment, where other users' `ps` does not show it."""
     broker = None if args.broker is None else broker_url.parse(args.broker)
     if (args.ca is not None) != (broker is not None and broker.tls):
         raise InputError("--ca FILE and --broker mqtts://... go together: nodes verify the broker against that file")
     if broker is None:
         return None
-    if broker.tls and args.runtime == "micropython":
-        raise InputError("the virtual board has no TLS: use mqtt://, or --runtime cpython")
     broker, password = dataclasses.replace(broker, ca=args.ca), os.environ.get(PASSWORD_VARIABLE)
     if broker.password is not None:
         output.progress(f"Other users' `ps` shows a password in --broker. Put it in {PASSWORD_VARIABLE} instead.")

@@ -43,7 +43,6 @@ def add_parser(subparsers: Any) -> None:
         "--seconds", type=board_arguments.seconds, default=math.inf, help="stop after this long (default: at Ctrl-C)"
     )
     output.add_json_argument(parser)
-    parser.set_defaults(runtime="cpython")  # the broker's options are read as `replay` reads them
 
 
 def port(text: str) -> int:
@@ -70,7 +69,7 @@ def run(args: argparse.Namespace) -> int:
 def _source(args: argparse.Namespace) -> tuple[str, Broker]:
     from gossipfit.fleet_file import load_broker
 
-    broker = fleet_arguments._broker(args)
+    broker = fleet_arguments.broker_from_arguments(args)
     if broker and not args.fleet.lower().endswith(".toml"):
         if not 0 < len(args.fleet.encode(errors="replace")) <= _MAX_NAME_BYTES or not args.fleet.isprintable():
             raise InputError(f"a fleet's name is text of 1 to {_MAX_NAME_BYTES} bytes")

@@ -3,7 +3,7 @@
 import csv
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
@@ -44,8 +44,8 @@ def read_grid(path: Path, options: ReadOptions) -> tuple[pd.DataFrame, str | Non
         raise InputError(f"--encoding {options.encoding!r} is not a known text encoding") from error
 
 
-def read_parquet(path: Path) -> pd.DataFrame:
-    """A Parquet file's columns as text, so that they take the same way as any other file's."""
+def read_parquet(path: Path, names: Sequence[str] = ()) -> pd.DataFrame:
+    """A Parquet file's columns as text, so that they take the same way as any other file's. `names` rename them."""
     import pyarrow.parquet as pq
 
     try:
@@ -56,7 +56,9 @@ def read_parquet(path: Path) -> pd.DataFrame:
         text = {str(name): pd.array(pa.array(cells).cast(pa.string()), dtype=TEXT) for name, cells in frame.items()}
     except (pa.ArrowException, ValueError) as error:
         raise InputError(f"{path} cannot be read as a Parquet table of numbers, text and times: {error}") from error
-    return pd.DataFrame(text).fillna("")
+    if names and not len(names) == len(set(names)) == len(text):
+        raise InputError(f"{path} has the columns {listed(list(text))}, so --columns needs {len(text)} different names")
+    return pd.DataFrame(text).fillna("").set_axis(list(names or text), axis=1)
 
 
 def check_size(what: str, rows: int, columns: int) -> None:

@@ -27,3 +27,4 @@ class ReadOptions:
     # Set by commands, not by users:
     text: Collection[str] = ()  # columns of labels, in which "01", "1" and "NA" are three names
     wanted: Collection[str] = ()  # columns that will be read, which tell whether an export is to stay long
+    keep_untimed: bool = False  # rows with no time stay in the table, and the caller counts them

@@ -15,7 +15,7 @@ from gossipfit.model_words import sentences
 from gossipfit.report import figures
 from gossipfit.report.views import FitView, FleetView
 from gossipfit.result_text import when
-from gossipfit.verdict_words import advice, natural
+from gossipfit.verdict_words import advice, natural, shown_state
 
 _MOST_DIFFERING = 25
 
@@ -45,6 +45,7 @@ def render(
     nodes = _nodes(fit)
     faulty = [name for name, node in nodes.items() if node.faulty]
     faults = dict(zip(faulty, itertools.cycle(figures.FAULT_COLOURS), strict=False))
+    states = {name: shown_state(node.verdict, node.reason) for name, node in nodes.items()}
     return template("report.html").render(
         title=title,
         fit=fit,
@@ -53,8 +54,9 @@ def render(
         colours=figures.COLOURS,
         span=_span(fit),
         nodes=nodes,
+        states=states,
         notes=notes,
-        advice=[] if fleet else advice({name: node.verdict for name, node in nodes.items()}),
+        advice=[] if fleet else advice(states),
         words=[] if fleet else sentences(fit.design, fit.result),
         outliers=int(fit.result.outlier.sum()),
         faulty_outliers=int((fit.result.outlier & fit.from_faulty_node).sum()),

@@ -1,12 +1,13 @@
 """Spectra as tables: with or without a header, under title lines, and with any usual separator and decimal mark."""
 
-import csv
 import re
 from pathlib import Path
 
 import numpy as np
 
 from gossipfit.errors import InputError
+from gossipfit.reading.grid import read_grid
+from gossipfit.reading.options import ReadOptions
 from gossipfit.spectra.spectrum import Spectrum
 
 Row = tuple[int, list[str]]  # line number, cells
@@ -43,18 +44,14 @@ def read_csv(path: Path) -> Spectrum:
 
 
 def _rows(path: Path) -> list[Row]:
-    """The lines that hold anything, split at the separator that the last row of numbers uses."""
+    """The lines that hold anything, less the empty cells round the table."""
     try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as CSV with the encoding UTF-8.") from error
-    last = next((line.strip() for line in reversed(lines) if re.match(r'[\s,;"]*\d', line)), "")
-    separator = next((mark for mark in "\t;|, " if mark in last), ",")
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    try:
-        rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-    except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: not valid CSV ({error})") from error
+        grid, _ = read_grid(path, ReadOptions())
+    except InputError as error:
+        if isinstance(error.__cause__, UnicodeError):  # the reader's advice names an option that `unmix` lacks
+            raise InputError(f"{path} is not UTF-8 text. Save it as CSV with the encoding UTF-8.") from error
+        raise
+    rows: list[Row] = list(zip(grid.index, grid.fillna("").to_numpy().tolist(), strict=True))
     used = {column for _, cells in rows for column, cell in enumerate(cells) if _NUMBER.fullmatch(cell)}
     left = min(used, default=0)
     for _, cells in rows:

@@ -12,9 +12,9 @@ from gossipfit.model_words import clock_span, has_daily
 from gossipfit.result import FitResult
 from gossipfit.timeline.memory import Memory
 from gossipfit.times import first_midnight
-from gossipfit.verdict_words import LEFT_OUT, NOT_JUDGED, is_doubted, natural
+from gossipfit.verdict_words import NOT_JUDGED, natural, shown_state
 from gossipfit_core.estimate import NO_MAJORITY
-from gossipfit_core.verdicts import BIASED, HEALTHY, SILENT, STUCK
+from gossipfit_core.verdicts import BIASED, SILENT, STUCK
 
 MAX_WINDOWS = 10_000
 MAX_VERDICTS = 2_000_000
@@ -168,8 +168,7 @@ def _verdict(result: FitResult | None, name: str, answered: bool, status: str) -
     report = None if result is None else result.nodes.get(name)
     if report is None or not (answered or report.verdict in (STUCK, SILENT)):
         return Verdict(NOT_JUDGED, f"the window has no answer ({status})")
-    doubted = report.verdict == HEALTHY and is_doubted(report.reason)
-    return Verdict(LEFT_OUT if doubted else report.verdict, report.reason, report.since)
+    return Verdict(shown_state(report.verdict, report.reason), report.reason, report.since)
 
 
 def _remember(

@@ -7,6 +7,7 @@ from gossipfit.recording import Message
 from gossipfit.recording_format import reading
 from gossipfit.table import FilePath
 from gossipfit.validate import AGREEMENT_SE, Validation, validate
+from gossipfit.verdict_words import shown_state
 from gossipfit.watch import words
 from gossipfit.watch.recent import Recent
 from gossipfit.watch.series import node_series
@@ -55,6 +56,7 @@ def _node(recent: Recent, validation: Validation, name: str) -> dict[str, Any]:
         estimate = {}
     board, health = validation.nodes.get(name), recent.latest(topics.HEALTH).get(name, {})
     verdict, reason = _verdict(recent, validation, name)
+    verdict = shown_state(verdict, reason)
     link, gap = recent.statuses().get(name, "unknown"), board and board.gap_se
     notes = []
     if name in validation.other_models:

@@ -84,7 +84,7 @@ def _line(node: State) -> str:
 def _node_notes(state: State) -> list[str]:
     lines = []
     for node in state["nodes"]:
-        if node["reason"] and (node["verdict"] != "healthy" or "left out" in node["reason"]):
+        if node["reason"] and node["verdict"] != "healthy":
             lines.append(f"{node['name']} is {node['verdict']}: {node['reason']}.")
         lines += [f"{node['name']}: {note}" for note in node["notes"]]
     return lines
