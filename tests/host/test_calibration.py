@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from gossipfit.calibration.choice import guessed
 from gossipfit.calibration.procedure import calibrate
 from gossipfit.calibration.series import Series
 from gossipfit.errors import InputError
@@ -141,3 +142,10 @@ def test_logs_that_never_meet_are_refused_unless_the_shift_is_given():
     with pytest.raises(InputError, match="--clock-shift"):
         calibrate(sensors, reference)
     assert_recovered(calibrate(sensors, reference, 30.0 * DAY))
+
+
+def test_a_sensor_that_sticks_is_still_taken_for_a_sensor():
+    times = 60.0 * np.arange(600)
+    truth = 20 + 5 * np.sin(times / 1500)
+    readings = {"a_temp": truth, "b_temp": truth + 0.2, "probe": np.where(times < 12_000, truth, 85.0)}
+    assert guessed({name: Series(times, values) for name, values in readings.items()}, None) == list(readings)

@@ -59,7 +59,9 @@ def _is_counter(series: Series) -> bool:
 
 
 def _shape(series: Series) -> tuple[float, float]:
-    return float(np.median(series.values)), extent(series.values)
+    """Level and range. Repeats count once, so that a sensor that sticks is still known by what it read before."""
+    values = series.values[np.diff(series.values, prepend=np.nan) != 0]
+    return float(np.median(values)), extent(values)
 
 
 def _alike(one: tuple[float, float], model: tuple[float, float]) -> bool:
