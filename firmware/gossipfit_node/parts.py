@@ -4,8 +4,8 @@ import hashlib
 import json
 import sys
 
-from gossipfit_core import topics, wire
-from gossipfit_node import mqtt, runtime
+from gossipfit_core import linalg, topics, wire
+from gossipfit_node import mqtt, runtime, watchdog
 from gossipfit_node.config import MAX_NAME_BYTES, ConfigError
 from gossipfit_node.link import CONNECT_S, KEEPALIVE_S, TLS_CONNECT_S, Link
 from gossipfit_node.transport import Server
@@ -52,6 +52,7 @@ def core(app: "App", boot: int) -> "Any":
         "window": config.window,
         "boot": boot,
     }
+    linalg.pulse = watchdog.feed  # a round of a large fleet or model can outlast the timeout
     try:
         if config.method == "paper":
             from gossipfit_core.paper_node import PaperNode

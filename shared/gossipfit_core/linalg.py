@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 
 SMALL_PIVOT = 0.05
 
+# Called before each GramFactor, which every long loop of the core makes. A board feeds its watchdog from it.
+pulse: "Callable[[], None] | None" = None
+
 
 class Factor:
     """A lower triangular ``root`` with ``root root' = A``, and its ``inverse``.
@@ -107,6 +110,8 @@ class GramFactor(Factor):
     """
 
     def __init__(self, blocks: "Blocks", regression: bool = False) -> None:
+        if pulse:
+            pulse()
         full = _gram(blocks)
         d = len(full) - regression
         unit, size, squares = _unit(full[:d, :d] if regression else full)

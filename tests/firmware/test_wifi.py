@@ -119,3 +119,14 @@ def test_a_node_with_no_broker_feeds_the_watchdog_and_is_healthy_once(bench):
         loop.step()
         assert watchdog._armed.fed > fed
     assert calls == [start.HEALTHY_S * 1000]
+
+
+def test_the_watchdog_is_fed_within_a_round(bench):
+    sys.modules["machine"].WDT = Dog
+    watchdog.arm()
+    app = bench.boot()
+    bench.run(100)
+    app.core.forget_before(app.core.window.times[1])
+    fed = watchdog._armed.fed
+    app.core.step()
+    assert watchdog._armed.fed >= fed + 4
