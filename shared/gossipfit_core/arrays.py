@@ -21,8 +21,11 @@ elif sys.implementation.name == "micropython":
 
     Array = DType = object
     FLOAT = np.float
-    _count = np.sum
     WORKSPACE = 330  # numbers in a temporary array; a board's heap has no room for many large ones
+
+    def _count(mask: Array) -> int:
+        return bytes(mask.flatten().tobytes()).count(b"\x01")
+
 else:
     import numpy as np
 
@@ -45,12 +48,12 @@ def epsilon(a: Array) -> float:
     return 1.2e-7 if a.itemsize == 4 else 2.2e-16
 
 
-_ONES: "dict[tuple[int, int], Array]" = {}
+_ONES: "dict[int, Array]" = {}
 
 
 def ones_for(a: Array, size: int) -> Array:
     """A vector of ones in the precision of ``a``, not to be written to. A dot product with it is the fastest sum."""
-    key = size, a.itemsize
+    key = size * 16 + a.itemsize
     if key not in _ONES:
         if len(_ONES) > 8:
             _ONES.clear()
@@ -95,8 +98,8 @@ def largest(a: Array, axis: int, extreme: "Any" = np.max) -> Array:
 
 
 def count(mask: Array) -> int:
-    """The number of true entries. ulab's ``sum`` is inexact even on zeros and ones."""
-    return round(float(_count(mask)))
+    """The number of true entries of a Boolean array. ulab's ``sum`` is slow, and inexact even on zeros and ones."""
+    return int(_count(mask))
 
 
 def median(values: "list[float]") -> float:

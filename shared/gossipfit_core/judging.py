@@ -2,7 +2,7 @@
 
 import math
 
-from .arrays import median
+from .arrays import median, np
 from .screen import FEWEST_JUDGES, Screen
 from .stack import Stack
 from .term import Term
@@ -15,12 +15,12 @@ NOISY_RATIO = 4.0
 def find_stuck(stack: Stack) -> "dict[tuple[int, int], tuple]":
     """The finding for each (node, channel) whose latest readings repeat for longer than its resolution explains."""
     layout, found = stack.layout, {}
+    if float(np.max(stack.part(layout.run))) < SHORTEST_RUN:
+        return {}
     parts = [stack.part(span).transpose().tolist() for span in (layout.run, layout.swing, layout.step, layout.noise)]
     memory = median(stack.part(layout.memory)[:, 0].tolist())
     for c in range(stack.p):
         runs, swings, steps, noises = [part[c] for part in parts]
-        if max(runs) < SHORTEST_RUN:
-            continue
         moving = [k for k in range(stack.K) if runs[k] and swings[k] > 0 and runs[k] < stack.terms[k].size]
         for k in range(stack.K):
             if runs[k] < SHORTEST_RUN:
@@ -50,13 +50,13 @@ def judge(stack: Stack, screen: Screen, stuck: "dict[tuple[int, int], tuple]", n
     longest_astray = max(SHORTEST_RUN, 3 * median(astray))
     judges = sum(screen.accepted) + len(screen.failed)
     fine = uniform("agrees" if judges >= FEWEST_JUDGES else "few", p)
-    verdicts = []
+    verdicts, loud = [], [NOISY_RATIO * x if judges >= FEWEST_JUDGES else math.inf for x in noise]
     for k, term in enumerate(stack.terms):
         findings, failed, run = list(fine.findings), screen.failed.get(k), 0
         for c in range(p):
             if not runs[k][c]:
                 findings[c] = ("missing",)
-            elif (k, c) in stuck:
+            elif stuck and (k, c) in stuck:
                 findings[c] = stuck[k, c]
             elif failed and c in failed and runs[k][c] >= max(SHORTEST_RUN, term.size / 2):
                 findings[c] = ("run", int(runs[k][c]))
@@ -66,7 +66,7 @@ def judge(stack: Stack, screen: Screen, stuck: "dict[tuple[int, int], tuple]", n
                 findings[c] = ("shape",)
             elif k in screen.doubtful:
                 findings[c] = ("left out",)
-            elif judges >= FEWEST_JUDGES and term.dof >= 5 and noises[k][c] > max(NOISY_RATIO * noise[c], steps[k][c]):
+            elif noises[k][c] > loud[c] and noises[k][c] > steps[k][c] and term.dof >= 5:
                 findings[c] = ("noise", noises[k][c], noise[c])
             if findings[c][0] == "run":
                 run = max(run, findings[c][1])

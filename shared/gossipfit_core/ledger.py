@@ -117,7 +117,7 @@ class Ledger:
         """A message's sender, beats and terms. Raises BadMessage."""
         reader, beats, terms = self._reader(payload), [], []
         while not reader.done():
-            flags = reader.unpack("B")[0]
+            flags = reader.take(1)[0]
             if flags > NAMED | WITH_TERM:
                 raise wire.BadMessage(wire.MALFORMED)
             origin = reader.name() if flags & NAMED else reader.sender
@@ -206,7 +206,9 @@ class Ledger:
         messages, size = [], 0
         for name, entry in self.entries.items():
             alive = entry.age <= self.expiry
-            if not (entry is self.own or name in self._corrections or (alive and self._worth_telling(entry))):
+            # A relay tells of everyone. Otherwise a beat about another origin is a request for its term.
+            wanted = alive and (self.relay or entry.held() < entry.seq)
+            if not (wanted or entry is self.own or name in self._corrections):
                 continue
             flags, origin = (0, b"") if entry is self.own else (NAMED, wire.pack_name(name))
             age = max(entry.age - 1, 0) if alive else 255
@@ -222,7 +224,3 @@ class Ledger:
             size += len(record)
         self._corrections = []
         return messages + [self._frame + b"".join(records)]
-
-    def _worth_telling(self, entry: Entry) -> bool:
-        """A relay tells of everyone. Otherwise a beat about another origin is a request for its term."""
-        return self.relay or entry.held() < entry.seq

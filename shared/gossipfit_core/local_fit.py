@@ -83,8 +83,7 @@ class LocalFit:
 
     def distance(self, residual: Array) -> float:
         """A residual's squared size, in units of the whole scatter."""
-        white = np.clip(np.dot(self.factor.inverse, residual), -1e9, 1e9)
-        return float(np.dot(white, white))
+        return min(1e18, sum([x * x for x in np.dot(self.factor.inverse, residual).tolist()]))
 
     def _explained_by_chance(self, share: float, parameters: int, dof: int) -> bool:
         """Whether chance lets so many parameters explain this share of the scatter."""

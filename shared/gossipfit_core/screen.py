@@ -58,12 +58,13 @@ class Screen:
         """Count these nodes from now on, none as more precise than the one at the quantile ``cap``."""
         self.accepted = accepted
         self._counted = self._equations * column(self.stack.vector(accepted))
-        self.typical = quantiles(self._variance, self._counted > 0, 0.5, 1.0)
-        self._capped = np.maximum(self._variance, quantiles(self._variance, self._counted > 0, cap, 1.0))
+        self._in = self._counted > 0
+        self.typical = quantiles(self._variance, self._in, 0.5, 1.0)
+        self._capped = np.maximum(self._variance, quantiles(self._variance, self._in, cap, 1.0))
 
     def _solve(self, weights: Array) -> None:
         stack, p = self.stack, self.stack.p
-        weights = weights * (self._counted > 0)
+        weights = weights * self._in
         mean = stack.mean * column(np.sqrt(weights[:, :p]).flatten())
         self.step, self.factor = stack.solve(weights[:, p], mean)
         self._measure()
@@ -87,7 +88,7 @@ class Screen:
         equations = np.maximum(self._equations, 1.0)
         median_share = 1 - 2 / (equations * 9)
         variances = self._squares / (equations * median_share * median_share * median_share)
-        self.spread = np.maximum(quantiles(variances - self._variance, self._counted > 0, 0.5, 0.0), 0.0)
+        self.spread = np.maximum(quantiles(variances - self._variance, self._in, 0.5, 0.0), 0.0)
         self._fitted = self._squares * 0
 
     def _allowed(self) -> "tuple[Array, Array]":
@@ -117,7 +118,7 @@ class Screen:
         suspects = [k for score, k in far if score > GROSS]
         candidates = sum(self.accepted)
         most = max((candidates - 1) // 2, min(len(suspects), candidates - FEWEST_JUDGES))
-        confidence = largest((self._counted > 0) * self.typical / self._variance, 1)
+        confidence = largest(self._in * self.typical / self._variance, 1)
         confidence = (confidence + (self._remote > 1) * self.stack.vector(self.accepted) * CONFIDENT).tolist()
         confident = sorted([(x, k) for k, x in enumerate(confidence) if x > CONFIDENT], reverse=True)
         suspects += [k for _, k in far if confidence[k] > CONFIDENT and k not in suspects]
@@ -128,7 +129,7 @@ class Screen:
     def _refit(self) -> None:
         """Fit the accepted nodes, and estimate the spread among them by moments."""
         stack = self.stack
-        weights = 1 / (self._capped + self.spread) * (self._counted > 0) / column(self._remote)
+        weights = 1 / (self._capped + self.spread) * self._in / column(self._remote)
         self._solve(weights)
         shape = column(stack.shape_uncertainty(self.factor))
         self._fitted = np.concatenate((uncertainty(stack.mean, self.factor, stack.p), shape), axis=1)

@@ -115,9 +115,9 @@ class Stack:
         roots = column(np.sqrt(weights))
 
         def blocks() -> "Iterator[Array]":
-            yield bounded(mean).transpose()
+            yield _block(mean)
             for (start, end), flat in zip(self._groups, self._within):
-                yield _rows(bounded(flat * roots[start:end, :]), self.d).transpose()
+                yield _block(_rows(flat * roots[start:end, :], self.d))
 
         factor = GramFactor(blocks, True)
         return factor.solution(), factor
@@ -140,6 +140,11 @@ def _gather(terms: "list[Term]", span: "tuple[int, int]") -> Array:
 
 def _rows(flat: Array, d: int) -> Array:
     return flat.reshape((flat.size // (d + 1), d + 1))
+
+
+def _block(rows: Array) -> Array:
+    """Weighted equations as GramFactor takes them. Looking costs a board less than the two copies of a clip."""
+    return (rows if max(np.max(rows), -np.min(rows)) < LARGEST_RESIDUAL else bounded(rows)).transpose()
 
 
 def _moved(flat: Array, shift: Array) -> Array:

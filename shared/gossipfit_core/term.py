@@ -3,11 +3,11 @@
 import struct
 
 from . import wire
-from .arrays import Array, DType, column, count, np
+from .arrays import Array, DType, count, np
 
 LARGEST_NUMBER = 1e17  # squares must stay finite in float32
 _HEADER = "<qIHHHH"
-_BITS = [1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0]
+_UPPER_HALF = "xxH"  # of a float
 
 
 class Layout:
@@ -37,8 +37,9 @@ class Layout:
         self.departure = self._part(p)
         self.astray = self._part(1)
         self.memory = self._part(2)
-        self.mask = b""  # the last mask read from the wire, and its bits
+        self.mask = b""  # the last mask read from the wire, the numbers that it says are sent, and their format
         self.sent: Array = None
+        self.format = ""
 
     def _part(self, size: int) -> "tuple[int, int]":
         self.size += size
@@ -63,52 +64,50 @@ class Term:
         Zeros, which fill most of a formula's equations, are one bit each. The evidence needs only two digits, so
         just the upper half of each float travels.
         """
-        split, dtype = layout.noise[0], self.data.dtype
-        equations = self.data[:split]
-        sent = equations != 0
-        bits = np.zeros((split + 7) // 8 * 8, dtype=dtype)
-        bits[:split] = np.array(sent, dtype=dtype)
-        mask = np.dot(bits.reshape((len(bits) // 8, 8)), np.array(_BITS, dtype=dtype))
-        evidence = np.frombuffer(wire.pack_floats(self.data[split:].tolist()), dtype=np.uint8)
+        split, values = layout.noise[0], self.data.tolist()
+        rest, mask, sent = layout.size - split, bytearray((split + 7) // 8), []
+        for i in range(split):
+            if values[i]:
+                mask[i >> 3] |= 1 << (i & 7)
+                sent.append(values[i])
+        evidence = struct.unpack("<" + _UPPER_HALF * rest, wire.pack_floats(values[split:]))
         span = min(self.last - self.first, 0xFFFFFFFF)
         return (
             struct.pack(_HEADER, self.last, span, self.size, self.missing, self.kept, self.dof)
-            + bytes([int(x) for x in mask.tolist()])
-            + wire.pack_floats(equations[sent].tolist())
-            + bytes(evidence.reshape((layout.size - split, 4))[:, 2:].flatten().tobytes())
+            + mask
+            + wire.pack_floats(sent)
+            + struct.pack("<%dH" % rest, *evidence)
         )
 
 
-def _read_numbers(reader: wire.Reader, layout: Layout, dtype: DType) -> Array:
-    split, rest = layout.noise[0], layout.size - layout.noise[0]
+def _read_numbers(reader: wire.Reader, layout: Layout, dtype: DType) -> "tuple[Array, tuple]":
+    """A term's data, and the evidence at its end once more, as plain numbers."""
+    split = layout.noise[0]
+    rest = layout.size - split
     mask = reader.take((split + 7) // 8)
     if mask != layout.mask:  # the terms of one fleet mostly have their zeros in the same places
-        shifted = np.floor(column(np.array(list(mask), dtype=dtype)) / np.array(_BITS))
-        layout.sent = (shifted - np.floor(shifted * 0.5) * 2).flatten()[:split] > 0
+        bits = [mask[i >> 3] >> (i & 7) & 1 for i in range(split)]
+        layout.sent, layout.format = np.array(bits + [1] * rest, dtype=dtype) > 0, "<%df%dH" % (sum(bits), rest)
         layout.mask = mask
-    sent, size = layout.sent, count(layout.sent)
-    if not size:
-        raise wire.BadMessage(wire.MALFORMED)
-    equations = np.zeros(split, dtype=dtype)
-    equations[sent] = np.array(reader.unpack("<%df" % size), dtype=dtype)
-    evidence = np.zeros((rest, 4), dtype=np.uint8)
-    evidence[:, 2:] = np.frombuffer(reader.take(2 * rest), dtype=np.uint8).reshape((rest, 2))
-    data = np.concatenate((equations, np.array(struct.unpack("<%df" % rest, evidence.tobytes()), dtype=dtype)))
+    numbers = reader.unpack(layout.format)
+    evidence = struct.unpack("<%df" % rest, struct.pack("<" + _UPPER_HALF * rest, *numbers[-rest:]))
+    data = np.zeros(layout.size, dtype=dtype)
+    data[layout.sent] = np.array(numbers[:-rest] + evidence, dtype=dtype)
     if count(abs(data) <= LARGEST_NUMBER) < layout.size:
         raise wire.BadMessage(wire.NON_FINITE)
-    return data
+    return data, evidence
 
 
 def read_term(reader: wire.Reader, origin: str, boot: int, seq: int, layout: Layout, dtype: DType) -> Term:
     """The next term in a message. Raises BadMessage unless every later step is safe with it."""
     last, span, size, missing, kept, dof = reader.unpack(_HEADER)
-    data, p = _read_numbers(reader, layout, dtype), layout.p
-    evidence = data[layout.noise[0] :].tolist()
+    data, evidence = _read_numbers(reader, layout, dtype)
+    p = layout.p
     if not (
         seq > 0
         and dof <= kept <= size - missing <= size <= wire.MAX_WINDOW
         and kept > 0
-        and float(np.min(data[layout.root[0] : layout.root[1] : p + 1])) >= 1 / LARGEST_NUMBER
+        and min(data[layout.root[0] : layout.root[1] : p + 1].tolist()) >= 1 / LARGEST_NUMBER
         and min(evidence[:-2]) >= 0
         and 1 <= max(evidence[3 * p : 4 * p]) <= size
         and max(abs(evidence[-2]), abs(evidence[-1])) <= 1

@@ -64,7 +64,7 @@ class Reader:
     def __init__(self, payload: bytes, method: int, model_id: int) -> None:
         if len(payload) > MAX_MESSAGE:
             raise BadMessage(OVERSIZED)
-        self.payload = payload
+        self.payload = bytes(payload)
         self.position = 0
         protocol, their_method, their_model = self.unpack(_FRAME)
         if protocol != PROTOCOL:
@@ -77,25 +77,21 @@ class Reader:
         """Whether every byte has been read."""
         return self.position == len(self.payload)
 
-    def _advance(self, size: int) -> int:
+    def take(self, size: int) -> bytes:
+        """The next bytes."""
         start = self.position
-        self.position += size
-        if self.position > len(self.payload):
+        self.position = end = start + size
+        if end > len(self.payload):
             raise BadMessage(MALFORMED)
-        return start
+        return self.payload[start:end]
 
     def unpack(self, layout: str) -> tuple:
         """The next fields, by a ``struct`` layout."""
-        return struct.unpack_from(layout, self.payload, self._advance(struct.calcsize(layout)))
-
-    def take(self, size: int) -> bytes:
-        """The next bytes."""
-        start = self._advance(size)
-        return bytes(self.payload[start : start + size])
+        return struct.unpack(layout, self.take(struct.calcsize(layout)))
 
     def name(self) -> str:
         """The next node name."""
-        raw = self.take(self.unpack("B")[0])
+        raw = self.take(self.take(1)[0])
         if not 0 < len(raw) <= MAX_NAME:
             raise BadMessage(MALFORMED)
         try:
