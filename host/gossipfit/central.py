@@ -15,6 +15,7 @@ MAX_SWEEPS = 40
 FLOAT64_LIMIT = 1e7
 SCOUTS = 21  # nodes that are fitted on their own to find the first θ
 TRIALS = 600  # subsets, shared among the scouts
+GATHERED = 4096  # samples that are transposed at a time, so that a long log is not copied twice
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,10 @@ def _summary(
     samples: Samples, rows: np.ndarray, layout: Layout, hint: Hint | None, start: np.ndarray | None = None
 ) -> Summary:
     table = np.empty((layout.d + 1, layout.p, len(rows)))
-    table[:-1], table[-1] = samples.H.take(rows, axis=0).T, samples.y.take(rows, axis=0).T
+    for first in range(0, len(rows), GATHERED):
+        part = slice(first, first + GATHERED)
+        table[:-1, :, part] = samples.H.take(rows[part], axis=0).T
+        table[-1, :, part] = samples.y.take(rows[part], axis=0).T
     summary = summarise(table.reshape(-1, len(rows)), layout, hint, timed=samples.times is not None, start=start)
     assert summary is not None  # every node that is passed has a reading
     return summary
@@ -77,7 +81,7 @@ def _first_hint(samples: Samples, nodes: list[int], layout: Layout) -> Hint | No
         groups = [np.concatenate([samples.rows[k] for k in nodes])]
     terms = []
     for rows in groups:
-        start = trimmed_squares(samples.y[rows], samples.H[rows], TRIALS // len(groups))
+        start = trimmed_squares(samples.y, samples.H, rows, TRIALS // len(groups))
         terms.append(_summary(samples, rows, layout, None, start).term)
     combined = Combined(terms, layout, FLOAT64_LIMIT)
     combined.hint.nodes = len(nodes)

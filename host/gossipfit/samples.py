@@ -31,7 +31,8 @@ class Samples:
     @cached_property
     def rows(self) -> list[np.ndarray]:
         """For each node, its samples in order of time, or as given."""
-        order = np.argsort(self.index, kind="stable") if self.times is None else np.lexsort((self.times, self.index))
+        index = self.index.astype(np.min_scalar_type(len(self.labels)))  # numpy sorts short integers in linear time
+        order = np.argsort(index, kind="stable") if self.times is None else np.lexsort((self.times, index))
         return np.split(order, np.cumsum(np.bincount(self.index))[:-1])
 
     @cached_property

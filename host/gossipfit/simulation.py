@@ -74,6 +74,9 @@ def simulate(
         ]
     except ValueError as error:
         raise InputError(str(error)) from error
+    for board, rows in zip(boards, samples.rows, strict=True):  # only now, so that a refusal of any board comes at once
+        for tick, sample in enumerate(zip(samples.y[rows].tolist(), samples.H[rows].tolist(), strict=True)):
+            board.add_sample(tick, *sample)
 
     rng, blank = np.random.default_rng(seed), [np.nan] * samples.H.shape[2]
     history, sent = [], []
@@ -142,8 +145,6 @@ def _board(
         # No board dies here, so no term should expire, however many messages are lost.
         board = _SharingNode(str(k), p, d, window=len(rows), relay=relay, timed=timed, expiry=250, dtype=dtype)
         board.known = known
-    for tick, (reading, regressors) in enumerate(zip(samples.y[rows].tolist(), samples.H[rows].tolist(), strict=True)):
-        board.add_sample(tick, reading, regressors)
     return board
 
 

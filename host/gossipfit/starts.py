@@ -10,8 +10,9 @@ MOST_SAMPLES = 600  # that a search looks at; one of many looks at fewer
 STEPS = 3
 
 
-def trimmed_squares(y: np.ndarray, H: np.ndarray, trials: int) -> np.ndarray | None:
-    """The θ that best fits half of y (n, p) on H (n, p, d). None if too few samples are complete to tell."""
+def trimmed_squares(y: np.ndarray, H: np.ndarray, rows: np.ndarray, trials: int) -> np.ndarray | None:
+    """The θ that best fits half of these `rows` of y (Q, p) on H (Q, p, d). None if too few are complete to tell."""
+    y = y[rows]  # of H, which is far larger, only the rows that the search looks at are copied
     seen = np.isfinite(y)
     channels = seen.any(axis=0)
     complete = np.flatnonzero(seen[:, channels].all(axis=1))
@@ -24,7 +25,7 @@ def trimmed_squares(y: np.ndarray, H: np.ndarray, trials: int) -> np.ndarray | N
     most = max(min(MOST_SAMPLES, 4 * trials), 6 * d)
     if len(complete) > most:
         complete = rng.choice(complete, most, replace=False)
-    y, H = y[complete][:, channels], H[complete][:, channels]
+    y, H = y[complete][:, channels], H[rows[complete]][:, channels]
     n = len(y)
 
     low, high = np.quantile(y, [0.25, 0.75], axis=0)
