@@ -1,0 +1,46 @@
+"""The benchmark's board and wire sections at a tiny size. Times are not judged."""
+
+import importlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from gossipfit_core.node import Node
+from gossipfit_core.paper import LocalData
+
+
+@pytest.fixture
+def bench_board(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "tools")
+    return importlib.import_module("bench_board")
+
+
+def cells(table):
+    return [line.strip("| ").split(" | ") for line in table.splitlines()[2:]]
+
+
+def test_on_a_virtual_board(bench_board):
+    local, rounds = map(cells, bench_board.run(tiny=True))
+    plain, default = (float(row[3]) for row in local[:2])
+    assert 0 < default < plain
+    assert [row[:2] for row in rounds] == [["Steady", "4"], ["First", "5"]]
+    assert all(0 < float(row[-1]) <= float(row[-3]) for row in rounds)
+
+
+def test_the_plain_step_is_the_papers(bench_board):
+    node, theta = Node("n", 3, 4, window=25), np.ones(4)
+    bench_board.cases.Source(0, 3, 4).give(node, 25)
+    M, g, h = bench_board.cases.plain_step(*node.window.arrays(), theta)
+    pair, outliers = LocalData(*node.window.arrays()).term(theta)
+    assert h == len(outliers) > 0
+    np.testing.assert_allclose([*M[np.tril_indices(4)], *g], pair)
+
+
+def test_terms_are_small_and_a_settled_fleet_sends_only_heartbeats(bench_board):
+    sizes, traffic = map(cells, bench_board.wire((6,)))
+    assert [int(row[2]) <= 128 for row in sizes if row[:2] == ["Formula", "1"]] == [True]
+    _, mesh_busy, mesh_settled, sparse_busy, sparse_settled = map(int, (x.replace(",", "") for x in traffic[0]))
+    frame, beat, name = 10, 14, 4
+    assert (mesh_settled, sparse_settled) == (frame + beat, frame + beat + 5 * (beat + name))
+    assert mesh_settled < mesh_busy < sparse_busy

@@ -1,0 +1,187 @@
+"""The part of the benchmark that runs on the board. bench_board.py copies it there and calls `measure`.
+
+The data follow the paper: Gaussian regressors, unit noise, and one sample in ten replaced by a gross outlier.
+"""
+
+import gc
+import json
+import math
+import struct
+import time
+
+from gossipfit_core import linalg
+from gossipfit_core.arrays import Array, np
+from gossipfit_core.hint import Hint
+from gossipfit_core.node import Node
+from gossipfit_core.summary import summarise
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from typing import Any
+
+_time: "Any" = time  # these two have more names on MicroPython
+_gc: "Any" = gc
+
+WINDOW = 25
+COEFS = 4
+MOST_TRIMMED = 10
+OUTLIER_RATE = 0.1
+OUTLIER_SIZE = 500.0
+GARBAGE = 20_000  # bytes that a Meter lets pile up
+
+
+class Source:
+    """One node's samples at θ = (1, ..., 1), the same on every runtime. Its readings are off by ``offset``."""
+
+    def __init__(self, seed: int, p: int, d: int, offset: float = 0.0) -> None:
+        self._state, self._p, self._d, self._offset, self._time = seed * 997 % 65521 + 1, p, d, offset, 0
+
+    def _uniform(self) -> float:
+        self._state = self._state * 15007 % 65537  # the product stays a small integer on a board
+        return self._state / 65537
+
+    def _normal(self) -> float:
+        return math.sqrt(-2 * math.log(self._uniform())) * math.cos(2 * math.pi * self._uniform())
+
+    def give(self, node: Node, samples: int = 1) -> None:
+        """Add so many samples to the node."""
+        for _ in range(samples):
+            H = [[self._normal() for _ in range(self._d)] for _ in range(self._p)]
+            noise = OUTLIER_SIZE if self._uniform() < OUTLIER_RATE else 1.0
+            self._time += 1
+            node.add_sample(self._time, [sum(row) + self._offset + noise * self._normal() for row in H], H)
+
+
+class Meter:
+    """The time and the bytes that a call takes. It collects garbage off the clock, so that no byte is missed."""
+
+    def __init__(self, feed: "Callable[[], None]") -> None:
+        self._feed = feed
+        self._us = self._bytes = self._collected = self._base = self._start = 0
+
+    def _resume(self, collect: bool) -> None:
+        self._feed()
+        if collect:
+            gc.collect()
+            self._collected = self._bytes
+        self._base = _gc.mem_alloc()
+        self._start = _time.ticks_us()
+
+    def pulse(self) -> None:
+        """Add up the work so far."""
+        self._us += _time.ticks_diff(_time.ticks_us(), self._start)
+        self._bytes += _gc.mem_alloc() - self._base
+        self._resume(self._bytes - self._collected > GARBAGE)
+
+    def measure(self, call: "Callable[..., Any]", *arguments: "Any") -> "tuple[Any, list[int]]":
+        """The call's result, and its [microseconds, bytes]."""
+        self._us = self._bytes = 0
+        self._resume(True)
+        result = call(*arguments)
+        self.pulse()
+        return result, [self._us, self._bytes]
+
+
+def plain_step(y: Array, H: Array, theta: Array) -> "tuple[Array, Array, int]":
+    """The paper's local step, sections 3.2 and 3.3 and then (21) and (22), with no guards: M, g and the chosen h."""
+    p, n = y.shape
+    H = H.reshape((len(theta), p * n))
+    residuals = y - np.dot(theta, H).reshape((p, n))
+    norms = np.sum(residuals * residuals, axis=0)
+    best: Any = None
+    for h in range(MOST_TRIMMED + 1):
+        kept = norms <= np.sort(norms)[n - h - 1]
+        while True:
+            inside = np.compress(kept, residuals, axis=1)
+            root = np.linalg.cholesky(np.dot(inside, inside.transpose()) / n)
+            whiten = np.linalg.inv(root)
+            white = np.dot(whiten, residuals)
+            distances = np.sum(white * white, axis=0)
+            before, kept = kept, distances <= np.sort(distances)[n - h - 1]
+            if not np.any(kept != before):
+                break
+        length = n * np.sum(np.log(np.diag(root))) + (p + 1) * h / 2 * math.log(n)
+        if best is None or length < best[0]:
+            best = length, kept, whiten, h
+    _, kept, whiten, h = best
+    rows = np.zeros(H.shape)
+    for j in range(len(theta)):
+        rows[j, :] = (np.dot(whiten, H[j, :].reshape((p, n))) * kept).flatten()
+    return np.dot(rows, rows.transpose()), np.dot(rows, np.dot(whiten, y).flatten()), h
+
+
+def local_steps(feed: "Callable[[], None]", p: int, steps: int, plain_every: int) -> dict:
+    """The costs of both local steps as a window slides, at the θ of a fleet of 21 that has converged."""
+    node, source, meter = Node("n", p, COEFS, window=WINDOW), Source(0, p, COEFS), Meter(feed)
+    hint = Hint(np.ones(COEFS), np.ones(p), 21, np.eye(COEFS) / (21 * WINDOW * p))
+    source.give(node, WINDOW)
+
+    def default_step(summary: "Any") -> "Any":
+        table = node.window.table()
+        return summary if summary and summary.slide(table, hint) else summarise(table, node.layout, hint, True)
+
+    summary = default_step(None)
+    costs: dict = {"default": [], "plain": [], "full": 0}
+    for step in range(steps):
+        source.give(node)
+        before, linalg.pulse = summary, meter.pulse
+        summary, cost = meter.measure(default_step, summary)
+        costs["default"].append(cost)
+        costs["full"] += summary is not before
+        if step % plain_every == 0:
+            y, H = node.window.arrays()
+            costs["plain"].append(meter.measure(plain_step, y, H, hint.coef)[1])
+    return costs
+
+
+def _messages(file: "Any", count: int) -> "Iterator[bytes]":
+    for _ in range(count):
+        yield file.read(struct.unpack("<H", file.read(2))[0])
+
+
+def rounds(feed: "Callable[[], None]", path: str, peers: int, p: int, d: int, window: int, count: int) -> list:
+    """For each round with a new sample and a new term from every peer: µs receiving, in `step`, and between pulses.
+
+    Garbage is collected when the board sees fit, on the clock.
+    """
+    node, source = Node("n0", p, d, window=window), Source(0, p, d)
+    for _ in range(window):
+        feed()
+        source.give(node)
+    gap = [0, 0]  # when the last pulse was, and the longest wait for one
+
+    def pulse() -> None:
+        now = _time.ticks_us()
+        gap[:] = now, max(gap[1], _time.ticks_diff(now, gap[0]))
+        feed()
+
+    linalg.pulse, costs = pulse, []
+    with open(path, "rb") as file:
+        for _ in range(count):
+            source.give(node)
+            receiving = 0
+            for message in _messages(file, peers):
+                feed()
+                start = _time.ticks_us()
+                node.receive(message)
+                receiving += _time.ticks_diff(_time.ticks_us(), start)
+            start = _time.ticks_us()
+            gap[:] = start, 0
+            node.step()
+            pulse()
+            costs.append([receiving, _time.ticks_diff(gap[0], start), gap[1]])
+    if node.estimate.status != "ok" or len(node.estimate.terms) != peers + 1:
+        raise RuntimeError(f"the node did not fit its whole fleet: {node.estimate.status}, {node.drops}")
+    return costs
+
+
+def measure(feed: "Callable[[], None]", case: "Callable[..., Any]", arguments: tuple) -> None:
+    """Print a case's result as JSON: null if the board has too little heap for it."""
+    gc.collect()
+    try:
+        result = case(feed, *arguments)
+    except MemoryError:
+        result = None
+    linalg.pulse = None
+    print(json.dumps(result))
