@@ -16,7 +16,7 @@ import pandas as pd
 from scenarios import THETA
 
 import gossipfit
-from gossipfit.result import FitResult
+from gossipfit.mdl.result import FitResult
 
 T = TypeVar("T")
 

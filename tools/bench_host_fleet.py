@@ -17,12 +17,12 @@ from bench_host import cpu_time, draw, table
 from scenarios import Setting, draw_links
 
 import gossipfit
-from gossipfit import broker_url
 from gossipfit.fleet.plan import Plan
 from gossipfit.fleet.run import run_fleet
-from gossipfit.formula import compile_formula
-from gossipfit.mqtt_client import Connection
-from gossipfit.recorder import Recorder
+from gossipfit.formulas.design import compile_formula
+from gossipfit.mqtt import broker_url
+from gossipfit.mqtt.client import Connection
+from gossipfit.recording.recorder import Recorder
 from gossipfit_core import topics
 
 WINDOW = 25

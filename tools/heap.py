@@ -23,9 +23,10 @@ from typing import Any
 import paho.mqtt.client as paho
 from paho.mqtt.enums import CallbackAPIVersion
 
-from gossipfit import bundle, home_assistant
+from gossipfit.deploy import bundle
 from gossipfit.fleet.broker import embedded_broker
-from gossipfit.fleet_file_heap import heap_needed
+from gossipfit.fleet_file import home_assistant
+from gossipfit.fleet_file.heap import heap_needed
 from gossipfit_core import topics, wire
 from gossipfit_core.model import DAY, Model
 from gossipfit_core.node import Node

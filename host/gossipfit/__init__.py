@@ -9,18 +9,18 @@ from gossipfit_core import __version__
 if TYPE_CHECKING:
     from gossipfit.counts.fitting import fit_counts
     from gossipfit.counts.result import CountsResult
-    from gossipfit.fitting import fit
-    from gossipfit.result import FitResult
-    from gossipfit.simulation import FleetResult, simulate
+    from gossipfit.mdl.fitting import fit
+    from gossipfit.mdl.result import FitResult
+    from gossipfit.mdl.simulation import FleetResult, simulate
 
 __all__ = ["CountsResult", "FitResult", "FleetResult", "InputError", "__version__", "fit", "fit_counts", "simulate"]
 
 # Imported on first use, so that the command line starts without the scientific stack.
 _HOME = {
-    "fit": "fitting",
-    "FitResult": "result",
-    "simulate": "simulation",
-    "FleetResult": "simulation",
+    "fit": "mdl.fitting",
+    "FitResult": "mdl.result",
+    "simulate": "mdl.simulation",
+    "FleetResult": "mdl.simulation",
     "fit_counts": "counts.fitting",
     "CountsResult": "counts.result",
 }

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gossipfit.count_columns import as_counters, block_sums, companions, counters, live_seconds, weighted_means
 from gossipfit.errors import InputError
-from gossipfit.formula import Design, check_columns, compile_formula, design, model_design
-from gossipfit.formula_parser import parse_formula
+from gossipfit.formulas.design import Design, check_columns, compile_formula, design, model_design
+from gossipfit.formulas.parser import parse_formula
+from gossipfit.reading.count_columns import as_counters, block_sums, companions, counters, live_seconds, weighted_means
 from gossipfit.reading.options import ReadOptions
-from gossipfit.recording import Recording
-from gossipfit.recording_format import is_database
-from gossipfit.table import FilePath, is_words, mask_codes, numbers, read_table, require_columns
-from gossipfit.times import first_midnight, format_time, parse_duration, parse_time, parse_times
+from gossipfit.reading.table import FilePath, is_words, mask_codes, numbers, read_table, require_columns
+from gossipfit.reading.times import first_midnight, format_time, parse_duration, parse_time, parse_times
+from gossipfit.recording.reader import Recording
+from gossipfit.recording.schema import is_database
 from gossipfit_core.blocks import block_start, robust_mean
 from gossipfit_core.model import Model, finite
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gossipfit.bundle import release_files, ulab_names
+from gossipfit.deploy.bundle import release_files, ulab_names
 from gossipfit.deploy.repl import raw_repl
 from gossipfit_boards.virtual import VirtualBoard
 from support.micropython import MicroPythonError

@@ -45,7 +45,7 @@ def test_code_that_boards_do_not_run_is_exempt(tmp_path, capsys):
     ("source", "complaint"),
     [
         ("import functools", "module.py:1: boards have no module functools"),
-        ("import gossipfit.fitting", "no module gossipfit.fitting"),
+        ("import gossipfit.mdl.fitting", "no module gossipfit.mdl.fitting"),
         ("import numpy as np", "no module numpy"),
         ("def f():\n    from typing import Any", "module.py:2: boards have no module typing"),
         ("if name == 'micropython':\n    import hmac", "no module hmac"),

@@ -8,8 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gossipfit import bundle
-from gossipfit.deploy import console, repl
+from gossipfit.deploy import bundle, console, repl
 from gossipfit.deploy.install import install
 from gossipfit.deploy.node import deploy
 from gossipfit.deploy.probe import Facts, probe, require_fit, require_heap

@@ -12,8 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gossipfit import bundle
-from gossipfit.broker_url import parse
+from gossipfit.deploy import bundle
 from gossipfit.deploy.install import HOME, MAIN, release_folder
 from gossipfit.deploy.node import deploy
 from gossipfit.deploy.probe import probe
@@ -23,10 +22,11 @@ from gossipfit.fleet import runtimes
 from gossipfit.fleet.listener import Listener
 from gossipfit.fleet.plan import Plan
 from gossipfit.fleet.settling import Settling
-from gossipfit.fleet_file import load_fleet
-from gossipfit.recorder import Recorder
-from gossipfit.recording import Recording
-from gossipfit.validate import validate
+from gossipfit.fleet_file.loading import load_fleet
+from gossipfit.mqtt.broker_url import parse
+from gossipfit.recording.reader import Recording
+from gossipfit.recording.recorder import Recorder
+from gossipfit.validation.validate import validate
 from gossipfit_core.model import Model
 from shared.test_vectors import assert_matches
 from support import vectors

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from gossipfit import bundle
+from gossipfit.deploy import bundle
 from gossipfit.deploy.repl import raw_repl
 from gossipfit.fleet.runtimes import load
 from gossipfit_boards.virtual import VirtualBoard

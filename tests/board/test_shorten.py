@@ -4,8 +4,8 @@ import ast
 import subprocess
 import sys
 
-from gossipfit.bundle import library_sources
-from gossipfit.shorten import shorten
+from gossipfit.deploy.bundle import library_sources
+from gossipfit.deploy.shorten import shorten
 
 PACKAGE = {
     "pack/__init__.py": "",

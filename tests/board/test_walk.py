@@ -11,7 +11,7 @@ import pytest
 
 from gossipfit.cli import main
 from gossipfit.deploy import broker_log
-from gossipfit.fleet_file import load_fleet
+from gossipfit.fleet_file.loading import load_fleet
 from gossipfit_core import topics
 from support.mosquitto import Mosquitto, find_program
 

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from gossipfit import messages as host_messages
+from gossipfit.recording import messages as host_messages
 from gossipfit_node import drivers, messages
 from gossipfit_node.config import Config, ConfigError
 from gossipfit_node.drivers.catalogue import DRIVERS

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gossipfit.fleet_file_heap import heap_needed
+from gossipfit.fleet_file.heap import heap_needed
 from gossipfit_boards.profiles import PROFILES
 from gossipfit_core import topics
 from gossipfit_core.model import Model

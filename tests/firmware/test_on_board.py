@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from gossipfit.bundle import release_files
+from gossipfit.deploy.bundle import release_files
 from gossipfit.fleet.runtimes import load
 from gossipfit_boards.virtual import VirtualBoard
 from gossipfit_core import topics

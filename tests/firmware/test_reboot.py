@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from gossipfit.broker_url import Broker
-from gossipfit.recorder import Recorder
-from gossipfit.validate import validate
+from gossipfit.mqtt.broker_url import Broker
+from gossipfit.recording.recorder import Recorder
+from gossipfit.validation.validate import validate
 from gossipfit_node import app as node
 from gossipfit_node import backlog, runtime
 from gossipfit_node.tally import Tally

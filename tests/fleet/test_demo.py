@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gossipfit import greenhouse
-from gossipfit.recording import Recording
+from gossipfit.fleet import greenhouse
+from gossipfit.recording.reader import Recording
 from support.fleet import run
 
 ROOT = Path(__file__).parents[2]

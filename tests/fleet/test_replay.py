@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from gossipfit.cli import main
-from gossipfit.recording import Recording
+from gossipfit.recording.reader import Recording
 from support.fleet import TIMEOUT_S, Run, alive, retained_topics, run
 from support.mosquitto import Mosquitto, find_program, free_port
 

@@ -7,11 +7,11 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from gossipfit import greenhouse
-from gossipfit.fitting import fit
-from gossipfit.formula import design
+from gossipfit.fleet import greenhouse
+from gossipfit.formulas.design import design
+from gossipfit.mdl.fitting import fit
+from gossipfit.mdl.result_text import when
 from gossipfit.report import FitView, render
-from gossipfit.result_text import when
 
 NAME = r"<b>=1+1 $\frac$ 温室"
 

@@ -6,8 +6,8 @@ import re
 
 from paho.mqtt import publish
 
-from gossipfit import broker_url
 from gossipfit.deploy import broker_log
+from gossipfit.mqtt import broker_url
 from gossipfit_core import topics
 
 

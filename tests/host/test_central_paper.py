@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from gossipfit.central_paper import MAX_SAMPLES, fit_paper
 from gossipfit.errors import InputError
+from gossipfit.mdl.central_paper import MAX_SAMPLES, fit_paper
 from support.paper import THETA, draw
 
 

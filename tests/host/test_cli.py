@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gossipfit.cli import main, output
+from gossipfit import printing
+from gossipfit.cli import main
 
 RECORDING = Path(__file__).parent / "fixtures" / "recording-v1.sqlite"
 FORMULA = ["--formula", "temperature + `RH (%)` ~ daily(1)", "--node", "mote", "--time", "time"]
@@ -69,9 +70,9 @@ def test_ctrl_c_stops_cleanly(tmp_path):
 
 
 def test_output_is_strict_and_inert(capsys):
-    output.print_json({"a": np.array([1.0, np.nan]), "b": (np.inf, np.int64(2), np.True_)})
+    printing.print_json({"a": np.array([1.0, np.nan]), "b": (np.inf, np.int64(2), np.True_)})
     assert strict(capsys.readouterr().out) == {"a": [1.0, None], "b": [None, 2, True]}
-    output.print_text("\x1b[2J°C")
+    printing.print_text("\x1b[2J°C")
     assert capsys.readouterr().out == "\\x1b[2J°C\n"
 
 

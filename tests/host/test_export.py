@@ -8,8 +8,8 @@ import pytest
 
 from gossipfit.cli import main
 from gossipfit.errors import InputError
-from gossipfit.export import write_table
-from gossipfit.recording import Recording
+from gossipfit.presenting.export import write_table
+from gossipfit.recording.reader import Recording
 from support.nodes import START
 from support.recordings import info, record
 from support.watching import MARKUP, MODEL, NAMES, fleet

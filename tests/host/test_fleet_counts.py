@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gossipfit import radiation
 from gossipfit.cli import main
 from gossipfit.counts_check import text
 from gossipfit.counts_check.comparison import compare
-from gossipfit.formula import compile_formula, design
+from gossipfit.fleet import radiation
+from gossipfit.formulas.design import compile_formula, design
 from gossipfit.logs import load_log
-from gossipfit.refit import fit_design
+from gossipfit.validation.refit import fit_design
 from support import recordings
 
 TRUTH = np.array([20.0, 60.0])  # cpm

@@ -12,11 +12,11 @@ import pytest
 from jinja2 import StrictUndefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from gossipfit import home_assistant
 from gossipfit.cli import main
 from gossipfit.errors import InputError
-from gossipfit.fleet_file import load_fleet
-from gossipfit.mqtt_client import Connection
+from gossipfit.fleet_file import home_assistant
+from gossipfit.fleet_file.loading import load_fleet
+from gossipfit.mqtt.client import Connection
 from gossipfit_core import topics
 from gossipfit_node.app import App
 from support.mosquitto import Mosquitto, find_program

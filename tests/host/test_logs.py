@@ -6,8 +6,8 @@ import pytest
 
 from gossipfit.errors import InputError
 from gossipfit.logs import load_log
-from gossipfit.table import ReadOptions, read_table
-from gossipfit.times import parse_duration, parse_times
+from gossipfit.reading.table import ReadOptions, read_table
+from gossipfit.reading.times import parse_duration, parse_times
 
 MIDNIGHT = 1_079_740_800  # 2004-03-20
 

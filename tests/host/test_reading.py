@@ -10,7 +10,7 @@ from gossipfit.cli import main
 from gossipfit.errors import InputError
 from gossipfit.logs import load_log
 from gossipfit.reading import grid
-from gossipfit.table import ReadOptions, numbers, read_table
+from gossipfit.reading.table import ReadOptions, numbers, read_table
 
 NOON = 1_710_936_000  # 2024-03-20 12:00 UTC
 A, B = "2024-03-20 12:00:00", "2024-03-20 12:01:00"

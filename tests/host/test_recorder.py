@@ -10,11 +10,11 @@ from paho.mqtt import publish
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
-from gossipfit import broker_url
 from gossipfit.errors import InputError
-from gossipfit.formula import compile_formula
-from gossipfit.recorder import Recorder
-from gossipfit.recording import Recording
+from gossipfit.formulas.design import compile_formula
+from gossipfit.mqtt import broker_url
+from gossipfit.recording.reader import Recording
+from gossipfit.recording.recorder import Recorder
 from support.mosquitto import Mosquitto, find_program, free_port
 from support.recordings import FLEET, estimate, info, samples
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from gossipfit.errors import InputError
-from gossipfit.formula import design
+from gossipfit.formulas.design import design
 from gossipfit.timeline import text
 from gossipfit.timeline.episodes import episodes
 from gossipfit.timeline.walk import walk

@@ -11,9 +11,9 @@ import psutil
 import pytest
 
 from gossipfit.cli import main
-from gossipfit.formula import compile_formula
-from gossipfit.recording import Recording
-from gossipfit.recording_format import reading
+from gossipfit.formulas.design import compile_formula
+from gossipfit.recording.reader import Recording
+from gossipfit.recording.schema import reading
 from gossipfit.watch import snapshot
 from gossipfit.watch.recent import Recent
 from gossipfit.watch.terminal import PlainLines

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from gossipfit.bundle import release_files
+from gossipfit.deploy.bundle import release_files
 from gossipfit.deploy.repl import raw_repl
 from gossipfit_boards.virtual import VirtualBoard
 

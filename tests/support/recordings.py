@@ -2,7 +2,7 @@
 
 import json
 
-from gossipfit.recording_writer import RecordingWriter
+from gossipfit.recording.writer import RecordingWriter
 from gossipfit_core import topics
 
 FLEET = "a/b#"

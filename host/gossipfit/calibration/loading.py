@@ -8,7 +8,7 @@ import pandas as pd
 from gossipfit.calibration.series import Series
 from gossipfit.errors import InputError
 from gossipfit.reading.columns import listed
-from gossipfit.table import FilePath, ReadOptions, is_words, numbers, read_table, require_columns
+from gossipfit.reading.table import FilePath, ReadOptions, is_words, numbers, read_table, require_columns
 
 FILE = "file"  # the column in which the reader names each row's file
 

@@ -7,7 +7,7 @@ from gossipfit.calibration.consensus import consensus
 from gossipfit.calibration.series import MIN_READINGS, Series
 from gossipfit.calibration.verdicts import NO_DATA, Sensor, calibrate_each
 from gossipfit.errors import InputError
-from gossipfit.times import format_time
+from gossipfit.reading.times import format_time
 
 
 @dataclass(frozen=True)

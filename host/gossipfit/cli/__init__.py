@@ -12,7 +12,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from gossipfit.cli import output
+from gossipfit import printing
 from gossipfit.errors import InputError
 from gossipfit_core import __version__
 
@@ -83,10 +83,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return status
     except BrokenPipeError:  # as under `| head`; Python would complain again when it flushes on exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return output.PIPE_CLOSED
+        return printing.PIPE_CLOSED
     except (InputError, OSError) as error:
-        output.print_error(str(error), as_json)
-        return output.BAD_INPUT
+        printing.print_error(str(error), as_json)
+        return printing.BAD_INPUT
     except KeyboardInterrupt:
-        output.print_error("interrupted", as_json)
-        return output.INTERRUPTED
+        printing.print_error("interrupted", as_json)
+        return printing.INTERRUPTED

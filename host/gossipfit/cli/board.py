@@ -6,7 +6,8 @@ import functools
 import queue
 from typing import Any
 
-from gossipfit.cli import board_arguments, output
+from gossipfit import printing
+from gossipfit.cli import board_arguments
 from gossipfit.errors import InputError
 
 _POLL_S = 0.5
@@ -27,7 +28,7 @@ def add_parser(subparsers: Any) -> None:
 def run(args: argparse.Namespace) -> int:
     """Run the boards until interrupted, or until one stops."""
     from gossipfit.deploy import virtual
-    from gossipfit.fleet_file import load_fleet
+    from gossipfit.fleet_file.loading import load_fleet
 
     fleet = load_fleet(args.file)
     possible = [name for name, node in fleet.nodes.items() if node.profile.virtual]
@@ -45,10 +46,10 @@ def run(args: argparse.Namespace) -> int:
         boards = {}
         for name in names:
             boards[name] = stack.enter_context(virtual.powered(args.file, name, functools.partial(show, name)))
-            output.progress(f"{name} is on {boards[name].port}")
-        output.progress("Run `gossipfit deploy` in another terminal. Ctrl-C cuts the power.")
+            printing.progress(f"{name} is on {boards[name].port}")
+        printing.progress("Run `gossipfit deploy` in another terminal. Ctrl-C cuts the power.")
         while not (dead := [name for name, board in boards.items() if not board.running]):
             with contextlib.suppress(queue.Empty):
-                output.print_line(lines.get(timeout=_POLL_S))
-    output.progress(f"gossipfit: the virtual board of {dead[0]!r} stopped")
-    return output.BAD_RESULT
+                printing.print_line(lines.get(timeout=_POLL_S))
+    printing.progress(f"gossipfit: the virtual board of {dead[0]!r} stopped")
+    return printing.BAD_RESULT

@@ -4,7 +4,7 @@ import argparse
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from gossipfit.cli import output
+from gossipfit import printing
 from gossipfit.cli.log_arguments import add_reading_arguments, reading_options, report_skipped
 from gossipfit.errors import InputError
 
@@ -31,7 +31,7 @@ def add_parser(subparsers: Any) -> None:
     add("--clock-shift", metavar="DURATION", help="how far the sensors' clock is ahead, as in 2h, -90s or 0")
     add("--channel", metavar="NAME", help="the channel in the lines for fleet.toml (default: by the columns' names)")
     add_reading_arguments(parser)
-    output.add_json_argument(parser)
+    printing.add_json_argument(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -49,14 +49,14 @@ def run(args: argparse.Namespace) -> int:
     result = calibrate(_sensors(args, log, reference), reference, shift)
     channel = args.channel or choice.quantity([*result.sensors, name or "", args.values or ""])
     if args.json:
-        output.print_json(text.to_json(result, name, channel))
+        printing.print_json(text.to_json(result, name, channel))
     else:
-        output.print_text(text.describe(result, name, channel))
-    return output.DONE if any(sensor.line for sensor in result.sensors.values()) else output.BAD_RESULT
+        printing.print_text(text.describe(result, name, channel))
+    return printing.DONE if any(sensor.line for sensor in result.sensors.values()) else printing.BAD_RESULT
 
 
 def _signed_seconds(text: str) -> float:
-    from gossipfit.times import parse_duration
+    from gossipfit.reading.times import parse_duration
 
     amount = text.strip().lstrip("+-")
     if amount in ("0", "0s", "0min", "0h"):
@@ -95,7 +95,7 @@ def _sensors(args: argparse.Namespace, log: "Instruments", reference: "Series | 
         candidates = {name: log.series(name) for name in log.numeric() if name != own}
         names = list(candidates) if log.long else choice.guessed(candidates, reference)
         if others := [name for name in candidates if name not in names]:
-            output.progress(f"Left out, as they seem to measure something else: {listed(others)}. See --sensors.")
+            printing.progress(f"Left out, as they seem to measure something else: {listed(others)}. See --sensors.")
     if not 0 < len(names) <= choice.MAX_SENSORS:
         raise InputError(f"give 1 to {choice.MAX_SENSORS} sensors besides the reference, not {len(names)}")
     return {name: log.series(name) for name in names}

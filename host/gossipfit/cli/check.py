@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gossipfit.cli import output
+from gossipfit import printing
 
 if TYPE_CHECKING:
-    from gossipfit.fleet_file import Fleet
+    from gossipfit.fleet_file.loading import Fleet
 
 
 def add_parser(subparsers: Any) -> None:
@@ -19,28 +19,28 @@ def add_parser(subparsers: Any) -> None:
         epilog="Exit status: 0 no mistake, 2 some.",
     )
     parser.add_argument("file", nargs="?", type=Path, default="fleet.toml", help="default: %(default)s")
-    output.add_json_argument(parser)
+    printing.add_json_argument(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     """Check a fleet file, and say what it describes."""
-    from gossipfit.fleet_file import examine, list_mistakes
+    from gossipfit.fleet_file.loading import examine, list_mistakes
 
     fleet, findings = examine(args.file)
     found = {kind: [{"key": key, "message": text} for key, text in items] for kind, items in vars(findings).items()}
     for key, message in findings.warnings:
-        output.progress(f"Warning: {key}: {message}")
+        printing.progress(f"Warning: {key}: {message}")
     if fleet is None:
-        output.print_error(message := list_mistakes(args.file, findings), as_json=False)
+        printing.print_error(message := list_mistakes(args.file, findings), as_json=False)
         if args.json:
-            output.print_json({"error": message, **found})
-        return output.BAD_INPUT
+            printing.print_json({"error": message, **found})
+        return printing.BAD_INPUT
     summary = _summary(fleet)
     if args.json:
-        output.print_json({**summary, **found})
+        printing.print_json({**summary, **found})
     else:
-        output.print_text(_describe(summary))
-    return output.DONE
+        printing.print_text(_describe(summary))
+    return printing.DONE
 
 
 def _summary(fleet: "Fleet") -> dict[str, Any]:

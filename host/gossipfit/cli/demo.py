@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from gossipfit.cli import output
+from gossipfit import printing
 from gossipfit.cli.fleet_arguments import add_fleet_arguments, run_and_report
 from gossipfit.errors import InputError
 
@@ -25,7 +25,7 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Simulate the day and replay it."""
-    from gossipfit import greenhouse, radiation
+    from gossipfit.fleet import greenhouse, radiation
     from gossipfit.fleet.plan import Plan
     from gossipfit.logs import Log
 
@@ -42,5 +42,5 @@ def run(args: argparse.Namespace) -> int:
         story = f"Simulated a day in a greenhouse. Readings glitch, and one of {len(greenhouse.NODES)} sensors sticks."
     log = Log(frame, formula, node="node", time="time")
     plan = Plan(log.model(), log.node_samples(), args.runtime, args.method)
-    output.progress(story)
+    printing.progress(story)
     return run_and_report(plan, title, args)

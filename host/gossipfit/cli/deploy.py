@@ -4,11 +4,12 @@ import argparse
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from gossipfit.cli import board_arguments, output
+from gossipfit import printing
+from gossipfit.cli import board_arguments
 from gossipfit.errors import InputError
 
 if TYPE_CHECKING:
-    from gossipfit.fleet_file import Fleet
+    from gossipfit.fleet_file.loading import Fleet
 
 _OUTCOMES = {
     "connected": "is running, and connected to the broker",
@@ -38,20 +39,20 @@ def add_parser(subparsers: Any) -> None:
         metavar="SECONDS",
         help="how long a node has to reach the broker (default: 45; 0 does not wait)",
     )
-    output.add_json_argument(parser)
+    printing.add_json_argument(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     """Deploy each node in turn. Ports and files are found for all before any board is touched."""
     from gossipfit.deploy.node import deploy
-    from gossipfit.fleet_file import load_fleet
+    from gossipfit.fleet_file.loading import load_fleet
 
     fleet = load_fleet(args.file)
     ports = _ports(fleet, args)
     files = {name: fleet.node_files(name) for name in ports}
     results = {}
     for name, port in ports.items():
-        output.progress(f"Deploying {name}.")
+        printing.progress(f"Deploying {name}.")
         results[name] = result = deploy(
             port,
             fleet.nodes[name].profile,
@@ -60,14 +61,14 @@ def run(args: argparse.Namespace) -> int:
             replace=args.replace,
             heap_needed=fleet.heap_needed(),
             wait_s=args.wait,
-            progress=lambda line: output.progress(f"  {line}"),
+            progress=lambda line: printing.progress(f"  {line}"),
         )
         if not args.json:
-            output.print_line(f"{name}: release {result.release} {_OUTCOMES[result.state]}.")
+            printing.print_line(f"{name}: release {result.release} {_OUTCOMES[result.state]}.")
     if args.json:
-        output.print_json({"nodes": {name: asdict(result) for name, result in results.items()}})
+        printing.print_json({"nodes": {name: asdict(result) for name, result in results.items()}})
     good = not args.wait or all(result.state == "connected" for result in results.values())
-    return output.DONE if good else output.BAD_RESULT
+    return printing.DONE if good else printing.BAD_RESULT
 
 
 def _ports(fleet: "Fleet", args: argparse.Namespace) -> dict[str, str]:
@@ -84,7 +85,7 @@ def _ports(fleet: "Fleet", args: argparse.Namespace) -> dict[str, str]:
         if not names:
             raise InputError(f"name the node whose board is plugged in: one of {others}")
         if others:
-            output.progress(f"These nodes have no port, so plug each in and deploy it by name: {others}.")
+            printing.progress(f"These nodes have no port, so plug each in and deploy it by name: {others}.")
     ports = {name: fleet.nodes[name].port or node_port(args.file, name, fleet.nodes[name].profile) for name in names}
     for name, port in ports.items():
         if (first := next(other for other in ports if ports[other] == port)) != name:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from gossipfit.cli import output
+from gossipfit import printing
 
 
 def add_parser(subparsers: Any) -> None:
@@ -18,23 +18,23 @@ def add_parser(subparsers: Any) -> None:
     parser.add_argument("out", type=Path, metavar="OUT", help="a name that ends in .csv or .parquet")
     parser.add_argument("--model", type=int, metavar="ID", help="one of its models (default: what most nodes run)")
     parser.add_argument("--force", action="store_true", help="replace OUT if it exists")
-    output.add_json_argument(parser)
+    printing.add_json_argument(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     """Export a recording."""
-    from gossipfit.export import check_target, write_table
-    from gossipfit.recording import Recording
-    from gossipfit.recording_table import flagged_samples
+    from gossipfit.presenting.export import check_target, write_table
+    from gossipfit.recording.reader import Recording
+    from gossipfit.recording.table import flagged_samples
 
     recording = Recording(args.recording, args.model)
     check_target(args.out, overwrite=args.force, inputs=[args.recording])
     if len(models := recording.models()) > 1:
-        output.progress(f"Using model {recording.model.id} of {', '.join(map(str, models))}; choose with --model.")
+        printing.progress(f"Using model {recording.model.id} of {', '.join(map(str, models))}; choose with --model.")
     table = flagged_samples(recording)
     write_table(table, args.out, overwrite=args.force, inputs=[args.recording])
     if args.json:
-        output.print_json({"file": str(args.out), "rows": len(table), "model_id": recording.model.id})
+        printing.print_json({"file": str(args.out), "rows": len(table), "model_id": recording.model.id})
     else:
-        output.print_text(f"Wrote {len(table):,} samples to {args.out}.")
-    return output.DONE
+        printing.print_text(f"Wrote {len(table):,} samples to {args.out}.")
+    return printing.DONE

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gossipfit.cli import output
+from gossipfit import printing
 from gossipfit.cli.log_arguments import add_log_arguments, log_from_arguments, node_labels
 from gossipfit.errors import InputError
 
@@ -12,9 +12,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from gossipfit.counts_check.comparison import Comparison, NotRun
-    from gossipfit.formula import Design
+    from gossipfit.formulas.design import Design
     from gossipfit.logs import Log
-    from gossipfit.result import FitResult
+    from gossipfit.mdl.result import FitResult
 
 
 def add_parser(subparsers: Any) -> None:
@@ -32,12 +32,12 @@ def add_parser(subparsers: Any) -> None:
     parser.add_argument("--report", type=Path, metavar="FILE", help="write the report to this .html file")
     parser.add_argument("--rows", type=Path, metavar="FILE", help="write the rows and their flags, as .csv or .parquet")
     parser.add_argument("--force", action="store_true", help="replace the files of --report and --rows if they exist")
-    output.add_json_argument(parser)
+    printing.add_json_argument(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     """Fit a log, as a whole or window by window."""
-    from gossipfit.times import parse_duration
+    from gossipfit.reading.times import parse_duration
 
     length = None if args.window is None else parse_duration(args.window)
     if length is not None and args.method == "paper":
@@ -45,21 +45,21 @@ def run(args: argparse.Namespace) -> int:
     _check_files(args)
     log = log_from_arguments(args, args.sample)
     design = log.design()
-    output.progress(f"Fitting {_extent(log, design)}.")
+    printing.progress(f"Fitting {_extent(log, design)}.")
     answered = _whole(log, design, args) if length is None else _in_windows(log, design, length, args)
-    return output.DONE if answered else output.BAD_RESULT
+    return printing.DONE if answered else printing.BAD_RESULT
 
 
 def _whole(log: "Log", design: "Design", args: argparse.Namespace) -> bool:
     """Make one fit, give its results, and return whether it has an answer."""
     import numpy as np
 
-    from gossipfit import result_text
-    from gossipfit.fit_output import fit_json
-    from gossipfit.fit_rows import fit_columns
-    from gossipfit.model_words import sentences
-    from gossipfit.refit import fit_design
-    from gossipfit.verdict_words import advice
+    from gossipfit.mdl import result_text
+    from gossipfit.mdl.verdict_words import advice
+    from gossipfit.presenting.fit_json import fit_json
+    from gossipfit.presenting.fit_rows import fit_columns
+    from gossipfit.presenting.model_words import sentences
+    from gossipfit.validation.refit import fit_design
 
     labels = node_labels(log)
     result = fit_design(design, labels, args.method)
@@ -87,14 +87,14 @@ def _whole(log: "Log", design: "Design", args: argparse.Namespace) -> bool:
 
 def _in_windows(log: "Log", design: "Design", length: int, args: argparse.Namespace) -> bool:
     """Walk through the log, give the timeline, and return whether any window has an answer."""
-    from gossipfit.fit_rows import timeline_columns
+    from gossipfit.presenting.fit_rows import timeline_columns
     from gossipfit.timeline import text
     from gossipfit.timeline.walk import walk
 
     if log.block_s is not None and length % log.block_s:
         raise InputError("--window must be a whole number of the blocks of --every")
     if args.counts:
-        output.progress("Poisson EP is not run with --window: the timeline is that of the rates.")
+        printing.progress("Poisson EP is not run with --window: the timeline is that of the rates.")
     timeline = walk(design, node_labels(log), length, _progress)
     if args.rows:
         _write_rows(log, timeline_columns(log, design, timeline), args)
@@ -112,7 +112,7 @@ def _in_windows(log: "Log", design: "Design", length: int, args: argparse.Namesp
 def _progress(done: int, total: int) -> None:
     """Speak at each tenth of the way."""
     if done * 10 // total > (done - 1) * 10 // total:
-        output.progress(f"Window {done} of {total}")
+        printing.progress(f"Window {done} of {total}")
 
 
 def _print(printed: dict[str, Any], text: str, log: "Log", design: "Design", args: argparse.Namespace) -> None:
@@ -121,18 +121,18 @@ def _print(printed: dict[str, Any], text: str, log: "Log", design: "Design", arg
     notes = _notes(log, design)
     if args.json:
         for note in notes:
-            output.progress(note)
+            printing.progress(note)
         counted = {"rows_outside_range": log.rows_outside, "readings_dropped": log.readings_dropped}
-        output.print_json({**printed, **counted, "left_out": _left_out(log, design), **files})
+        printing.print_json({**printed, **counted, "left_out": _left_out(log, design), **files})
     else:
         notes += [f"{name.capitalize()}: {path}" for name, path in files.items()]
-        output.print_text("\n".join([text, "", *notes]).rstrip())
+        printing.print_text("\n".join([text, "", *notes]).rstrip())
 
 
 def _check_files(args: argparse.Namespace) -> None:
     """Refuse a file that cannot be written now, not after the fit."""
     if args.rows:
-        from gossipfit.export import check_target
+        from gossipfit.presenting.export import check_target
 
         check_target(args.rows, overwrite=args.force, inputs=args.files)
     if args.report:
@@ -142,8 +142,8 @@ def _check_files(args: argparse.Namespace) -> None:
 
 
 def _write_rows(log: "Log", columns: "pd.DataFrame", args: argparse.Namespace) -> None:
-    from gossipfit.export import write_table
-    from gossipfit.fit_rows import annotated
+    from gossipfit.presenting.export import write_table
+    from gossipfit.presenting.fit_rows import annotated
 
     rows = log
     if log.block_s is not None:  # the blocks have replaced the user's rows
@@ -166,14 +166,14 @@ def _compare(
     log: "Log", design: "Design", result: "FitResult", args: argparse.Namespace
 ) -> "Comparison | NotRun | None":
     """Poisson EP, if there are counters. Boards are shown when the fit is of their model and their own samples."""
-    from gossipfit.count_columns import counters
+    from gossipfit.reading.count_columns import counters
 
     if not counters(log.frame, design.responses):
         return None  # before the imports below, which are slow
     from gossipfit.counts_check.boards import boards_of
     from gossipfit.counts_check.comparison import NotRun, compare
     from gossipfit.counts_check.text import not_run
-    from gossipfit.recording import Recording
+    from gossipfit.recording.reader import Recording
 
     labels, boards = node_labels(log), None
     node = None if labels is None else labels[design.rows]
@@ -184,13 +184,13 @@ def _compare(
         if args.counts:
             raise InputError(counts.reason)
         if args.json:
-            output.progress(not_run(counts))
+            printing.progress(not_run(counts))
     return counts
 
 
 def _extent(log: "Log", design: "Design") -> str:
     """What goes into the fit. The span of time shows at a glance whether times were read rightly."""
-    from gossipfit.times import format_time
+    from gossipfit.reading.times import format_time
 
     text = f"{design.rows_used} {'rows' if log.block_s is None else 'blocks'}"
     if design.times is not None:

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from gossipfit.cli import output
+from gossipfit import printing
 from gossipfit.errors import InputError
 from gossipfit_boards.profiles import PROFILES
 
@@ -23,7 +23,7 @@ def add_parser(subparsers: Any) -> None:
     parser.add_argument("--port", help="an ESP32's serial port (default: the one on USB)")
     parser.add_argument("--drive", type=Path, help="a Pico's boot drive (default: the one that is mounted)")
     parser.add_argument("--yes", action="store_true", help="do not ask before erasing")
-    output.add_json_argument(parser)
+    printing.add_json_argument(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -44,18 +44,18 @@ def run(args: argparse.Namespace) -> int:
         _confirm(f"This erases the whole flash of the board on {target}: its firmware and every file.", args.yes)
         flashing.write_esp(args.image, profile, target)
     if args.json:
-        output.print_json({"board": profile.name, "target": target, "bytes": len(image)})
+        printing.print_json({"board": profile.name, "target": target, "bytes": len(image)})
     else:
-        output.print_text(f"Wrote {args.image} to {target}. Next: gossipfit deploy NODE")
-    return output.DONE
+        printing.print_text(f"Wrote {args.image} to {target}. Next: gossipfit deploy NODE")
+    return printing.DONE
 
 
 def _confirm(warning: str, yes: bool) -> None:
-    output.progress(warning)
+    printing.progress(warning)
     if yes:
         return
     if sys.stdin.isatty():
-        output.progress("Type yes to go on:")
+        printing.progress("Type yes to go on:")
         if sys.stdin.readline().strip().lower() in ("y", "yes"):
             return
     raise InputError("nothing was written. --yes goes on without asking.")

@@ -7,9 +7,9 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gossipfit import broker_url
-from gossipfit.cli import output
+from gossipfit import printing
 from gossipfit.errors import InputError
+from gossipfit.mqtt import broker_url
 
 if TYPE_CHECKING:
     from gossipfit.fleet.plan import Plan
@@ -48,7 +48,7 @@ def add_fleet_arguments(parser: argparse.ArgumentParser, default_out: str) -> No
         metavar="SECONDS",
         help="give up if the fleet has not settled after this long (default: %(default)s)",
     )
-    output.add_json_argument(parser)
+    printing.add_json_argument(parser)
 
 
 def seconds(text: str) -> float:
@@ -63,24 +63,24 @@ def run_and_report(plan: "Plan", title: str, args: argparse.Namespace) -> int:
     from gossipfit.fleet import folder
     from gossipfit.fleet.errors import FleetError
     from gossipfit.fleet.run import run_fleet
-    from gossipfit.validation_text import describe, notes
+    from gossipfit.validation.text import describe, notes
 
     broker = broker_from_arguments(args)
     if broker is not None and broker.tls and args.runtime == "micropython":
         raise InputError("the virtual board has no TLS: use mqtt://, or --runtime cpython")
     try:
-        validation = run_fleet(plan, broker, args.out, title, args.timeout, output.progress)
+        validation = run_fleet(plan, broker, args.out, title, args.timeout, printing.progress)
     except FleetError as error:
-        output.print_error(str(error), args.json)
-        return output.BAD_RESULT
+        printing.print_error(str(error), args.json)
+        return printing.BAD_RESULT
     report, recording = args.out / folder.REPORT, args.out / folder.RECORDING
     if args.json:
         for note in notes(validation):
-            output.progress(note)
-        output.print_json({**validation.to_json(), "report": str(report), "recording": str(recording)})
+            printing.progress(note)
+        printing.print_json({**validation.to_json(), "report": str(report), "recording": str(recording)})
     else:
-        output.print_text(f"{describe(validation)}\n\nReport:    {report}\nRecording: {recording}")
-    return output.DONE if validation.agree else output.BAD_RESULT
+        printing.print_text(f"{describe(validation)}\n\nReport:    {report}\nRecording: {recording}")
+    return printing.DONE if validation.agree else printing.BAD_RESULT
 
 
 def broker_from_arguments(args: argparse.Namespace) -> broker_url.Broker | None:
@@ -92,7 +92,7 @@ def broker_from_arguments(args: argparse.Namespace) -> broker_url.Broker | None:
         return None
     broker, password = dataclasses.replace(broker, ca=args.ca), os.environ.get(PASSWORD_VARIABLE)
     if broker.password is not None:
-        output.progress(f"Other users' `ps` shows a password in --broker. Put it in {PASSWORD_VARIABLE} instead.")
+        printing.progress(f"Other users' `ps` shows a password in --broker. Put it in {PASSWORD_VARIABLE} instead.")
     if not password or broker.password is not None:
         return broker
     if broker.username is None:

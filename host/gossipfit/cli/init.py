@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from gossipfit import fleet_file_template as template
-from gossipfit.cli import output
+from gossipfit import printing
 from gossipfit.errors import InputError
+from gossipfit.fleet_file import template
 from gossipfit_boards.profiles import PROFILES
 
 
@@ -20,12 +20,12 @@ def add_parser(subparsers: Any) -> None:
         description="Write a commented fleet.toml, and a secrets.toml that git ignores. Nothing is overwritten.",
     )
     parser.add_argument("folder", nargs="?", type=Path, default=".", help="default: the current folder")
-    output.add_json_argument(parser)
+    printing.add_json_argument(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     """Write the files. The fleet file comes last, so that a run that failed can be repeated."""
-    from gossipfit.fleet_file_table import SECRETS_FILE
+    from gossipfit.fleet_file.table import SECRETS_FILE
 
     fleet, secrets, ignore = (args.folder / name for name in ("fleet.toml", SECRETS_FILE, ".gitignore"))
     if os.path.lexists(fleet):
@@ -33,16 +33,16 @@ def run(args: argparse.Namespace) -> int:
     args.folder.mkdir(parents=True, exist_ok=True)
     written = [ignore] if _add_line(ignore, SECRETS_FILE.encode()) else []
     if os.path.lexists(secrets):
-        output.progress(f"Keeping the existing {secrets}.")
+        printing.progress(f"Keeping the existing {secrets}.")
     else:
         written.append(_create(secrets, template.SECRETS, 0o600))
     boards = ", ".join(name for name, profile in PROFILES.items() if not profile.virtual)
     written.append(_create(fleet, template.FLEET.substitute(today=datetime.now(UTC).date(), boards=boards), 0o666))
     if args.json:
-        output.print_json({"written": [str(path) for path in written]})
+        printing.print_json({"written": [str(path) for path in written]})
     else:
-        output.print_text(f"Wrote {', '.join(map(str, written))}.\nNext: edit {fleet}, then run `gossipfit check`.")
-    return output.DONE
+        printing.print_text(f"Wrote {', '.join(map(str, written))}.\nNext: edit {fleet}, then run `gossipfit check`.")
+    return printing.DONE
 
 
 def _create(path: Path, text: str, mode: int) -> Path:

@@ -5,7 +5,7 @@ import re
 from dataclasses import fields
 from typing import TYPE_CHECKING
 
-from gossipfit.cli import output
+from gossipfit import printing
 from gossipfit.reading.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def reading_options(args: argparse.Namespace) -> ReadOptions:
 def report_skipped(skipped: dict[str, int]) -> None:
     """Say how many rows the reader passed over, and why."""
     if skipped:
-        output.progress("Skipped rows: " + ", ".join(f"{count} {reason}" for reason, count in skipped.items()) + ".")
+        printing.progress("Skipped rows: " + ", ".join(f"{count} {reason}" for reason, count in skipped.items()) + ".")
 
 
 def _names(text: str) -> list[str]:

@@ -5,7 +5,8 @@ import contextlib
 import math
 from typing import Any
 
-from gossipfit.cli import board_arguments, output
+from gossipfit import printing
+from gossipfit.cli import board_arguments
 from gossipfit.errors import InputError
 
 
@@ -28,7 +29,7 @@ def add_parser(subparsers: Any) -> None:
 def run(args: argparse.Namespace) -> int:
     """Print lines as they come."""
     from gossipfit.deploy import broker_log, console, ports, repl
-    from gossipfit.fleet_file import load_fleet
+    from gossipfit.fleet_file.loading import load_fleet
 
     port = args.port
     if not port:
@@ -43,8 +44,8 @@ def run(args: argparse.Namespace) -> int:
         lines = console.follow(repl.open_port(port), args.seconds)
     else:
         lines = broker_log.follow(fleet.broker, fleet.name, names, args.seconds)
-    output.progress(f"Listening to {port or fleet.broker}. Ctrl-C stops.")
+    printing.progress(f"Listening to {port or fleet.broker}. Ctrl-C stops.")
     with contextlib.closing(lines):
         for line in lines:
-            output.print_line(line)
-    return output.DONE
+            printing.print_line(line)
+    return printing.DONE

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gossipfit.cli import output
+from gossipfit import printing
 from gossipfit.cli.fleet_arguments import add_fleet_arguments, run_and_report
 from gossipfit.cli.log_arguments import add_log_arguments, log_from_arguments, node_labels
 from gossipfit.errors import InputError
@@ -41,15 +41,15 @@ def run(args: argparse.Namespace) -> int:
     if args.counts:
         _refuse_what_ep_cannot_take(log)
     count = sum(map(len, plan.samples.values()))
-    output.progress(f"Read {count} samples from {len(plan.samples)} nodes.")
+    printing.progress(f"Read {count} samples from {len(plan.samples)} nodes.")
     if skipped := log.rows_skipped + len(log.frame) - count:
-        output.progress(f"Skipped {skipped} with no time, no node or nothing to fit.")
+        printing.progress(f"Skipped {skipped} with no time, no node or nothing to fit.")
     return run_and_report(plan, "Replay of " + ", ".join(Path(file).name for file in args.files), args)
 
 
 def _refuse_collinear(log: "Log") -> None:
     """Boards take a collinear model for one that needs more data, and would stay warming up to the end."""
-    from gossipfit.refit import fit_design
+    from gossipfit.validation.refit import fit_design
     from gossipfit_core.estimate import COLLINEAR
 
     result = fit_design(log.design(), node_labels(log), "robust")
@@ -69,7 +69,7 @@ def _refuse_what_ep_cannot_take(log: "Log") -> None:
 
 def _window(text: str | None, block_s: int | None) -> tuple[int | None, int]:
     """Read --window as a number of samples, with the length of a block if samples are also to age out."""
-    from gossipfit.times import parse_duration
+    from gossipfit.reading.times import parse_duration
 
     if text is None:
         return None, 0

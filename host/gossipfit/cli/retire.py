@@ -3,7 +3,8 @@
 import argparse
 from typing import Any
 
-from gossipfit.cli import board_arguments, output
+from gossipfit import printing
+from gossipfit.cli import board_arguments
 
 
 def add_parser(subparsers: Any) -> None:
@@ -16,21 +17,21 @@ def add_parser(subparsers: Any) -> None:
     parser.add_argument("node", metavar="NODE", help="its name, which need no longer be in the fleet file")
     board_arguments.add_fleet_file(parser)
     parser.add_argument("--force", action="store_true", help="retire it even though its status is online")
-    output.add_json_argument(parser)
+    printing.add_json_argument(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     """Retire a node."""
-    from gossipfit.fleet_file import load_broker, load_discovery_prefix
-    from gossipfit.retire import retire
+    from gossipfit.fleet_file.loading import load_broker, load_discovery_prefix
+    from gossipfit.mqtt.retire import retire
 
     fleet, broker = load_broker(args.file)
     cleared = retire(broker, fleet, args.node, args.force, load_discovery_prefix(args.file))
     if args.json:
-        output.print_json({"node": args.node, "cleared": cleared})
+        printing.print_json({"node": args.node, "cleared": cleared})
     else:
-        output.print_text(
+        printing.print_text(
             f"Retired {args.node!r}: cleared {', '.join(cleared)}.\n"
             f"If it is still in {args.file} or in the broker's password file, remove it there too."
         )
-    return output.DONE
+    return printing.DONE

@@ -5,7 +5,7 @@ import math
 from pathlib import Path
 from typing import Any
 
-from gossipfit.cli import output
+from gossipfit import printing
 from gossipfit.errors import InputError
 
 
@@ -27,7 +27,7 @@ def add_parser(subparsers: Any) -> None:
     add("--calibration", type=_polynomial, metavar="A,B,C", help="keV = A + B ch + C ch^2, for files with no energies")
     add("--plot", type=Path, metavar="FILE", help="PNG, SVG or PDF (default: NAME-unmix.png in the current folder)")
     add("--no-plot", action="store_true", help="write no plot")
-    output.add_json_argument(parser)
+    printing.add_json_argument(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -44,20 +44,20 @@ def run(args: argparse.Namespace) -> int:
 
     inputs = read_inputs(args.file, args.template, args.background, dict(args.live_time), args.calibration)
     plot = None if args.no_plot else plot_path(args.plot, args.file)
-    output.progress(f"Fitting {args.file}.")
+    printing.progress(f"Fitting {args.file}.")
     result = unmix(inputs, args.continuum, args.knots)
     if plot:
         try:
             write_plot(result, plot)
-            output.progress(f"Wrote {plot}.")
+            printing.progress(f"Wrote {plot}.")
         except OSError as error:  # the numbers are still worth printing
-            output.progress(f"Cannot write {plot}: {error.strerror}. Give --plot another place.")
+            printing.progress(f"Cannot write {plot}: {error.strerror}. Give --plot another place.")
             plot = None
     if args.json:
-        output.print_json({**as_json(result), "plot": plot and str(plot)})
+        printing.print_json({**as_json(result), "plot": plot and str(plot)})
     else:
-        output.print_text(as_text(result))
-    return output.DONE if result.weights.converged else output.BAD_RESULT
+        printing.print_text(as_text(result))
+    return printing.DONE if result.weights.converged else printing.BAD_RESULT
 
 
 def _numbers(text: str, separator: str) -> list[float]:

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from gossipfit.cli import output
+from gossipfit import printing
 
 
 def add_parser(subparsers: Any) -> None:
@@ -16,27 +16,27 @@ def add_parser(subparsers: Any) -> None:
     )
     parser.add_argument("recording", metavar="RECORDING", help="a recording, which may still be being written")
     parser.add_argument("--model", type=int, metavar="ID", help="one of its models (default: what most nodes run)")
-    output.add_json_argument(parser)
+    printing.add_json_argument(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     """Validate a recording."""
-    from gossipfit.recording import Recording
-    from gossipfit.validate import validate
-    from gossipfit.validation_text import describe, notes
+    from gossipfit.recording.reader import Recording
+    from gossipfit.validation.text import describe, notes
+    from gossipfit.validation.validate import validate
 
     recording = Recording(args.recording, args.model)
     if drops := recording.drops():
-        output.progress("The recorder dropped messages: " + ", ".join(f"{n} {reason}" for reason, n in drops.items()))
+        printing.progress("The recorder dropped messages: " + ", ".join(f"{n} {reason}" for reason, n in drops.items()))
     if len(models := recording.models()) > 1:
-        output.progress(f"Using model {recording.model.id} of {', '.join(map(str, models))}; choose with --model.")
+        printing.progress(f"Using model {recording.model.id} of {', '.join(map(str, models))}; choose with --model.")
     validation = validate(recording)
     if not args.json:
-        output.print_text(describe(validation))
+        printing.print_text(describe(validation))
     else:
         for note in notes(validation):
-            output.progress(note)
+            printing.progress(note)
         if validation.cannot_check:
-            output.progress(f"gossipfit cannot check this fleet: {validation.cannot_check}.")
-        output.print_json(validation.to_json())
-    return output.DONE if validation.agree else output.BAD_RESULT
+            printing.progress(f"gossipfit cannot check this fleet: {validation.cannot_check}.")
+        printing.print_json(validation.to_json())
+    return printing.DONE if validation.agree else printing.BAD_RESULT

@@ -5,9 +5,10 @@ import math
 from pathlib import Path
 from typing import Any
 
-from gossipfit.broker_url import Broker
-from gossipfit.cli import board_arguments, fleet_arguments, output
+from gossipfit import printing
+from gossipfit.cli import board_arguments, fleet_arguments
 from gossipfit.errors import InputError
+from gossipfit.mqtt.broker_url import Broker
 
 _MAX_NAME_BYTES = 64
 
@@ -42,7 +43,7 @@ def add_parser(subparsers: Any) -> None:
     parser.add_argument(
         "--seconds", type=board_arguments.seconds, default=math.inf, help="stop after this long (default: at Ctrl-C)"
     )
-    output.add_json_argument(parser)
+    printing.add_json_argument(parser)
 
 
 def port(text: str) -> int:
@@ -58,16 +59,16 @@ def run(args: argparse.Namespace) -> int:
 
     fleet, broker = _source(args)
     watch(broker, fleet, args.recording, None if args.no_page else args.port, args.seconds, quiet=args.json)
-    output.progress(f"Stopped. The recording is {args.recording}.")
+    printing.progress(f"Stopped. The recording is {args.recording}.")
     if args.json:
         from gossipfit.watch.snapshot import take
 
-        output.print_json({**take(args.recording), "recording": str(args.recording)})
-    return output.DONE
+        printing.print_json({**take(args.recording), "recording": str(args.recording)})
+    return printing.DONE
 
 
 def _source(args: argparse.Namespace) -> tuple[str, Broker]:
-    from gossipfit.fleet_file import load_broker
+    from gossipfit.fleet_file.loading import load_broker
 
     broker = fleet_arguments.broker_from_arguments(args)
     if broker and not args.fleet.lower().endswith(".toml"):

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gossipfit.formula import Design
-from gossipfit.recording import Message, Recording
+from gossipfit.formulas.design import Design
+from gossipfit.recording.reader import Message, Recording
 from gossipfit_core import topics
 
 

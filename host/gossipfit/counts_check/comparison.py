@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gossipfit.count_columns import counters
 from gossipfit.counts_check.boards import Boards
 from gossipfit.counts_check.measurements import measurements
 from gossipfit.counts_check.poisson import PoissonFit, fit_poisson
 from gossipfit.errors import InputError
-from gossipfit.fitting import fit
-from gossipfit.formula import Design
-from gossipfit.result import FitResult
+from gossipfit.formulas.design import Design
+from gossipfit.mdl.fitting import fit
+from gossipfit.mdl.result import FitResult
+from gossipfit.reading.count_columns import counters
 
 ANOMALY_PROB = 0.5  # above which EP is said to flag a sample
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from gossipfit.count_columns import COUNT, LIVE, counters, require_whole
 from gossipfit.errors import InputError
-from gossipfit.formula import Design
-from gossipfit.table import numbers
+from gossipfit.formulas.design import Design
+from gossipfit.reading.count_columns import COUNT, LIVE, counters, require_whole
+from gossipfit.reading.table import numbers
 
 _CALIBRATION_TOLERANCE = 1e-4  # of the largest rate: boards work in float32, and logs are rounded
 

@@ -9,7 +9,7 @@ import gossipfit
 from gossipfit.counts_check.efficiencies import fit_efficiencies
 from gossipfit.counts_check.measurements import Measurements, rows_by
 from gossipfit.errors import InputError
-from gossipfit.result import FitResult
+from gossipfit.mdl.result import FitResult
 from gossipfit_core.estimate import COLLINEAR
 
 _FEW_COUNTS = 5  # in a sample. Below this a healthy tube repeats itself, and Gaussian verdicts mean little.

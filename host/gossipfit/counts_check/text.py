@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gossipfit.counts_check.comparison import Comparison, NotRun
-from gossipfit.result_text import when
+from gossipfit.mdl.result_text import when
 from gossipfit_core.estimate import NO_MAJORITY
 
 MOST_LISTED = 10

@@ -9,8 +9,8 @@ from typing import Any
 
 from paho.mqtt.client import MQTTMessage
 
-from gossipfit.broker_url import Broker
-from gossipfit.mqtt_client import Connection
+from gossipfit.mqtt.broker_url import Broker
+from gossipfit.mqtt.client import Connection
 from gossipfit_core import topics
 
 _KINDS = (topics.LOG, topics.STATUS, topics.ESTIMATE)

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Mapping
 from pathlib import PurePosixPath
 
-from gossipfit import bundle
+from gossipfit.deploy import bundle
 from gossipfit.deploy.session import CommandError, Session
 from gossipfit.errors import InputError
 

@@ -4,8 +4,7 @@ import contextlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from gossipfit import bundle
-from gossipfit.deploy import console
+from gossipfit.deploy import bundle, console
 from gossipfit.deploy.install import holder, install
 from gossipfit.deploy.probe import probe, require_fit, require_heap
 from gossipfit.deploy.session import stopped

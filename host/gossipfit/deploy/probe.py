@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from gossipfit import bundle
+from gossipfit.deploy import bundle
 from gossipfit.deploy.session import Session
 from gossipfit.errors import InputError
 from gossipfit_boards.profiles import PROFILES, Profile

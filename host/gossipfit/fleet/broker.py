@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import amqtt.broker
 from amqtt.adapters import StreamReaderAdapter, StreamWriterAdapter
 
-from gossipfit.broker_url import Broker
+from gossipfit.mqtt.broker_url import Broker
 
 _LOOPBACK = "127.0.0.1"
 _STOP_S = 10.0

@@ -8,8 +8,8 @@ from typing import Self
 
 from paho.mqtt.client import MQTTMessage
 
-from gossipfit.broker_url import Broker
-from gossipfit.mqtt_client import ANSWER_S, Connection
+from gossipfit.mqtt.broker_url import Broker
+from gossipfit.mqtt.client import ANSWER_S, Connection
 from gossipfit_core import topics
 
 

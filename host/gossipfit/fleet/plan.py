@@ -6,8 +6,8 @@ import secrets
 from dataclasses import dataclass, field
 from typing import Any
 
-from gossipfit.broker_url import Broker
 from gossipfit.errors import InputError
+from gossipfit.mqtt.broker_url import Broker
 from gossipfit_core import paper_node, wire
 from gossipfit_core.model import Model
 from gossipfit_node import config, replay

@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from gossipfit.broker_url import Broker
 from gossipfit.fleet import folder, runtimes
 from gossipfit.fleet.broker import embedded_broker
 from gossipfit.fleet.listener import Listener
 from gossipfit.fleet.plan import Plan
 from gossipfit.fleet.waiting import wait_until_settled
-from gossipfit.recorder import Recorder
-from gossipfit.recording import Recording
+from gossipfit.mqtt.broker_url import Broker
+from gossipfit.recording.reader import Recording
+from gossipfit.recording.recorder import Recorder
 from gossipfit.report.recorded import render_recording
-from gossipfit.validate import Validation, validate
+from gossipfit.validation.validate import Validation, validate
 
 Progress = Callable[[str], None]
 

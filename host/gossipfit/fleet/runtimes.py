@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from gossipfit import bundle
+from gossipfit.deploy import bundle
 from gossipfit.deploy.install import install, release_folder
 from gossipfit.deploy.session import stopped
 from gossipfit_boards.virtual import VirtualBoard

@@ -8,8 +8,8 @@ from gossipfit.fleet.listener import Listener
 from gossipfit.fleet.plan import Plan
 from gossipfit.fleet.runtimes import Node
 from gossipfit.fleet.settling import Estimates, Settling
-from gossipfit.recorder import Recorder
-from gossipfit.recording import Recording
+from gossipfit.recording.reader import Recording
+from gossipfit.recording.recorder import Recorder
 from gossipfit_node import config
 
 _POLL_S = 0.1

@@ -1,1 +1,1 @@
-"""The steps from a log as it was saved to a table. `gossipfit.table.read_table` joins them."""
+"""The steps from a log as it was saved to a table. `gossipfit.reading.table.read_table` joins them."""

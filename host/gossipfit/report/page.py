@@ -11,11 +11,11 @@ import numpy as np
 
 from gossipfit.counts_check import text
 from gossipfit.counts_check.comparison import Comparison, NotRun
-from gossipfit.model_words import sentences
+from gossipfit.mdl.result_text import when
+from gossipfit.mdl.verdict_words import advice, natural, shown_state
+from gossipfit.presenting.model_words import sentences
 from gossipfit.report import figures
 from gossipfit.report.views import FitView, FleetView
-from gossipfit.result_text import when
-from gossipfit.verdict_words import advice, natural, shown_state
 
 _MOST_DIFFERING = 25
 

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 
-from gossipfit.recording import Recording
-from gossipfit.refit import refit_all
+from gossipfit.recording.reader import Recording
 from gossipfit.report.page import render
 from gossipfit.report.views import BoardView, FitView, FleetView
-from gossipfit.validate import Validation
-from gossipfit.validation_text import notes
+from gossipfit.validation.refit import refit_all
+from gossipfit.validation.text import notes
+from gossipfit.validation.validate import Validation
 
 
 def render_recording(title: str, recording: Recording, validation: Validation) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gossipfit.model_words import levels
+from gossipfit.presenting.model_words import levels
 from gossipfit.report import figures
 from gossipfit.report.page import template
 from gossipfit.timeline import text

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from gossipfit.formula import Design
-from gossipfit.result import FitResult
+from gossipfit.formulas.design import Design
+from gossipfit.mdl.result import FitResult
 
 
 @dataclass(frozen=True)

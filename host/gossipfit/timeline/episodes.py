@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import groupby
 
+from gossipfit.mdl.verdict_words import TROUBLE
 from gossipfit.timeline.walk import Timeline, Window
-from gossipfit.verdict_words import TROUBLE
 from gossipfit_core.verdicts import HEALTHY, NOISY
 
 

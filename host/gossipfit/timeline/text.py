@@ -3,11 +3,11 @@
 from dataclasses import asdict
 from typing import Any
 
-from gossipfit.model_words import levels
-from gossipfit.result_text import shortened, when
+from gossipfit.mdl.result_text import shortened, when
+from gossipfit.mdl.verdict_words import LEFT_OUT, NOT_JUDGED, advice, listed
+from gossipfit.presenting.model_words import levels
 from gossipfit.timeline.episodes import Episode, episodes, stretches
 from gossipfit.timeline.walk import NO_DATA, TOO_SHORT, Timeline, Window
-from gossipfit.verdict_words import LEFT_OUT, NOT_JUDGED, advice, listed
 from gossipfit_core.estimate import NO_MAJORITY
 from gossipfit_core.verdicts import BIASED, HEALTHY, NOISY, SILENT, STUCK
 

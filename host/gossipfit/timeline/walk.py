@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gossipfit.errors import InputError
-from gossipfit.fitting import fit
-from gossipfit.formula import Design
-from gossipfit.model_words import clock_span, has_daily
-from gossipfit.result import FitResult
+from gossipfit.formulas.design import Design
+from gossipfit.mdl.fitting import fit
+from gossipfit.mdl.result import FitResult
+from gossipfit.mdl.verdict_words import NOT_JUDGED, natural, shown_state
+from gossipfit.presenting.model_words import clock_span, has_daily
+from gossipfit.reading.times import first_midnight
 from gossipfit.timeline.memory import Memory
-from gossipfit.times import first_midnight
-from gossipfit.verdict_words import NOT_JUDGED, natural, shown_state
 from gossipfit_core.estimate import NO_MAJORITY
 from gossipfit_core.verdicts import BIASED, SILENT, STUCK
 

@@ -5,8 +5,8 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import Any
 
-from gossipfit.recording import Message, Recording
-from gossipfit.table import FilePath
+from gossipfit.reading.table import FilePath
+from gossipfit.recording.reader import Message, Recording
 from gossipfit_core import topics
 
 SHOWN_SAMPLES = 240  # of each node

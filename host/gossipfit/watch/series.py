@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from gossipfit.errors import InputError
-from gossipfit.formula import model_design
-from gossipfit.recording import Message
-from gossipfit.recording_gaps import missing_before
+from gossipfit.formulas.design import model_design
+from gossipfit.recording.gaps import missing_before
+from gossipfit.recording.reader import Message
 from gossipfit.watch.recent import SHOWN_SAMPLES, Recent
 from gossipfit_core import topics
 

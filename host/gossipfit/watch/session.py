@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from gossipfit.broker_url import Broker
-from gossipfit.cli import output
-from gossipfit.recorder import Recorder
+from gossipfit import printing
+from gossipfit.mqtt.broker_url import Broker
+from gossipfit.recording.recorder import Recorder
 from gossipfit.watch import terminal
 from gossipfit.watch.observer import Observer
 from gossipfit.watch.server import PageServer
@@ -24,9 +24,9 @@ def watch(broker: Broker, fleet: str, path: Path, port: int | None, seconds: flo
         stopped = stack.enter_context(_stop_signals())
         server = None if port is None else stack.enter_context(PageServer(port))
         observer = stack.enter_context(Observer(path))
-        output.progress(f"Recording {fleet!r} from {broker} to {path}. Ctrl-C stops.")
+        printing.progress(f"Recording {fleet!r} from {broker} to {path}. Ctrl-C stops.")
         if server:
-            output.progress(f"Live page: {server.url}")
+            printing.progress(f"Live page: {server.url}")
         show = None if quiet else stack.enter_context(terminal.display())
         end, shown = time.monotonic() + seconds, None
         while not stopped() and time.monotonic() < end:

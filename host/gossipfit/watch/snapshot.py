@@ -3,11 +3,11 @@
 from collections import Counter
 from typing import Any
 
-from gossipfit.recording import Message
-from gossipfit.recording_format import reading
-from gossipfit.table import FilePath
-from gossipfit.validate import AGREEMENT_SE, Validation, validate
-from gossipfit.verdict_words import shown_state
+from gossipfit.mdl.verdict_words import shown_state
+from gossipfit.reading.table import FilePath
+from gossipfit.recording.reader import Message
+from gossipfit.recording.schema import reading
+from gossipfit.validation.validate import AGREEMENT_SE, Validation, validate
 from gossipfit.watch import words
 from gossipfit.watch.recent import Recent
 from gossipfit.watch.series import node_series

@@ -11,8 +11,8 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from gossipfit.cli import output
-from gossipfit.times import format_time
+from gossipfit import printing
+from gossipfit.reading.times import format_time
 
 State = dict[str, Any]
 
@@ -40,7 +40,7 @@ class PlainLines:
         lines += _node_notes(state)
         for line in lines:
             if line not in self._shown:
-                output.print_line(f"{format_time(time.time())}  {_inert(line)}")
+                printing.print_line(f"{format_time(time.time())}  {_inert(line)}")
         self._shown = set(lines)
 
 

@@ -3,9 +3,9 @@
 from datetime import timedelta
 from typing import Any
 
-from gossipfit.recording import Message
-from gossipfit.times import format_time
-from gossipfit.validate import AGREEMENT_SE, BoardCheck, Validation
+from gossipfit.reading.times import format_time
+from gossipfit.recording.reader import Message
+from gossipfit.validation.validate import AGREEMENT_SE, BoardCheck, Validation
 
 _HEALTH = {
     "signal_dbm": "signal {:,.0f} dBm",

@@ -1,0 +1,70 @@
+"""Writes constants where they are used. The compiler then drops what only a type checker or CPython would run."""
+
+import ast
+import importlib.util
+from collections.abc import Iterator, Mapping
+
+from gossipfit.deploy.shorten.edits import Edit, apply, defined, whole
+
+Constants = Mapping[str, Mapping[str, ast.Assign]]  # by module and name
+
+_ON_A_BOARD = {
+    f"{runtime} {sign} 'micropython'": str(sign == "==")
+    for runtime in ("NAME", "sys.implementation.name")
+    for sign in ("==", "!=")
+}
+
+
+def fold(sources: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The modules without their names in capitals that are bound once, to a literal."""
+    trees = {path: ast.parse(source, path) for path, source in sources.items()}
+    constants = {_module(path): _constants(tree) for path, tree in trees.items()}
+    return {
+        path: apply(sources[path].splitlines(keepends=True), list(_edits(path, tree, constants)))
+        for path, tree in trees.items()
+    }
+
+
+def _module(path: str) -> str:
+    return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+
+
+def _constants(tree: ast.Module) -> dict[str, ast.Assign]:
+    bound = defined(tree)
+    bound.update(node.arg for node in ast.walk(tree) if isinstance(node, ast.arg))
+    return {
+        target.id: node
+        for node in tree.body
+        if isinstance(node, ast.Assign) and len(node.targets) == 1 and isinstance(node.value, ast.Constant)
+        if isinstance(target := node.targets[0], ast.Name) and target.id.isupper() and bound[target.id] == 1
+    }
+
+
+def _edits(path: str, tree: ast.Module, constants: Constants) -> Iterator[Edit]:
+    known = dict(constants[_module(path)])  # by their spelling in this module, such as "topics.GOSSIP"
+    yield from (whole(node, "pass") for node in known.values())
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom):
+            yield from _import(node, path.rpartition("/")[0].replace("/", "."), constants, known)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Compare) and ast.unparse(node) in _ON_A_BOARD:
+            yield whole(node, _ON_A_BOARD[ast.unparse(node)])
+        elif (
+            isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load) and ast.unparse(node) in known
+        ):
+            yield whole(node, f"({ast.unparse(known[ast.unparse(node)].value)})")
+
+
+def _import(node: ast.ImportFrom, package: str, constants: Constants, known: dict[str, ast.Assign]) -> Iterator[Edit]:
+    """Add to `known` the constants that an import brings, itself or in a module, and strike them from it."""
+    origin = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+    kept = []
+    for alias in node.names:
+        local = alias.asname or alias.name
+        if alias.name in constants.get(origin, {}):
+            known[local] = constants[origin][alias.name]
+        else:
+            kept.append(alias)
+            known |= {f"{local}.{name}": value for name, value in constants.get(f"{origin}.{alias.name}", {}).items()}
+    if kept != node.names:
+        yield whole(node, ast.unparse(ast.ImportFrom(node.module, kept, node.level)) if kept else "pass")

@@ -1,0 +1,1 @@
+"""fleet.toml: reading it, checking it, and turning it into each node's files."""

@@ -1,0 +1,121 @@
+"""The result of `gossipfit.fit`."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from statistics import NormalDist
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from gossipfit.errors import InputError
+from gossipfit.mdl.node_reports import Event, NodeReport, find_events
+from gossipfit.mdl.result_text import describe
+from gossipfit.mdl.samples import Samples
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from gossipfit.formulas.design import Design
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class FitResult:
+    """A fitted model, with the samples and nodes that it set aside.
+
+    `status` is "ok", "exact fit", "constant channel" or "not converged" when there is an answer, and "collinear",
+    "too few samples" or "no majority" when `coef` is NaN. `message` explains any status but "ok".
+    """
+
+    coef: np.ndarray  # (d,)
+    cov: np.ndarray  # (d, d)
+    outlier: np.ndarray  # (Q,) bool
+    used: np.ndarray  # (Q,) bool: complete, not an outlier, and from a node that entered the fit
+    nodes: dict[Any, NodeReport]
+    spread: np.ndarray  # (p,) standard deviation of healthy nodes' offsets
+    status: str
+    message: str
+    converged: bool
+    method: str
+    names: list[str]
+    channels: list[str]
+    samples: Samples
+    design: "Design | None" = field(default=None)  # for a formula; `design.rows` places each sample in the table
+
+    @property
+    def stderr(self) -> np.ndarray:
+        """(d,) standard errors, widened for the uncertainty of the noise so that ±1.96 of them cover 95%."""
+        return np.sqrt(np.diag(self.cov))
+
+    @property
+    def faulty_nodes(self) -> list[Any]:
+        """The labels of the nodes that are biased or stuck."""
+        return [label for label, report in self.nodes.items() if report.faulty]
+
+    @cached_property
+    def events(self) -> list[Event]:
+        """Runs of consecutive outliers."""
+        return find_events(self.samples, self.outlier)
+
+    @property
+    def params(self) -> "pd.Series[float]":
+        """`coef` by name."""
+        return pd.Series(self.coef, index=self.names)
+
+    @property
+    def bse(self) -> "pd.Series[float]":
+        """`stderr` by name."""
+        return pd.Series(self.stderr, index=self.names)
+
+    @property
+    def nobs(self) -> int:
+        """The number of samples."""
+        return len(self.outlier)
+
+    @property
+    def fittedvalues(self) -> np.ndarray:
+        """The fleet's model at every sample, shaped as y."""
+        return self._shaped(self.samples.H @ self.coef)
+
+    @property
+    def resid(self) -> np.ndarray:
+        """y minus `fittedvalues`."""
+        return self._shaped(self.samples.y) - self.fittedvalues
+
+    def _shaped(self, values: np.ndarray) -> np.ndarray:
+        return values[:, 0] if self.samples.flat else values
+
+    def conf_int(self, level: float = 0.95, *, alpha: float | None = None) -> np.ndarray:
+        """(d, 2) intervals that cover with probability `level`, or 1 − `alpha`."""
+        level = level if alpha is None else 1 - alpha
+        if not 0.5 <= level < 1:
+            raise InputError(f"level must be from 0.5 to under 1, such as 0.95, not {level}; or write alpha=0.05")
+        half = NormalDist().inv_cdf((1 + level) / 2) * self.stderr
+        return np.column_stack((self.coef - half, self.coef + half))
+
+    def predict(self, new: Any = None) -> np.ndarray:
+        """The model at new regressors: a table if a formula was fitted, else an array like H."""
+        if new is None:
+            return self.fittedvalues
+        if self.design is not None and isinstance(new, pd.DataFrame | dict):
+            values = self.design.matrix(pd.DataFrame(new)) @ self.coef
+            return values[:, 0] if values.shape[1] == 1 else values
+        H = np.asarray(new, dtype=float)
+        if H.ndim == 1 and len(self.coef) == 1:
+            H = H[:, None]
+        if H.ndim == 0 or H.shape[-1] != len(self.coef):
+            raise InputError(f"the last axis of the new regressors must have length {len(self.coef)}: got {H.shape}")
+        return np.asarray(H @ self.coef)
+
+    def summary(self) -> str:
+        """The coefficients, the verdicts and the events, as text."""
+        return describe(self)
+
+    def plot(self) -> "Figure":
+        """The model over the data, and a map of the outliers by node."""
+        from gossipfit.mdl.result_plot import draw
+
+        return draw(self)
+
+    def __repr__(self) -> str:
+        return self.summary()

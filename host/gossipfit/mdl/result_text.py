@@ -1,0 +1,87 @@
+"""A fit in words."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from gossipfit.mdl.verdict_words import NOT_JUDGED, listed, natural, verdict_of
+from gossipfit_core.verdicts import HEALTHY
+
+if TYPE_CHECKING:
+    from gossipfit.mdl.result import FitResult
+
+MOST_LISTED = 20
+
+
+def when(seconds: float) -> str:
+    """Unix seconds as a date and time. Small numbers are a count of some other kind, and are shown as they are."""
+    if not 1e8 < seconds < 1e11:
+        return f"time {seconds:g}"
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M UTC")
+
+
+def describe(result: "FitResult", model: Sequence[str] = (), advice: Sequence[str] = ()) -> str:
+    """The text of `FitResult.summary`: findings first, figures last. `fit` adds the model in words, and advice."""
+    nodes = f" from {len(result.nodes):,} nodes" if len(result.nodes) > 1 else ""
+    answered = np.isfinite(result.coef).all()
+    outcome = f"{int(result.used.sum()):,} used, {int(result.outlier.sum()):,} outliers" if answered else "no answer"
+    lines = [f"{result.nobs:,} samples{nodes}, method {result.method}: {outcome}."]
+    if result.message:
+        lines.append(f"Status: {result.status}. {result.message}")
+    if len(result.nodes) > 1:
+        lines += ["", *_nodes(result)]
+    for heading, sentences in (("What to do:", advice), ("What the model says (± is a 95% interval):", model)):
+        if sentences:
+            lines += ["", heading, *(f"  {sentence}" for sentence in sentences)]
+    if answered and result.events and result.samples.times is not None:
+        lines += ["", *_events(result)]
+    if answered:
+        lines += ["", _coefficients(result)]
+    return "\n".join(lines)
+
+
+def _coefficients(result: "FitResult") -> str:
+    rows = []
+    for coef, stderr, (low, high) in zip(result.coef, result.stderr, result.conf_int(), strict=True):
+        # Show the digits that the standard error leaves meaningful.
+        digits = int(np.clip(np.log10(max(abs(coef), 1e-300) / max(stderr, 1e-300)) + 3, 3, 10))
+        rows.append([f"{coef:.{digits}g}", f"{stderr:.2g}", f"{low:.{digits}g}", f"{high:.{digits}g}"])
+    return pd.DataFrame(rows, index=result.names, columns=["coef", "std err", "[0.025", "0.975]"]).to_string()
+
+
+def _nodes(result: "FitResult") -> list[str]:
+    """A line for each node in trouble, the faulty first, and one for each group of the others."""
+    by_reason: dict[str, list[str]] = {}
+    lines = []
+    for label, report in sorted(result.nodes.items(), key=lambda item: (not item[1].faulty, natural(item[0]))):
+        state, reason = verdict_of(result, label)
+        if state in (HEALTHY, NOT_JUDGED):
+            by_reason.setdefault(reason if state == HEALTHY else state, []).append(str(label))
+        else:
+            since = "" if report.since is None else f" since {when(report.since)}"
+            effect = " It is left out of the fit." if report.faulty else ""
+            lines.append(f"Node {label} is {state}{since}: {report.reason}.{effect}")
+    lines = shortened(lines, "nodes")
+    for reason, labels in by_reason.items():
+        heading = "Healthy" if reason == "agrees with the fleet" else reason[0].upper() + reason[1:]
+        lines.append(f"{heading}: {listed(labels)}.")
+    spreads = [f"{x:.2g} in {name}" for name, x in zip(result.channels, result.spread, strict=True) if x > 0]
+    if spreads and np.isfinite(result.coef).all():
+        lines.append(f"Healthy nodes have offsets of about {' and '.join(spreads)}.")
+    return lines
+
+
+def _events(result: "FitResult") -> list[str]:
+    lines = []
+    for event in sorted(result.events, key=lambda event: -len(event.rows)):
+        node = f"node {event.node}, " if len(result.nodes) > 1 else ""
+        lines.append(f"  {node}{len(event.rows)} samples from {when(event.start or 0)} to {when(event.end or 0)}")
+    return ["Runs of outliers, longest first:", *shortened(lines, "runs", MOST_LISTED // 4)]
+
+
+def shortened(lines: list[str], what: str, most: int = MOST_LISTED) -> list[str]:
+    """The first `most` lines, and a count of the rest."""
+    return lines if len(lines) <= most else [*lines[:most], f"  ... and {len(lines) - most:,} more {what}"]

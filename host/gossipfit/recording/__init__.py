@@ -1,0 +1,1 @@
+"""Recordings: the SQLite file, and the way from a broker into it and out again."""

@@ -1,0 +1,166 @@
+"""Read a recording, whether finished or still being written."""
+
+import json
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from gossipfit.errors import InputError
+from gossipfit.reading.table import FilePath
+from gossipfit.recording import messages
+from gossipfit.recording.schema import reading
+from gossipfit_core import topics
+from gossipfit_core.model import Model
+
+Message = dict[str, Any]
+
+# Hops along the index from one node to the next, where GROUP BY would read every message of the kind.
+_NEWEST = """id IN (
+    WITH RECURSIVE names (name) AS (
+        SELECT min(node) FROM messages WHERE kind = ?1
+        UNION ALL
+        SELECT (SELECT min(node) FROM messages WHERE kind = ?1 AND node > name) FROM names WHERE name IS NOT NULL)
+    SELECT (SELECT max(id) FROM messages WHERE kind = ?1 AND node = name) FROM names)"""
+_LAST_OF_BLOCK = """id IN (
+    SELECT max(id) FROM messages WHERE kind = ?1 AND model_id = ?2 GROUP BY node, json_extract(body, '$.time'))"""
+
+
+class Recording:
+    """A recording, seen through one of its models: `model_id`, or else the one that most nodes now run.
+
+    Messages are returned as the nodes sent them, with "node" and the host's time of receipt, "received".
+    """
+
+    def __init__(self, path: FilePath, model_id: int | None = None) -> None:
+        self.path = Path(path)
+        self._model_id = model_id
+        self.fleet: str = dict(self._query("SELECT key, value FROM meta")).get("fleet", "")
+
+    @cached_property
+    def model(self) -> Model:
+        """The compiled model. Raises InputError if no node has announced one."""
+        models = self.models()
+        if not models:
+            raise InputError(f"{self.path} holds no model: no node of the fleet {self.fleet!r} was heard")
+        model_id = self._current_model_id() if self._model_id is None else self._model_id
+        if model_id not in models:
+            raise InputError(f"{self.path} has no model {model_id}. It has {', '.join(map(str, models))}.")
+        return models[model_id]
+
+    @property
+    def node_column(self) -> str:
+        """The node's column in `samples()`: "node", unless the model has a column of that name."""
+        return self._free_name("node")
+
+    @property
+    def time_column(self) -> str:
+        """The time's column in `samples()`: "time", unless the model has a column of that name."""
+        return self._free_name("time")
+
+    def models(self) -> dict[int, Model]:
+        """Every model that a node has announced, by id."""
+        try:
+            return {key: Model(json.loads(body)) for key, body in self._query("SELECT model_id, body FROM models")}
+        except (ValueError, TypeError) as error:
+            raise self._damaged("a model") from error
+
+    def infos(self) -> dict[str, Message]:
+        """Each node's latest description of itself, whichever model it runs."""
+        return self.latest(topics.INFO)
+
+    def statuses(self) -> dict[str, str]:
+        """Each node's latest status, "online" or "offline"."""
+        return {node: message.get("status", "") for node, message in self.latest(topics.STATUS).items()}
+
+    def estimates(self) -> list[Message]:
+        """Every estimate under the model, in order of arrival."""
+        return list(self._messages(topics.ESTIMATE, "kind = ?1 AND model_id = ?2", self.model.id))
+
+    def block_estimates(self) -> Iterator[Message]:
+        """Each node's last estimate at each of its blocks, read one at a time because there can be very many."""
+        return self._messages(topics.ESTIMATE, _LAST_OF_BLOCK, self.model.id)
+
+    def flags(self) -> list[Message]:
+        """Every list of outliers under the model, in order of arrival."""
+        return list(self._messages(topics.FLAGS, "kind = ?1 AND model_id = ?2", self.model.id))
+
+    def history(self, kind: str) -> list[Message]:
+        """Every message of one kind, such as "status" or "health", in order of arrival."""
+        return list(self._messages(kind, "kind = ?1"))
+
+    def latest(self, kind: str) -> dict[str, Message]:
+        """Each node's latest message of one kind, unless the node has since cleared that topic."""
+        return {message["node"]: message for message in self._messages(kind, _NEWEST)}
+
+    def drops(self) -> dict[str, int]:
+        """How many messages the recorder dropped, by reason."""
+        return dict(self._query("SELECT reason, sum(count) FROM drops GROUP BY reason"))
+
+    def samples(self, boots: dict[str, int] | None = None) -> pd.DataFrame:
+        """The model's samples in order of node and time: the node, Unix seconds, and a column for each value.
+
+        A timed model leaves out what a node read before its clock was set. Where a node sent different
+        values for one time the last is given, or with `boots` the last that it had sent by that boot.
+        """
+        chosen: dict[tuple[str, int], str] = {}
+        for node, time, boot, body in self._sample_rows():
+            if (node, time) not in chosen or boots is None or boot <= boots.get(node, boot):
+                chosen[node, time] = body
+        try:
+            frame = pd.DataFrame([json.loads(body)["values"] for body in chosen.values()], dtype=float)
+            times = pd.Series([time for _, time in chosen], dtype="int64")
+        except (ValueError, TypeError, KeyError) as error:
+            raise self._damaged("a sample") from error
+        names = dict.fromkeys([*self.model.responses, *self.model.columns, *frame.columns])
+        frame = frame.reindex(columns=[name for name in names if name not in (self.node_column, self.time_column)])
+        frame.insert(0, self.time_column, times)
+        frame.insert(0, self.node_column, pd.Series([node for node, _ in chosen], dtype=object))
+        return frame
+
+    def _sample_rows(self) -> list[Any]:
+        return self._select_samples("1")
+
+    def _select_samples(self, condition: str, *parameters: Any) -> list[Any]:
+        timed = "AND json_extract(body, '$.timed') IS NOT 0" if self.model.timed else ""
+        query = f"SELECT node, time, boot, body FROM samples WHERE model_id = ? AND {condition} {timed}"
+        return self._query(f"{query} ORDER BY node, time, revision", self.model.id, *parameters)
+
+    def _current_model_id(self) -> int | None:
+        """Nodes that are online count first, so old retained messages do not decide. Ties go to the newer."""
+        infos, statuses = list(self.infos().values()), self.statuses()
+        online = [info for info in infos if statuses.get(info["node"]) != topics.OFFLINE.decode()]
+        votes = Counter(info["model_id"] for info in reversed(online or infos or self.history(topics.INFO)))
+        return votes.most_common(1)[0][0] if votes else None
+
+    def _free_name(self, name: str) -> str:
+        while name in self.model.responses or name in self.model.columns:
+            name += "_"
+        return name
+
+    def _messages(self, kind: str, condition: str, *parameters: Any) -> Iterator[Message]:
+        """Checked again on the way out, because a recording can come from anyone. In `condition`, ?1 is the kind."""
+        query = f"SELECT node, received, body FROM messages WHERE {condition} AND body != 'null' ORDER BY id"
+        with self._reading() as database:
+            for node, received, text in database.execute(query, (kind, *parameters)):
+                try:
+                    body = json.loads(text)
+                    messages.check(node, kind, body)
+                except (ValueError, TypeError, RecursionError) as error:
+                    raise self._damaged(f"a message of the kind {kind!r}") from error
+                yield {**body, "node": node, "received": received}
+
+    def _reading(self) -> AbstractContextManager[sqlite3.Connection]:
+        return reading(self.path)
+
+    def _query(self, query: str, *parameters: Any) -> list[Any]:
+        with self._reading() as database:
+            return database.execute(query, parameters).fetchall()
+
+    def _damaged(self, what: str) -> InputError:
+        return InputError(f"the recording {self.path} is damaged: {what} in it cannot be read")

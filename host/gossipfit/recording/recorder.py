@@ -1,0 +1,160 @@
+"""Record a fleet from its broker. A message is acknowledged only once it is on disk.
+
+paho's thread fills a bounded queue. A second thread commits whatever has gathered there as one batch,
+so a quiet fleet is written at once and a busy one shares each sync among many messages.
+"""
+
+import queue
+import sqlite3
+import threading
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from filelock import FileLock, Timeout
+from paho.mqtt.client import MQTTMessage
+
+from gossipfit.errors import InputError
+from gossipfit.mqtt.broker_url import Broker
+from gossipfit.mqtt.client import Connection
+from gossipfit.reading.table import FilePath
+from gossipfit.recording.writer import RecordingWriter
+from gossipfit_core import topics
+
+KINDS = set(topics.KINDS) - {topics.GOSSIP}
+MAX_QUEUED = 1_000  # when it is full, the socket is not read, and the broker holds the rest
+
+
+class _Arrival(NamedTuple):
+    message: MQTTMessage
+    received: float
+    connection: int
+
+
+def _claim(path: Path) -> FileLock:
+    """Two recorders of one file would share a session, and knock each other off the broker.
+
+    The lock is the operating system's, so a kill frees it.
+    """
+    real = path.resolve()
+    if real.is_dir() or not real.parent.is_dir():
+        cause = "it is a folder" if real.is_dir() else f"there is no folder {real.parent}"
+        raise InputError(f"cannot write the recording {path}: {cause}")
+    lock = FileLock(real.with_name(f".{real.name}.lock"), thread_local=False)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"another gossipfit is already recording to {path}. Stop it, or use another file.") from None
+    except OSError as error:
+        raise InputError(f"cannot write the recording {path}: {error.strerror}") from error
+    return lock
+
+
+class Recorder:
+    """A context manager that is subscribed on entry, and has committed all that it received on exit.
+
+    Its session on the broker is persistent and belongs to the file, so what was not acknowledged before a
+    lost connection or a kill is delivered again. A clean exit unsubscribes, unless `keep_session` asks the
+    broker to go on queueing samples for the next run. With `last_run`, any exit removes the session from
+    the broker, for a file that will not be continued.
+    """
+
+    def __init__(
+        self, broker: Broker, fleet: str, path: FilePath, keep_session: bool = False, last_run: bool = False
+    ) -> None:
+        self._broker, self._fleet, self._path = broker, fleet, path
+        self._keep_session, self._last_run = keep_session, last_run
+        self._queue: queue.Queue[_Arrival | None] = queue.Queue(MAX_QUEUED)
+        self._thread = threading.Thread(target=self._write_batches, name="recorder", daemon=True)
+        self._failure: str | None = None
+
+    @property
+    def latest(self) -> dict[str, dict[str, Any]]:
+        """Each node's latest committed estimate. Raises InputError if recording has failed."""
+        self.check()
+        return self._writer.latest
+
+    @property
+    def drops(self) -> dict[str, int]:
+        """Messages dropped in this run, by reason."""
+        return dict(self._writer.drops)
+
+    @property
+    def connected(self) -> bool:
+        """Whether the broker is there now."""
+        return self._link.connected
+
+    def check(self) -> None:
+        """Raise InputError if the broker has refused the recorder or the file cannot be written."""
+        self._link.check()
+        if self._failure:
+            raise InputError(self._failure)
+
+    def __enter__(self) -> "Recorder":
+        with ExitStack() as stack:
+            stack.callback(_claim(Path(self._path)).release)
+            self._start()
+            self._claim = stack.pop_all()
+        return self
+
+    def _start(self) -> None:
+        self._writer = RecordingWriter(self._path, self._fleet)
+        self._session = f"gossipfit{self._writer.recording_id}"  # 23 letters and digits, which every broker must accept
+        filters = [topics.subscription(self._fleet, kind) for kind in sorted(KINDS)]
+        self._link = Connection(self._broker, filters, self._on_message, qos=1, session=self._session, manual_ack=True)
+        self._thread.start()
+        try:
+            self._link.open()
+        except BaseException:
+            self._stop()
+            raise
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        try:
+            if not self._keep_session:
+                self._link.unsubscribe()
+        finally:
+            with self._claim:
+                self._stop()
+        if error_type is None:
+            self.check()
+
+    def _stop(self) -> None:
+        reachable = self._link.connected
+        self._link.close()
+        self._queue.put(None)
+        self._thread.join()
+        try:
+            self._writer.close()
+        except sqlite3.Error as error:
+            self._failure = self._failure or f"cannot write the recording {self._path}: {error}"
+        if self._last_run and reachable:
+            # The recording is complete whether or not the broker is still there to be tidied.
+            with suppress(InputError), Connection(self._broker, session=self._session, resume=False):
+                pass
+
+    def _on_message(self, message: MQTTMessage) -> None:
+        self._queue.put(_Arrival(message, time.time(), self._link.number))
+
+    def _write_batches(self) -> None:
+        """After a failure the queue is still emptied, unacknowledged, so that paho's thread never hangs on it."""
+        while True:
+            items = [self._queue.get()]
+            items += [self._queue.get() for _ in range(self._queue.qsize())]
+            batch = [item for item in items if item is not None]
+            if batch and not self._failure:
+                self._commit(batch)
+            if len(batch) < len(items):
+                return
+
+    def _commit(self, batch: list[_Arrival]) -> None:
+        try:
+            self._writer.write((item.message.topic, bytes(item.message.payload), item.received) for item in batch)
+        except sqlite3.Error as error:
+            self._failure = f"cannot write the recording {self._path}: {error}"
+            return
+        with self._link.lock:
+            for item in batch:
+                if item.connection == self._link.number:
+                    self._link.client.ack(item.message.mid, item.message.qos)

@@ -1,0 +1,1 @@
+"""Boards against the host, on the samples that a recording holds."""
