@@ -13,6 +13,7 @@ MAX_COEFS = 24
 MAX_NODES = 256
 MAX_WINDOW = 10000
 
+METHODS = ("robust", "paper")  # a frame gives the position here, from 1
 ROBUST = 1
 PAPER = 2
 

@@ -116,3 +116,9 @@ def test_text_in_a_compiled_model_is_only_a_name(tmp_path):
     with pytest.raises(InputError, match="boards cannot compute"):
         compile_formula(f"y ~ {code}")
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("terms", ["*".join(f"x{i}" for i in range(30)), "(a + b + c + d + e + f) ** 20"])
+def test_a_formula_that_would_expand_for_ever_is_refused_unexpanded(terms):
+    with pytest.raises(InputError, match="too many terms"):
+        compile_formula("y ~ " + terms)

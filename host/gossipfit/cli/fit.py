@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from gossipfit import printing
 from gossipfit.cli.log_arguments import add_log_arguments, log_from_arguments, node_labels
 from gossipfit.errors import InputError
+from gossipfit_core.wire import METHODS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,7 +28,7 @@ def add_parser(subparsers: Any) -> None:
     )
     add_log_arguments(parser)
     parser.add_argument("--sample", metavar="COLUMN", help="in a long table, rows that share this form one sample")
-    parser.add_argument("--method", choices=("robust", "paper"), default="robust", help="default: robust")
+    parser.add_argument("--method", choices=METHODS, default="robust", help="default: robust")
     parser.add_argument("--window", metavar="DURATION", help="fit each window of this length, as in 1d: a timeline")
     parser.add_argument("--report", type=Path, metavar="FILE", help="write the report to this .html file")
     parser.add_argument("--rows", type=Path, metavar="FILE", help="write the rows and their flags, as .csv or .parquet")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from gossipfit import printing
 from gossipfit.errors import InputError
 from gossipfit.mqtt import broker_url
+from gossipfit_core.wire import METHODS
 
 if TYPE_CHECKING:
     from gossipfit.fleet.plan import Plan
@@ -31,9 +32,7 @@ def add_fleet_arguments(parser: argparse.ArgumentParser, default_out: str) -> No
         help=f"use mqtt[s]://[user@]host[:port], not the embedded broker; put the password in {PASSWORD_VARIABLE}",
     )
     parser.add_argument("--ca", type=Path, metavar="FILE", help="the PEM certificate of an mqtts:// broker's authority")
-    parser.add_argument(
-        "--method", choices=("robust", "paper"), default="robust", help="the estimator (default: %(default)s)"
-    )
+    parser.add_argument("--method", choices=METHODS, default="robust", help="the estimator (default: %(default)s)")
     parser.add_argument(
         "--out",
         type=Path,

@@ -75,6 +75,7 @@ def add_log_arguments(parser: argparse.ArgumentParser) -> None:
 
 def log_from_arguments(args: argparse.Namespace, sample: str | None = None) -> "Log":
     """Load the log that the options of `add_log_arguments` describe."""
+    printing.progress(f"Reading {args.files[0] if len(args.files) == 1 else f'{len(args.files)} files'}.")
     from gossipfit.logs import load_log
 
     log = load_log(

@@ -66,7 +66,7 @@ def examine(path: str | Path) -> tuple[Fleet | None, Findings]:
     findings = top.findings
     secrets = network.read_secrets(path.parent, findings)
     name, broker = _fleet_name(top), network.read_broker(top, secrets, path.parent)
-    method = top.choice("method", ("robust", "paper")) or "robust"
+    method = top.choice("method", wire.METHODS) or "robust"
     model, timing = _model(top), _timing(top.table("timing"), method)
     nodes = _nodes(top, secrets, broker, model, path.parent)
     _check_access(top, secrets, broker, nodes)

@@ -13,6 +13,7 @@ from typing import Any
 
 from formulaic import Formula
 from formulaic.errors import FormulaicError
+from formulaic.parser import DefaultFormulaParser
 from formulaic.transforms import TRANSFORMS
 from formulaic.utils.code import sanitize_variable_names
 
@@ -111,12 +112,32 @@ def _sides(text: str) -> tuple[list[Any], list[Any]]:
     if "`1`" in text:  # formulaic would take it for the intercept
         raise InputError("a formula cannot use a column named '1'. Rename the column.")
     try:
+        _most_terms(DefaultFormulaParser().get_ast(text))
         formula: Any = Formula(text)
+    except InputError:
+        raise
     except (FormulaicError, SyntaxError, ValueError, RecursionError) as error:
         raise InputError(f"cannot read the formula {text!r}: {first_line(error)}") from error
     if not hasattr(formula, "lhs") or isinstance(formula.lhs, tuple) or isinstance(formula.rhs, tuple):
         raise InputError(f"cannot read the formula {text!r}: {_FORM}")
     return list(formula.lhs), list(formula.rhs)
+
+
+def _most_terms(node: Any) -> int:
+    """A bound on the products that a syntax tree expands to. One that would take too long is refused."""
+    if not hasattr(node, "operator"):
+        return 1
+    sizes, symbol = [_most_terms(argument) for argument in node.args], node.operator.symbol
+    if symbol in ("**", "^"):
+        power = str(node.args[1])
+        size = sizes[0] ** min(int(power), 64) if power.isdecimal() else sizes[0]
+    elif symbol == "*":
+        size = math.prod(sizes) + sum(sizes)
+    else:
+        size = math.prod(sizes) if symbol == ":" else sum(sizes)
+    if size > 20 * MAX_TERMS:
+        raise InputError(f"the formula expands to too many terms; the limit is {MAX_TERMS}")
+    return size
 
 
 def _is_one(factor: Any) -> bool:

@@ -10,8 +10,8 @@ import pandas as pd
 from gossipfit.errors import InputError
 from gossipfit.reading.times import parse_times
 from gossipfit_core.window import LARGEST_READING
+from gossipfit_core.wire import METHODS
 
-METHODS = ("robust", "paper")
 MAX_CHANNELS = 64
 MAX_COEFS = 1000
 MAX_NODES = 100_000
