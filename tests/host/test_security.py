@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 
 from gossipfit.cli import main
+from gossipfit.deploy.retire import retained, retire
 from gossipfit.errors import InputError
 from gossipfit.fleet_file.loading import load_broker
 from gossipfit.mqtt.broker_url import Broker
 from gossipfit.mqtt.client import Connection
-from gossipfit.mqtt.retire import retained, retire
 from gossipfit_core import topics
 from support.mosquitto import Mosquitto, find_program
 

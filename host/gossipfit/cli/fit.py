@@ -88,8 +88,8 @@ def _whole(log: "Log", design: "Design", args: argparse.Namespace) -> bool:
 
 def _in_windows(log: "Log", design: "Design", length: int, args: argparse.Namespace) -> bool:
     """Walk through the log, give the timeline, and return whether any window has an answer."""
-    from gossipfit.presenting.fit_rows import timeline_columns
     from gossipfit.timeline import text
+    from gossipfit.timeline.rows import timeline_columns
     from gossipfit.timeline.walk import walk
 
     if log.block_s is not None and length % log.block_s:

@@ -1,1 +1,1 @@
-"""Puts MicroPython and releases on boards, and reads their consoles. `deploy`, `demo` and `replay` all use it."""
+"""Puts MicroPython and releases on boards, reads their consoles, and retires nodes. `demo` and `replay` use it too."""

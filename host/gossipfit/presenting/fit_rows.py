@@ -10,27 +10,14 @@ from gossipfit.formulas.design import Design
 from gossipfit.logs import Log
 from gossipfit.mdl.result import FitResult
 from gossipfit.mdl.verdict_words import NOT_JUDGED, verdict_of
-from gossipfit.timeline.walk import Timeline
 
 
 def fit_columns(log: Log, design: Design, result: FitResult) -> pd.DataFrame:
     """For each row of `log.frame`: its flags, its node's verdict and its fitted values."""
-    columns = _flags(log, design, [(design, result)])
+    columns = flag_columns(log, design, [(design, result)])
     if log.node is not None:
         states = {label: verdict_of(result, label)[0] for label in result.nodes if result.method != "paper"}
         columns.insert(2, "verdict", log.frame[log.node].map(states).fillna(NOT_JUDGED))
-    return columns
-
-
-def timeline_columns(log: Log, design: Design, timeline: Timeline) -> pd.DataFrame:
-    """As `fit_columns`, with each row judged by its own window."""
-    windows = timeline.windows
-    columns = _flags(log, design, [(w.design, w.result) for w in windows if w.design and w.result])
-    if log.node is not None:
-        states = {(i, name): own.state for i, window in enumerate(windows) for name, own in window.verdicts.items()}
-        position = ((log.frame[str(log.time)] - windows[0].start) // timeline.length).astype(int)
-        keys = zip(position, log.frame[log.node].astype(str), strict=True)
-        columns.insert(2, "verdict", [states.get(key, NOT_JUDGED) for key in keys])
     return columns
 
 
@@ -61,7 +48,7 @@ def annotated(log: Log, columns: pd.DataFrame, rows: Log) -> pd.DataFrame:
     return table
 
 
-def _flags(log: Log, whole: Design, fits: Iterable[tuple[Design, FitResult]]) -> pd.DataFrame:
+def flag_columns(log: Log, whole: Design, fits: Iterable[tuple[Design, FitResult]]) -> pd.DataFrame:
     """A row that no fit with an answer saw is not used, has no fitted value, and is neither an outlier nor clean."""
     size = len(log.frame)
     outlier: Any = pd.array([None] * size, dtype="boolean")
