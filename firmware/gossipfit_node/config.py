@@ -12,10 +12,7 @@ if TYPE_CHECKING:
     from gossipfit_core.model import Model
 
 FILE = "config.json"
-MAX_NAME_BYTES = 64
 MAX_PERIOD_S = 86400
-MAX_WINDOW = 10000
-MAX_NODES = 1000
 
 
 class ConfigError(ValueError):

@@ -1,12 +1,10 @@
 """Checks the settings and fills in their defaults. A board drops this module after the start."""
 
 from gossipfit_core.model import Model, finite
+from gossipfit_core.wire import MAX_NAME, MAX_NODES, MAX_WINDOW, METHODS
 from gossipfit_node.config import (
     FILE,
-    MAX_NAME_BYTES,
-    MAX_NODES,
     MAX_PERIOD_S,
-    MAX_WINDOW,
     Config,
     ConfigError,
     require,
@@ -98,7 +96,7 @@ def _read_model(config: Config, plain: "dict[str, Any]") -> None:
     except ValueError as error:
         raise ConfigError("%s: %s" % (FILE, error))
     config.method = plain.get("method", "robust")
-    require(config.method in ("robust", "paper"), "method", "robust or paper")
+    require(config.method in METHODS, "method", " or ".join(METHODS))
     config.constants = plain.get("constants", {})
     numbers = isinstance(config.constants, dict) and all(finite(x) is not None for x in config.constants.values())
     require(numbers, "constants", "an object of finite numbers")
@@ -135,6 +133,6 @@ def _text(plain: "dict[str, Any]", key: str) -> "str | None":
 
 
 def _name(value: "Any", key: str) -> str:
-    fits = isinstance(value, str) and 0 < len(value.encode()) <= MAX_NAME_BYTES
-    require(fits, key, "text of 1 to %d bytes" % MAX_NAME_BYTES)
+    fits = isinstance(value, str) and 0 < len(value.encode()) <= MAX_NAME
+    require(fits, key, "text of 1 to %d bytes" % MAX_NAME)
     return value

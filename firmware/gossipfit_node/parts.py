@@ -6,7 +6,7 @@ import sys
 
 from gossipfit_core import linalg, topics, wire
 from gossipfit_node import mqtt, runtime, watchdog
-from gossipfit_node.config import MAX_NAME_BYTES, ConfigError
+from gossipfit_node.config import ConfigError
 from gossipfit_node.link import CONNECT_S, KEEPALIVE_S, TLS_CONNECT_S, Link
 from gossipfit_node.transport import Server
 
@@ -93,7 +93,7 @@ def link(app: "App", folder: str) -> Link:
     else:
         filters = [topics.topic(config.fleet, name, topics.GOSSIP) for name in config.neighbours]
     filters += [topics.subscription(config.fleet, kind) for kind in (topics.STATUS, topics.INFO)]
-    limit = 2 + len(everyone) + 3 * MAX_NAME_BYTES + _largest_message(config)  # an escaped byte takes three
+    limit = 2 + len(everyone) + 3 * wire.MAX_NAME + _largest_message(config)  # an escaped byte takes three
     server = Server(config.host, config.port, _tls(config, folder) if config.tls else None)
     connect_s = TLS_CONNECT_S if config.tls else CONNECT_S
     made = Link(server.dial, hello, filters, limit, app.peers.receive, app.clock, app.tally, app.log, connect_s)
@@ -113,9 +113,9 @@ def _largest_message(config: "Config") -> int:
     from gossipfit_core.term import Layout
 
     size = Layout(config.model.channels, config.model.coefs).size
-    term = 4 * size + size // 8 + 2 * MAX_NAME_BYTES  # its floats, their mask, and a name with the headers
+    term = 4 * size + size // 8 + 2 * wire.MAX_NAME  # its floats, their mask, and a name with the headers
     info = len(json.dumps(config.model.plain).encode()) * 2 + BATCH // 2  # other runtimes escape more of the text
-    return min(2 * MAX_NAME_BYTES + max(BATCH, term, info), wire.MAX_MESSAGE)
+    return min(2 * wire.MAX_NAME + max(BATCH, term, info), wire.MAX_MESSAGE)
 
 
 def _tls(config: "Config", folder: str) -> "Any":

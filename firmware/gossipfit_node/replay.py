@@ -3,7 +3,8 @@
 import json
 
 from gossipfit_core.model import finite, is_integer
-from gossipfit_node.config import MAX_WINDOW, ConfigError, whole_number
+from gossipfit_core.wire import MAX_WINDOW
+from gossipfit_node.config import ConfigError, whole_number
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

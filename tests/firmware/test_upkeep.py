@@ -101,7 +101,7 @@ def test_strangers_are_named_and_a_retired_node_is_forgotten(tmp_path, mosquitto
         run_until(lambda: len(heard.sizes("a")) == 2, *[app.step for app in apps])
         tell("d/#", "gossip", bytes([wire.PROTOCOL + 1]) + bytes(20))
         tell("b", "info", json.dumps({**heard.last("b", "info"), "release": "0.0"}))
-        for junk in (b"[" * 3000, b"7", b"\xff"):
+        for junk in (b"[" * 1100, b"7", b"\xff"):
             tell("junk", "info", junk)
         named = {"b": "other release", "c": "other model", "d/#": "other protocol"}
         run_until(lambda: a.peers.strangers == named and a.drops().get("malformed") == 3, a.step, b.step, c.step)

@@ -66,7 +66,8 @@ def test_ctrl_c_stops_cleanly(tmp_path):
         with open(tmp_path / "slow.csv", "w"):  # returns once the command has opened its end
             process.send_signal(signal.SIGINT)
         out, err = process.communicate(timeout=60)
-    assert (process.returncode, strict(out), err) == (130, {"error": "interrupted"}, "gossipfit: interrupted\n")
+    assert (process.returncode, strict(out)) == (130, {"error": "interrupted"})
+    assert err == f"Reading {tmp_path / 'slow.csv'}.\ngossipfit: interrupted\n"
 
 
 def test_output_is_strict_and_inert(capsys):

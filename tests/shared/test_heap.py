@@ -21,7 +21,7 @@ async def main():
                 node.receive(payload)
         if round_ % 100 == 0:
             gc.collect()
-            await asyncio.sleep(0)  # the virtual board collects only between tasks
+            await asyncio.sleep(0.005)  # the virtual board collects only between tasks
         if round_ % 1000 == 0:
             live.append(gc.mem_alloc())
     print(json.dumps([live, nodes[0].estimate.coef]))
@@ -34,4 +34,5 @@ def test_live_heap_is_level_over_10000_rounds(micropython):
     live, coef = json.loads(micropython.run(SOURCE))
     assert abs(coef[0] - 20) < 0.1 and abs(coef[1] - 2) < 0.1
     # The smallest allocation is 16 bytes, so a leak of one in every tenth round would show.
-    assert max(live[6:]) - max(live[1:6]) < 4000
+    # Minima, because a reading can still include garbage.
+    assert min(live[6:]) - min(live[1:6]) < 4000

@@ -9,8 +9,7 @@ from gossipfit import printing
 from gossipfit.cli import board_arguments, fleet_arguments
 from gossipfit.errors import InputError
 from gossipfit.mqtt.broker_url import Broker
-
-_MAX_NAME_BYTES = 64
+from gossipfit_core.wire import MAX_NAME
 
 
 def add_parser(subparsers: Any) -> None:
@@ -72,8 +71,8 @@ def _source(args: argparse.Namespace) -> tuple[str, Broker]:
 
     broker = fleet_arguments.broker_from_arguments(args)
     if broker and not args.fleet.lower().endswith(".toml"):
-        if not 0 < len(args.fleet.encode(errors="replace")) <= _MAX_NAME_BYTES or not args.fleet.isprintable():
-            raise InputError(f"a fleet's name is text of 1 to {_MAX_NAME_BYTES} bytes")
+        if not 0 < len(args.fleet.encode(errors="replace")) <= MAX_NAME or not args.fleet.isprintable():
+            raise InputError(f"a fleet's name is text of 1 to {MAX_NAME} bytes")
         return args.fleet, broker
     if not Path(args.fleet).exists():
         raise InputError(f"there is no fleet file {args.fleet}. Without one, give --broker URL and --fleet NAME.")

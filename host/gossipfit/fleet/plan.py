@@ -90,15 +90,15 @@ class Plan:
             # A node that is quiet here is only waiting for a processor. One that dies ends the run.
             "expiry_rounds": _LONGEST_EXPIRY,
             "timed": self.timed,
-            "sensors": [{"driver": "replay", "file": SAMPLES_FILE, "per_round": min(per_round, config.MAX_WINDOW)}],
+            "sensors": [{"driver": "replay", "file": SAMPLES_FILE, "per_round": min(per_round, wire.MAX_WINDOW)}],
         }
 
     def _window(self, name: str) -> int:
         return len(self.feed(name)) if self.window is None or self.method == "paper" else self.window
 
     def _check(self, name: str) -> None:
-        if not 0 < len(name.encode()) <= config.MAX_NAME_BYTES:
-            raise InputError(f"the node name {name[:80]!r} is not 1 to {config.MAX_NAME_BYTES} bytes long")
+        if not 0 < len(name.encode()) <= wire.MAX_NAME:
+            raise InputError(f"the node name {name[:80]!r} is not 1 to {wire.MAX_NAME} bytes long")
         limit = paper_node.MAX_WINDOW if self.method == "paper" else wire.MAX_WINDOW
         if self._window(name) > limit:
             raise InputError(
