@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from gossipfit.errors import InputError
+from gossipfit.files import read_limited
 from gossipfit_boards.profiles import PROFILES, Profile
 
 MAX_BYTES = 64 << 20
@@ -24,13 +25,7 @@ _UF2_BLOCK = struct.Struct("<8s16xII476xI")  # magic, blocks in all, family, mag
 
 def read_image(path: Path, profile: Profile) -> bytes:
     """The image's content. Raises InputError unless it is a whole image for the profile's chip."""
-    try:
-        with path.open("rb") as file:
-            image = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    if len(image) > MAX_BYTES:
-        raise InputError(f"{path} is over {MAX_BYTES >> 20} MB, so it is not a MicroPython image")
+    image = read_limited(path, MAX_BYTES, f"is over {MAX_BYTES >> 20} MB, so it is not a MicroPython image")
     try:
         if image.startswith(_UF2_START):
             _check_uf2(path, image, profile)

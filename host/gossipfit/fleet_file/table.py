@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from gossipfit.errors import InputError
+from gossipfit.files import read_limited
 from gossipfit.reading.times import parse_duration
 from gossipfit_core.model import finite, is_integer
 
@@ -40,14 +41,7 @@ class Findings:
 
 def read_bytes(path: Path) -> bytes:
     """A small file of the user's."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    if len(data) > MAX_FILE_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES:,} bytes")
-    return data
+    return read_limited(path, MAX_FILE_BYTES, f"is over the limit of {MAX_FILE_BYTES:,} bytes")
 
 
 def read_toml(path: Path, secret: bool = False) -> dict[str, Any]:

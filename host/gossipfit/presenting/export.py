@@ -1,7 +1,5 @@
 """Write a table as CSV or Parquet, whole or not at all, and safe to open in a spreadsheet."""
 
-import os
-import secrets
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -9,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from gossipfit.errors import InputError
+from gossipfit.files import check_output, replacing
 
 SUFFIXES = (".csv", ".parquet")
 _FORMULA_STARTS = ("=", "+", "-", "@")
@@ -19,16 +18,7 @@ def check_target(path: str | Path, *, overwrite: bool = False, inputs: Iterable[
     path = Path(path)
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"cannot tell how to write {path}: end its name with {' or '.join(SUFFIXES)}")
-    if not path.parent.is_dir():
-        raise InputError(f"cannot write {path}: there is no folder {path.parent}")
-    if not path.exists():
-        return
-    if any(Path(source).exists() and path.samefile(source) for source in inputs):
-        raise InputError(f"{path} is an input, and will not be overwritten. Choose another name.")
-    if not path.is_file():
-        raise InputError(f"cannot write {path}: it is not a file")
-    if not overwrite:
-        raise InputError(f"{path} exists. Choose another name, or replace it with --force.")
+    check_output(path, overwrite, inputs)
 
 
 def write_table(
@@ -39,21 +29,11 @@ def write_table(
     In a CSV file, text that a spreadsheet would run gets a leading apostrophe. Parquet has types, and is exact.
     """
     check_target(path, overwrite=overwrite, inputs=inputs)
-    is_csv, target = Path(path).suffix.lower() == ".csv", Path(path).resolve()
-    partial = target.with_name(f".gossipfit-{secrets.token_hex(6)}.part")
-    try:
-        with partial.open("xb") as file:
-            if is_csv:  # with CRLF line ends, a cell that holds either character is quoted
-                _inert_table(frame).to_csv(file, index=False, lineterminator="\r\n")
-            else:
-                _typed_table(frame).to_parquet(file, index=False)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(target)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror or error}") from error
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(Path(path)) as file:
+        if Path(path).suffix.lower() == ".csv":  # with CRLF line ends, a cell that holds either character is quoted
+            _inert_table(frame).to_csv(file, index=False, lineterminator="\r\n")
+        else:
+            _typed_table(frame).to_parquet(file, index=False)
 
 
 def _inert(cell: Any) -> Any:
