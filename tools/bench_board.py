@@ -21,7 +21,6 @@ from gossipfit.deploy import bundle
 from gossipfit.deploy.session import CommandError, Session, stopped
 from gossipfit.fleet_file.heap import heap_needed
 from gossipfit_boards.virtual import VirtualBoard
-from gossipfit_core.node import Node
 
 __all__ = ["run", "wire"]
 
@@ -47,15 +46,15 @@ class Fleet:
 
     def messages(self) -> bytes:
         """What the peers send in each round, once they have heard each other. Each message follows its length."""
-        nodes = [Node(f"n{k + 1}", self.p, self.d, window=self.window, dtype=np.float32) for k in range(self.peers)]
+        nodes = [cases.formula_node(f"n{k + 1}", self.p, self.d, self.window) for k in range(self.peers)]
         offsets = [20.0 if self.biased and k % self.biased == 1 else 0.0 for k in range(self.peers)]
-        sources = [cases.Source(k + 1, self.p, self.d, offset) for k, offset in enumerate(offsets)]
+        sources = [cases.Source(k + 1, offset) for k, offset in enumerate(offsets)]
         sent: list[bytes] = []
         for round_ in range(1 + self.rounds):
             for source, node in zip(sources, nodes, strict=True):
-                source.give(node, 1 if round_ else self.window)
                 for message in sent[-self.peers :]:
                     node.receive(message)
+                source.give(node, 1 if round_ else self.window)
             sent += [node.step()[0] for node in nodes]
         return b"".join(struct.pack("<H", len(message)) + message for message in sent[self.peers :])
 
@@ -76,10 +75,10 @@ FULL = Plan(
     (3, 8),
     39,
     4,
-    Fleet(20, 3, 4, 25, 9),
-    (Fleet(45, 1, 5, 48, 1, 5), Fleet(4, 1, 24, 48, 1, 5), Fleet(2, 1, 3, 480, 1)),
+    Fleet(20, 1, 5, 48, 15),
+    (Fleet(45, 1, 5, 48, 1, 5), Fleet(4, 1, 23, 48, 1, 5), Fleet(2, 1, 3, 480, 1)),
 )
-TINY = Plan((3,), 3, 2, Fleet(3, 3, 4, 25, 3), (Fleet(4, 1, 2, 12, 1, 5),))
+TINY = Plan((3,), 3, 2, Fleet(3, 2, 6, 25, 3), (Fleet(4, 1, 2, 12, 1, 5),))
 
 
 def files(plan: Plan) -> dict[str, bytes]:
@@ -97,7 +96,7 @@ def _loaded(port: str | None, folder: str, contents: dict[str, bytes]) -> Iterat
     """A board with the files in a new folder. Afterwards the folder is removed, and the board's program restarted."""
     if port is None:
         with tempfile.TemporaryDirectory() as flash:
-            Path(flash, folder, "gossipfit_core").mkdir(parents=True)
+            Path(flash, folder, "gossipfit_core/robust").mkdir(parents=True)
             for name, content in contents.items():
                 Path(flash, folder, name).write_bytes(content)
             with VirtualBoard(flash) as virtual, stopped(virtual.port, PATIENCE_S) as board:
@@ -105,8 +104,8 @@ def _loaded(port: str | None, folder: str, contents: dict[str, bytes]) -> Iterat
         return
     with stopped(port, PATIENCE_S) as board:
         try:
-            board.call("folder", f"/{folder}")
-            board.call("folder", f"/{folder}/gossipfit_core")
+            for inner in ("", "/gossipfit_core", "/gossipfit_core/robust"):
+                board.call("folder", f"/{folder}{inner}")
             for name, content in contents.items():
                 board.write(f"/{folder}/{name}", content)
             yield board
@@ -133,11 +132,10 @@ def _local_table(board: Session, plan: Plan) -> str:
         if costs is None:
             rows.append([p, "out of memory", "", "", ""])
             continue
-        for words, average in (("median", np.median), ("mean", np.mean)):
-            plain, default = average(costs["plain"], axis=0), average(costs["default"], axis=0)
-            full = f", with {costs['full']} full steps in {plan.steps}" if words == "mean" else ""
-            for name, (us, size) in ((f"Plain, {words}", plain), (f"Default, {words}{full}", default)):
-                rows.append([p, name, f"{us / 1000:.1f}", f"{size / 1000:.1f}", f"{plain[0] / max(us, 1):.1f}"])
+        plain = np.median(costs["plain"], axis=0)
+        for kind, name in (("plain", "Plain"), ("trimmed", "Default, trimming"), ("compared", "Default, compared")):
+            us, size = np.median(costs[kind], axis=0)
+            rows.append([p, name, f"{us / 1000:.1f}", f"{size / 1000:.1f}", f"{plain[0] / max(us, 1):.1f}"])
     return table(["Channels", "Local step", "ms", "KB allocated", "Times as fast as plain"], rows)
 
 

@@ -11,9 +11,11 @@ import time
 
 from gossipfit_core import linalg
 from gossipfit_core.arrays import Array, np
-from gossipfit_core.hint import Hint
+from gossipfit_core.layout import Layout, separate
 from gossipfit_core.node import Node
-from gossipfit_core.summary import summarise
+from gossipfit_core.robust.local import local_step
+from gossipfit_core.robust.summary import Hint
+from gossipfit_core.term import COUNTED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,11 +33,22 @@ OUTLIER_SIZE = 500.0
 GARBAGE = 20_000  # bytes that a Meter lets pile up
 
 
+def dense_node(name: str, p: int, **settings: "Any") -> Node:
+    """A node of the paper's model: no times, and every coefficient applies to every channel."""
+    layout = Layout(p, p * COEFS, [(list(range(p)), list(range(p * COEFS)))])
+    return Node(name, layout, window=WINDOW, clock=COUNTED, **settings)
+
+
+def formula_node(name: str, p: int, d: int, window: int, **settings: "Any") -> Node:
+    """A node as a fleet file makes it, with d coefficients among its p channels."""
+    return Node(name, separate(p, d // p), window=window, **settings)
+
+
 class Source:
     """One node's samples at θ = (1, ..., 1), the same on every runtime. Its readings are off by ``offset``."""
 
-    def __init__(self, seed: int, p: int, d: int, offset: float = 0.0) -> None:
-        self._state, self._p, self._d, self._offset, self._time = seed * 997 % 65521 + 1, p, d, offset, 0
+    def __init__(self, seed: int, offset: float = 0.0) -> None:
+        self._state, self._offset, self._time = seed * 997 % 65521 + 1, offset, 0
 
     def _uniform(self) -> float:
         self._state = self._state * 15007 % 65537  # the product stays a small integer on a board
@@ -45,12 +58,20 @@ class Source:
         return math.sqrt(-2 * math.log(self._uniform())) * math.cos(2 * math.pi * self._uniform())
 
     def give(self, node: Node, samples: int = 1) -> None:
-        """Add so many samples to the node."""
+        """Add so many samples to the node, and end the block of the last. A formula's regressors are daily waves."""
+        p, width = node.layout.p, node.layout.width
         for _ in range(samples):
-            H = [[self._normal() for _ in range(self._d)] for _ in range(self._p)]
-            noise = OUTLIER_SIZE if self._uniform() < OUTLIER_RATE else 1.0
             self._time += 1
-            node.add_sample(self._time, [sum(row) + self._offset + noise * self._normal() for row in H], H)
+            if node.clock:
+                angle = 2 * math.pi * self._time / node.window.capacity
+                row = [(math.sin, math.cos)[j % 2 == 0](angle * ((j + 1) // 2)) for j in range(width)]
+            else:
+                row = [self._normal() for _ in range(width)]
+            noise = OUTLIER_SIZE if self._uniform() < OUTLIER_RATE else 1.0
+            levels = [sum([row[j] for j in node.layout.regressors_of(c)[1]]) for c in range(p)]
+            y = [level + self._offset + noise * self._normal() for level in levels]
+            node.add_sample(self._time, y, row)
+        node.end_block(self._time, y, row)
 
 
 class Meter:
@@ -112,23 +133,22 @@ def plain_step(y: Array, H: Array, theta: Array) -> "tuple[Array, Array, int]":
 
 
 def local_steps(feed: "Callable[[], None]", p: int, steps: int, plain_every: int) -> dict:
-    """The costs of both local steps as a window slides, at the θ of a fleet of 21 that has converged."""
-    node, source, meter = Node("n", p, COEFS, window=WINDOW), Source(0, p, COEFS), Meter(feed)
-    hint = Hint(np.ones(COEFS), np.ones(p), 21, np.eye(COEFS) / (21 * WINDOW * p))
+    """The costs of local steps as a window slides, at the θ of a fleet of 21 that has converged.
+
+    "compared" is the step of a node whose samples the comparison with its peers has already judged.
+    """
+    node, source, meter = dense_node("n", p), Source(0), Meter(feed)
+    hint, unknown = Hint(np.ones(COEFS), np.eye(p), 21), np.zeros(WINDOW)
     source.give(node, WINDOW)
-
-    def default_step(summary: "Any") -> "Any":
-        table = node.window.table()
-        return summary if summary and summary.slide(table, hint) else summarise(table, node.layout, hint, True)
-
-    summary = default_step(None)
-    costs: dict = {"default": [], "plain": [], "full": 0}
+    costs: dict = {"plain": [], "trimmed": [], "compared": []}
+    linalg.pulse = meter.pulse
     for step in range(steps):
         source.give(node)
-        before, linalg.pulse = summary, meter.pulse
-        summary, cost = meter.measure(default_step, summary)
-        costs["default"].append(cost)
-        costs["full"] += summary is not before
+        table = node.window.table(list(range(p * (COEFS + 1))))
+        local, cost = meter.measure(local_step, table, p, unknown, hint, False, 0.0)
+        costs["trimmed"].append(cost)
+        marks = unknown + local.outlier + 1
+        costs["compared"].append(meter.measure(local_step, table, p, marks, hint, True, 0.0)[1])
         if step % plain_every == 0:
             y, H = node.window.arrays()
             costs["plain"].append(meter.measure(plain_step, y, H, hint.coef)[1])
@@ -141,14 +161,13 @@ def _messages(file: "Any", count: int) -> "Iterator[bytes]":
 
 
 def rounds(feed: "Callable[[], None]", path: str, peers: int, p: int, d: int, window: int, count: int) -> list:
-    """For each round with a new sample and a new term from every peer: µs receiving, in `step`, and between pulses.
+    """For each round with a new block and a new term from every peer: µs receiving, in `step`, and between pulses.
 
     Garbage is collected when the board sees fit, on the clock.
     """
-    node, source = Node("n0", p, d, window=window), Source(0, p, d)
-    for _ in range(window):
-        feed()
-        source.give(node)
+    node, source = formula_node("n0", p, d, window), Source(0)
+    feed()
+    source.give(node, window)
     gap = [0, 0]  # when the last pulse was, and the longest wait for one
 
     def pulse() -> None:

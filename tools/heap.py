@@ -7,15 +7,17 @@ one with single-precision floats says anything about a board.
 """
 
 import argparse
+import itertools
 import json
 import math
 import os
+import queue
 import random
 import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -27,14 +29,16 @@ from gossipfit.deploy import bundle
 from gossipfit.fleet.broker import embedded_broker
 from gossipfit.fleet_file import home_assistant
 from gossipfit.fleet_file.heap import heap_needed
+from gossipfit.mdl.boards import SharingNode
 from gossipfit_core import topics, wire
+from gossipfit_core.layout import separate
 from gossipfit_core.model import DAY, Model
 from gossipfit_core.node import Node
 
 STEP_KB = 2
 REPEATS = 3  # fragmentation depends on when messages arrive
 ROUND_S = 0.02
-GOSSIP_S = 0.15
+WAIT_S = 0.1
 TIMEOUT_S = 60
 START = 1_750_000_200
 
@@ -80,13 +84,17 @@ class Case:
         terms = [{"name": f"daily_term{i}", "factors": factors} for i, factors in enumerate([[], *waves])]
         return Model({"responses": [f"response{i}" for i in range(self.channels)], "terms": terms})
 
-    def samples(self, seed: int, count: int) -> Iterator[tuple[int, dict[str, float]]]:
-        """A window spans a day, and one sample in 20 is a glitch."""
-        rng, swing, responses = random.Random(seed), 3 * (self.coefs > self.channels), self.model().responses
-        for i in range(count):
+    def names(self) -> list[str]:
+        """The measured node, and then its peers."""
+        return ["board", *(f"node{number:02}" for number in range(1, self.nodes))]
+
+    def samples(self, number: int) -> Iterator[tuple[int, dict[str, float]]]:
+        """A window spans a day, one sample in 20 is a glitch, and the third node jumps when the window is full."""
+        rng, swing, responses = random.Random(number), 3 * (self.coefs > self.channels), self.model().responses
+        for i in range(self.window + 24):
             at = START + i * DAY // self.window
-            level = 20 + swing * math.cos(2 * math.pi * (at % DAY) / DAY) + 30 * (i % 20 == 7)
-            yield at, {name: level + rng.gauss(0, 0.2) for name in responses}
+            level = 20 + swing * math.cos(2 * math.pi * (at % DAY) / DAY) + 30 * ((i + number) % 20 == 7)
+            yield at, {name: level + 9 * (number == 2 and i > self.window) + rng.gauss(0, 0.2) for name in responses}
 
 
 @dataclass(frozen=True)
@@ -99,32 +107,44 @@ class Measured:
 
 
 class Rig:
-    """One node on MicroPython, and its peers, which send a new term each time that they speak."""
+    """One node on MicroPython, and its peers, which keep pace with it block by block. One of them is faulty."""
 
     def __init__(self, binary: str, case: Case, folder: Path, client: paho.Client) -> None:
         self._binary, self._case, self._folder, self._client = os.path.abspath(binary), case, folder, client
-        self._peers = [self._peer(number) for number in range(1, case.nodes)]
+        self._sent = self._rehearse()
+        self._heard: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        client.on_message = lambda _client, _data, message: self._heard.put(bytes(message.payload))
+        client.subscribe(topics.topic("heap", "board", topics.GOSSIP))
         for name, content in bundle.release_files({**self._node_files(), "run.py": SCRIPT.encode()}).items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
         bundle.compile_module(folder / "run.py", folder / "measured.mpy", "run.py")
 
-    def _peer(self, number: int) -> Node:
+    def _node(self, name: str, known: dict) -> Node:
         case, model = self._case, self._case.model()
-        node = Node(f"node{number:02}", case.channels, case.coefs, model.id, case.window)
-        for at, values in case.samples(number, case.window):
-            if sample := model.sample(at, values):
-                node.add_sample(at, *sample)
-        node.step()
-        return node
+        layout = separate(case.channels, len(model.term_names))
+        return SharingNode(known, name, layout, model_id=model.id, window=case.window)
+
+    def _rehearse(self) -> dict[int, list[tuple[str, bytes]]]:
+        """What the peers say in each block, in a run of the same fleet here."""
+        case, model, known = self._case, self._case.model(), {}  # type: ignore[var-annotated]
+        nodes, sent = [self._node(name, known) for name in case.names()], {}
+        for samples in zip(*(case.samples(number) for number in range(case.nodes)), strict=True):
+            for node, (at, values) in zip(nodes, samples, strict=True):
+                node.add_sample(at, list(values.values()), model.row(at, values) or [])
+                node.end_block(at, list(values.values()), model.row(at, values))
+            sent[at] = [(node.name, payload) for node in nodes for payload in node.step()]
+            for node, (_, payload) in itertools.product(nodes, sent[at]):
+                node.receive(payload)
+        return sent
 
     def _node_files(self) -> dict[str, bytes]:
         case = self._case
         config: dict[str, Any] = {"v": 1, "fleet": "heap", "name": "board", "model": case.model().plain}
         config |= {"broker": {"host": self._client.host, "port": self._client.port}, "window": case.window}
         config |= {"block_s": 0, "round_s": ROUND_S, "expiry_rounds": 250, "heap_needed": case.planned()}
-        config["sensors"] = [{"driver": "replay", "per_round": 3}]
-        lines = [json.dumps({"time": at, "values": values}) for at, values in case.samples(0, case.window + 24)]
+        config["sensors"] = [{"driver": "replay", "per_round": 3, "in_step_with": case.names()}]
+        lines = [json.dumps({"time": at, "values": values}) for at, values in case.samples(0)]
         config["home_assistant"] = home_assistant.node_settings(home_assistant.PREFIX, "heap", "board")
         responses = case.model().responses
         sensors = [{"driver": "bme280", "channels": {name: {"from": "humidity"} for name in [*responses, "spare"]}}]
@@ -138,24 +158,28 @@ class Rig:
         """The heap's figures, or None unless the node fills and slides its window and hears everyone with no error."""
         command = [self._binary, "-X", f"heapsize={heap_kb}K", "-m", "measured", str(self._case.nodes)]
         environment, deadline = {"MICROPYPATH": str(self._folder)}, time.monotonic() + TIMEOUT_S
+        watcher, due = self._node("watcher", {}), dict(self._sent)
         with subprocess.Popen(
             command, cwd=self._folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         ) as node:
             try:
                 while node.poll() is None and time.monotonic() < deadline:
-                    self._gossip()
-                    time.sleep(GOSSIP_S)
+                    self._answer(watcher, due)
             finally:
                 node.kill()
             words = node.communicate()[0].split()
+        time.sleep(WAIT_S)
+        self._heard = queue.SimpleQueue()
         return Measured(int(words[1]), int(words[2]), self._case.planned()) if words[:1] == ["ran"] else None
 
-    def _gossip(self) -> None:
-        for peer in self._peers:
-            peer.ledger.grow_older()
-            peer.ledger.publish(peer.ledger.own.term)
-            for payload in peer.ledger.messages():
-                self._client.publish(topics.topic("heap", peer.name, topics.GOSSIP), payload)
+    def _answer(self, watcher: Node, due: dict[int, list[tuple[str, bytes]]]) -> None:
+        """Wait for the node's next message, and send what its peers have to say of the blocks that it has reached."""
+        with suppress(queue.Empty):
+            watcher.receive(self._heard.get(timeout=WAIT_S))
+        while due and watcher.reported(at := min(due)):
+            for name, payload in due.pop(at):
+                if name != "board":
+                    self._client.publish(topics.topic("heap", name, topics.GOSSIP), payload)
 
 
 @contextmanager

@@ -51,6 +51,8 @@ class App:
         self.sntp: Any = None
         self.hook: Any = None
         self.resolution: list[float] | None = None
+        self.core: Any = None
+        self.accepted: int | None = None  # the block from which its sensors were last accepted where they stood
         self.latest: dict[str, Any] = {}  # the values of the last sample
         self.round_ms = self.bad_rounds = self._latest_time = 0
         self._print, self._last_line = log, ""
@@ -111,6 +113,32 @@ class App:
             counts[reason] = counts.get(reason, 0) + count
         return counts
 
+    def now(self) -> "tuple[int | None, list, list]":
+        """The newest block's time, and each response's value and standard error, which are None if there is none.
+
+        Where nodes are not compared, as under the paper's method, the value is the model's.
+        """
+        model, answer, source = self.config.model, self.core.estimate, self.source
+        nothing = [None] * model.channels
+        if answer.now:
+            return answer.now.time if source.timed else None, answer.now.value, answer.now.stderr
+        if self.config.method == "robust" and self.core.clock:
+            return None, nothing, nothing
+        values = dict(self.latest)
+        values.update(self.config.constants)
+        row = model.row(source.time, values) if source.timed or not model.timed else None
+        if answer.coef is None or row is None:
+            return None, nothing, nothing
+        return None, [sum([x * y for x, y in zip(own, answer.coef)]) for own in model.dense(row)], nothing
+
+    def accept(self) -> None:
+        """Take this node's sensors as right where they now stand."""
+        self.core.accept()
+        self.accepted = max(self.source.time + self.shift, (self.accepted or 0) + 1)
+        self.publisher.mark(topics.INFO)
+        self._snapshot("save_records")
+        self.log("its sensors were accepted where they stand")
+
     def _guard(self, stage: str, call: "Any", *arguments: "Any") -> None:
         watchdog.feed()
         try:
@@ -125,12 +153,19 @@ class App:
 
     def _start_core(self, boot: int) -> None:
         """Begin from the stored window, under a boot number that replaces this node's earlier terms at its peers."""
+        if self.core:
+            self._snapshot("save_records")
         self.core = runtime.call_once("parts", "core", self, min(boot, LAST_BOOT))
         self._era = self.source.era
         self.shift = 0  # added to the times of a node with no clock, so that they follow the stored ones
         self.gaps: list[tuple[int, int]] = []
         self._save_boot()
         self._snapshot("restore_window")
+        self._snapshot("restore_records")
+        self._faults = self._list_faults()
+
+    def _list_faults(self) -> "list[tuple]":
+        return [record[-2:] for record in self.core.records] if self.config.method == "robust" else []
 
     def _save_boot(self) -> None:
         self._boot = self.core.boot
@@ -162,27 +197,35 @@ class App:
         self.link.poll()
 
     def _sample(self, new_round: bool) -> None:
-        samples = self.source.poll(new_round, backlog.LIMIT - len(self.backlog))
+        samples = self.source.poll(new_round, backlog.LIMIT - len(self.backlog), self.core)
         if self.source.era != self._era:
             self._start_core(self.core.boot + 1)
-        for time, values in samples:
-            self._add_sample(time + self.shift, values)
+        for time, values, block in samples:
+            self._add_sample(time + self.shift, values, None if block is None else block + self.shift)
+        if samples and self.config.replays and not new_round:  # peers wait for these, and θ can wait for the round
+            self._gossip(False)
 
-    def _add_sample(self, time: int, values: "dict[str, Any]") -> None:
-        model, timed = self.config.model, self.source.timed
-        self._unsaved = True
-        if self.config.publish_samples:
+    def _add_sample(self, time: int, values: "dict[str, Any]", block: "int | None") -> None:
+        """Take in a sample, which is empty if nothing was read, and end the `block` if one is given."""
+        config, model, timed = self.config, self.config.model, self.source.timed
+        read, robust = bool(values), config.method == "robust"
+        if read and config.publish_samples:
             self.backlog.add(time, values, timed)
-        values.update(self.config.constants)
-        self.latest, self._latest_time = values, time
-        if model.timed and not timed:
-            self.tally.add("clock unset")
-            return
-        sample = model.sample(time, values)
-        if sample is None:
-            self.tally.add("incomplete sample")
-        else:
-            self.core.add_sample(time, sample[0], sample[1])
+        values.update(config.constants)
+        y = [values.get(name) for name in model.responses]
+        row = model.row(time, values, robust) if timed or not model.timed else None
+        if read:
+            self.latest, self._latest_time, self._unsaved = values, time, True
+            if row is None or y == [None] * len(y):
+                self.tally.add("incomplete sample" if timed or not model.timed else "clock unset")
+            else:
+                self.core.add_sample(time, y, row if robust else model.dense(row))
+        if robust and block is not None:
+            self.core.end_block(block, y, row)
+
+    def _gossip(self, *refit: bool) -> None:
+        for payload in self.core.step(*refit):
+            self.publisher.send(topics.GOSSIP, payload)
 
     def _run_round(self) -> None:
         began, config, core = self.clock.ticks(), self.config, self.core
@@ -193,8 +236,10 @@ class App:
                 self.latest = {}
         if self.source.finished and config.method == "paper":
             core.freeze()  # a log that is shorter than the window would otherwise never start
-        for payload in core.step():
-            self.publisher.send(topics.GOSSIP, payload)
+        self._gossip()
+        if self._list_faults() != self._faults:  # at once, so that a power cut does not forgive a fault
+            self._faults = self._list_faults()
+            self._snapshot("save_records")
         if core.boot != self._boot:
             self._save_boot()
         self.publisher.note(topics.ESTIMATE, core.estimate)

@@ -2,6 +2,7 @@
 
 from gossipfit_core import topics
 from gossipfit_core.model import finite
+from gossipfit_core.verdicts import BIASED, NOISY, SILENT, STUCK
 from gossipfit_node.runtime import call_once
 
 TYPE_CHECKING = False
@@ -27,15 +28,13 @@ def send(app: "App", kind: str) -> None:
 
 def _state(app: "App") -> "dict[str, Any]":
     view = call_once("hook", "View", app)
-    verdict, reason = view.verdict, view.reason
-    missing = [name for name in app.config.model.responses if app.latest and app.latest.get(name) is None]
-    if verdict is None and missing:  # a sensor that never worked gives no term to judge
-        verdict, reason = "silent", missing[0] + " has no readings"
     return {
         "status": view.status,
         "values": view.values if app.config.publish_samples else {},
         "fitted": {name: finite(value) for name, value in (view.fitted or {}).items()},
-        "verdict": verdict,
-        "reason": reason,
-        "problem": verdict and verdict != "healthy",
+        "fitted_stderr": {name: finite(value) for name, value in (view.fitted_stderr or {}).items()},
+        "alone": view.alone,
+        "verdict": view.verdict,
+        "reason": view.reason,
+        "problem": view.verdict and view.verdict in (SILENT, NOISY, BIASED, STUCK),
     }

@@ -1,5 +1,7 @@
 """Runs the user's `on_round(node)`. Nothing that it raises stops the node, but for Ctrl-C."""
 
+import math
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -22,13 +24,15 @@ class View:
         self.faulty = self.name in answer.faulty
         self.values = dict(app.latest)
         self.values.update(app.config.constants)
-        self.fitted = None
-        row = model.row(app.source.time, self.values) if app.source.timed or not model.timed else None
-        if answer.coef is not None and row is not None:
-            self.fitted = {
-                response: sum([x * answer.coef[i * len(row) + j] for j, x in enumerate(row)])
-                for i, response in enumerate(model.responses)
-            }
+        self.alone = bool(answer.now) and not answer.now.others
+        _, values, errors = app.now()
+        self.fitted = self.fitted_stderr = None
+        if values != [None] * len(values):
+            # NaN, since a hook that compared None with its limit would raise, and leave a heater as it was.
+            self.fitted, self.fitted_stderr = [
+                {name: math.nan if x is None else x for name, x in zip(model.responses, own)}
+                for own in (values, errors)
+            ]
 
 
 class Hook:

@@ -3,6 +3,7 @@
 import json
 
 from gossipfit_core import __version__, topics
+from gossipfit_core.model import finite
 from gossipfit_node import runtime
 
 TYPE_CHECKING = False
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from gossipfit_node.config import Config
 
 
-def info(config: "Config", core: "Any", timed: bool, gaps: "list[tuple[int, int]]") -> bytes:
+def info(config: "Config", core: "Any", timed: bool, gaps: "list[tuple[int, int]]", accepted: "int | None") -> bytes:
     fields = {
         "release": __version__,
         "runtime": runtime.NAME,
@@ -25,6 +26,7 @@ def info(config: "Config", core: "Any", timed: bool, gaps: "list[tuple[int, int]
         "timed": timed,
         "publishes_samples": config.publish_samples,
         "gaps": gaps,
+        "accepted": accepted,
     }
     return encode(config, core, fields)
 
@@ -37,19 +39,21 @@ def samples(config: "Config", core: "Any", batch: "list[tuple[int, dict[str, Any
     return encode(config, core, {"samples": entries})
 
 
-def estimate(config: "Config", core: "Any", time: "int | None") -> bytes:
+def estimate(app: "App") -> bytes:
+    config, core, source = app.config, app.core, app.source
     model, answer = config.model, core.estimate
+    time, values, errors = app.now()
     fields = {
         "round": core.round,
-        "time": time,
+        "time": source.time if source.timed and source.time >= 0 else None,
         "status": answer.status,
+        "now": dict(zip(model.responses, map(finite, values))),
+        "now_stderr": dict(zip(model.responses, errors)),
+        "now_time": time,
         "coef": None if answer.coef is None else model.named(answer.coef),
         "stderr": None if answer.stderr is None else model.named(answer.stderr),
         "faulty_nodes": answer.faulty,
-        "verdicts": {
-            name: {"state": verdict.state, "reason": verdict.reason(model.responses), "since": verdict.since}
-            for name, verdict in answer.verdicts.items()
-        },
+        "verdicts": {name: verdict.plain(model.responses) for name, verdict in answer.verdicts.items()},
         "terms": answer.terms,
     }
     return encode(config, core, fields)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from gossipfit_node.config import Config
 
 ROOMY_BYTES = 80_000  # spare heap for all of the core's code at once, and for what an ESP32's radio has yet to take
+CLOCKS_APART_S = 10  # the longest that a node waits for the readings of peers whose clocks are behind its own
 
 
 def source(app: "App", folder: str, sensors: "list[Any]") -> "Any":
@@ -45,27 +46,29 @@ def source(app: "App", folder: str, sensors: "list[Any]") -> "Any":
 
 def core(app: "App", boot: int) -> "Any":
     config, model = app.config, app.config.model
-    common: dict[str, Any] = {
-        "channels": model.channels,
-        "coefs": model.coefs,
-        "model_id": model.id,
-        "window": config.window,
-        "boot": boot,
-    }
+    common: dict[str, Any] = {"model_id": model.id, "window": config.window, "boot": boot}
     linalg.pulse = watchdog.feed  # a round of a large fleet or model can outlast the timeout
     try:
         if config.method == "paper":
             from gossipfit_core.paper_node import PaperNode
 
-            return PaperNode(config.name, neighbours=config.neighbours or [], **common)
+            return PaperNode(config.name, model.channels, model.coefs, neighbours=config.neighbours or [], **common)
+        from gossipfit_core.layout import separate
         from gossipfit_core.node import Node
+        from gossipfit_core.term import CLOCKED, COUNTED, UNSET
 
+        if model.trends:
+            from gossipfit_core.trend import Trend
+
+            common["trend"] = Trend(model.trends, model.origin)
         node = Node(
             config.name,
+            separate(model.channels, len(model.term_names)),
             relay=config.neighbours is not None,
-            timed=app.source.timed,
+            clock=CLOCKED if app.source.timed else COUNTED if config.replays else UNSET,
             expiry=config.expiry_rounds,
             resolution=app.resolution,
+            patience=int(min(CLOCKS_APART_S, config.block_s / 2) / config.round_s) + 2,
             **common,
         )
         spare = runtime.spare_heap(config.heap_needed)
@@ -97,10 +100,12 @@ def link(app: "App", folder: str) -> Link:
     server = Server(config.host, config.port, _tls(config, folder) if config.tls else None)
     connect_s = TLS_CONNECT_S if config.tls else CONNECT_S
     made = Link(server.dial, hello, filters, limit, app.peers.receive, app.clock, app.tally, app.log, connect_s)
+    # Filters that are added after the link is made may be refused by the broker.
+    filters.append(topics.subscription(config.fleet, topics.ACCEPT))
     if config.home_assistant:
         file, topic, birth = config.home_assistant
         config.home_assistant = folder + "/" + file, topic, birth.encode()
-        filters.append(birth)  # after the link is made, so that the broker may refuse it
+        filters.append(birth)
         app.publisher.note("config", True)
     return made
 
@@ -109,11 +114,10 @@ def _largest_message(config: "Config") -> int:
     """The most that a peer with the same model sends: a batch of gossip, a single term, or its info."""
     if config.method == "paper":
         return wire.MAX_MESSAGE
+    from gossipfit_core.layout import separate
     from gossipfit_core.ledger import BATCH
-    from gossipfit_core.term import Layout
 
-    size = Layout(config.model.channels, config.model.coefs).size
-    term = 4 * size + size // 8 + 2 * wire.MAX_NAME  # its floats, their mask, and a name with the headers
+    term = separate(config.model.channels, len(config.model.term_names)).term_size + wire.OVERHEAD
     info = len(json.dumps(config.model.plain).encode()) * 2 + BATCH // 2  # other runtimes escape more of the text
     return min(2 * wire.MAX_NAME + max(BATCH, term, info), wire.MAX_MESSAGE)
 

@@ -30,9 +30,12 @@ class Peers:
             self._app.publisher.mark(topics.STATE)
         # A wildcard subscription echoes the node's own messages, and amqtt sends retained topics unasked.
         levels = topic[len(self._prefix) :].split(b"/")
-        if not topic.startswith(self._prefix) or len(levels) != 2 or levels[0] == self._own:
+        if not topic.startswith(self._prefix) or len(levels) != 2:
             return
         level, kind = levels
+        if level == self._own:
+            self._accept(kind, payload)
+            return
         if kind == b"gossip":
             self._app.core.receive(payload)
             if payload.startswith(self._frame) and not self.strangers:
@@ -47,6 +50,13 @@ class Peers:
                 self._retire(name)
         except (ValueError, RuntimeError):  # the second is JSON nested too deep
             self._app.tally.add(wire.MALFORMED)
+
+    def _accept(self, kind: bytes, payload: bytes) -> None:
+        """The request quotes the node's info, so one that is repeated or retained does nothing."""
+        app = self._app
+        wanted = kind == b"accept" and payload == topics.accept_request(app.core.boot, app.accepted)
+        if wanted and app.config.method == "robust":
+            app.accept()
 
     def _check_gossip(self, name: str, payload: bytes) -> None:
         if not payload.startswith(self._frame):

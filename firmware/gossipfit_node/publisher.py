@@ -70,11 +70,9 @@ class Publisher:
         app = self._app
         config, core, source = app.config, app.core, app.source
         if kind == topics.INFO:
-            payload = call_once("messages", "info", config, core, source.timed, app.gaps)
+            payload = call_once("messages", "info", config, core, source.timed, app.gaps, app.accepted)
         elif kind == topics.ESTIMATE:
-            payload = call_once(
-                "messages", "estimate", config, core, source.time if source.timed and source.time >= 0 else None
-            )
+            payload = call_once("messages", "estimate", app)
         elif kind == topics.FLAGS:
             payload = call_once("messages", "flags", config, core, *self._states[kind])
         elif kind == topics.HEALTH:

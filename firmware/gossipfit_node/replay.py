@@ -4,7 +4,7 @@ import json
 
 from gossipfit_core.model import finite, is_integer
 from gossipfit_core.wire import MAX_WINDOW
-from gossipfit_node.config import ConfigError, whole_number
+from gossipfit_node.config import ConfigError, require, whole_number
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,6 +20,8 @@ MAX_TIME = (1 << 32) - 1
 class Replay:
     """A source of samples like `Sampler`, from lines of {"time": int, "values": {column: number or null}}.
 
+    Each line ends a block, which begins at its "block" or else at its time. With a "block" of null it ends none.
+    With `in_step_with`, a node goes on only when those nodes have reported its last block.
     A line that is malformed, too long or not later than the one before is counted and skipped.
     """
 
@@ -31,6 +33,10 @@ class Replay:
         self.finished = False
         self._path = "%s/%s" % (folder, settings.get("file", "samples.jsonl"))
         self._per_round = whole_number(settings, "per_round", 1, 1, MAX_WINDOW)
+        self._peers = settings.get("in_step_with", [])
+        require(isinstance(self._peers, list), "in_step_with", "a list of names")
+        self._allowed = 0  # lines that this round may still give
+        self._block: int | None = None
         self._drops = drops
         self._offset = 0
         self._mid_line = False
@@ -39,17 +45,36 @@ class Replay:
         except OSError:
             raise ConfigError("cannot read " + self._path)
 
-    def poll(self, new_round: bool, room: int) -> "list[tuple[int, dict[str, Any]]]":
-        """The next samples. A log can wait, so it gives no more than there is room to pass on to the recorder."""
-        if self.finished or not new_round:
+    def poll(self, new_round: bool, room: int, core: "Any") -> "list[tuple[int, dict[str, Any], int | None]]":
+        """The next (time, values, block). A log can wait, so it gives no more than can be passed on to the recorder."""
+        if new_round:
+            self._allowed = min(self._per_round, room)
+        if self.finished or not self._allowed or self._is_ahead(core):
             return []
+        samples = []
         with open(self._path, "rb") as file:
             file.seek(self._offset)
-            samples = [self._next(file) for _ in range(min(self._per_round, room))]
+            while self._allowed:
+                self._allowed -= 1
+                sample = self._next(file)
+                samples += [sample] if sample else []
+                if sample and self._peers and sample[2] is not None:
+                    self._block = sample[2]
+                    break
             self._offset = file.tell()
-        return [sample for sample in samples if sample is not None]
+        return samples
 
-    def _next(self, file: "Any") -> "tuple[int, dict[str, Any]] | None":
+    def _is_ahead(self, core: "Any") -> bool:
+        """Whether a peer has yet to report the last block. One that stays quiet for too long is not waited for."""
+        if self._block is None:
+            return False
+        ledger = core.ledger
+        done = core.reported(self._block) + ledger.silent()
+        return any(
+            [name not in done and (name in ledger.entries or core.round <= ledger.expiry) for name in self._peers]
+        )
+
+    def _next(self, file: "Any") -> "tuple[int, dict[str, Any], int | None] | None":
         line = file.readline(SHORT_LINE)  # MicroPython allocates all that it is allowed to read
         if line and not line.endswith(b"\n"):
             line += file.readline(MAX_LINE - len(line))
@@ -65,11 +90,14 @@ class Replay:
         return sample
 
 
-def _parse(line: bytes) -> "tuple[int, dict[str, Any]] | None":
+def _parse(line: bytes) -> "tuple[int, dict[str, Any], int | None] | None":
     try:
         plain = json.loads(line)
     except (ValueError, RuntimeError):  # the second is nesting too deep
         return None
     if not (isinstance(plain, dict) and is_integer(plain.get("time")) and isinstance(plain.get("values"), dict)):
         return None
-    return plain["time"], {column: finite(value) for column, value in plain["values"].items()}
+    block = plain.get("block", plain["time"])
+    if not (block is None or (is_integer(block) and 0 <= block <= plain["time"])):
+        return None
+    return plain["time"], {column: finite(value) for column, value in plain["values"].items()}, block

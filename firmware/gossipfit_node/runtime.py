@@ -109,9 +109,9 @@ def between_collections(call: "Any") -> "Any":
     just been put away. One from here does not.
     """
 
-    def collected() -> None:
+    def collected(*arguments: "Any") -> None:
         gc.collect()
-        call()
+        call(*arguments)
         gc.collect()
 
     return collected

@@ -53,12 +53,14 @@ class Sampler:
         self.era = 0
         self.timed, self.time = self._now()
 
-    def poll(self, new_round: bool, room: int) -> "list[tuple[int, dict[str, Any]]]":
-        """The (time, values) of the block that has just ended, if any. The world waits for neither rounds nor room."""
-        if not self._read_timer.due():
-            return []
-        samples = self._turn_block()
-        for sensor in self._sensors:
+    def poll(self, new_round: bool, room: int, core: "Any") -> "list[tuple[int, dict[str, Any], int | None]]":
+        """The (time, values, time) of the block that has just ended, if any. It has no values if nothing was read.
+
+        The world waits for neither room nor the core.
+        """
+        due = self._read_timer.due()
+        samples = self._turn_block() if due or new_round else []
+        for sensor in self._sensors if due else ():
             self._read(sensor)
         return samples
 
@@ -67,9 +69,9 @@ class Sampler:
         unix = self._clock.unix_time() if self._use_clock else None
         return unix is not None, block_start(uptime if unix is None else unix, self._block_s)
 
-    def _turn_block(self) -> "list[tuple[int, dict[str, Any]]]":
+    def _turn_block(self) -> "list[tuple[int, dict[str, Any], int | None]]":
         timed, start = self._now()
-        samples = []
+        samples: list[tuple[int, dict[str, Any], int | None]] = []
         # A small correction of the clock, back into the previous block, only makes this block longer.
         if timed != self.timed or start < self.time - self._block_s:
             self.era += 1
@@ -77,10 +79,10 @@ class Sampler:
             self._counts()  # dropped with the readings
         elif start <= self.time:
             return []
-        elif self._readings or self._counters:
+        else:
             values = self._counts()
             values.update(self._means())
-            samples.append((self.time, values))
+            samples.append((self.time, values, self.time))
         self.timed, self.time, self._readings = timed, start, {}
         return samples
 

@@ -1,4 +1,4 @@
-"""The window and the backlog on flash. It is imported when needed and dropped afterwards.
+"""The window, the sensors' records and the backlog on flash. It is imported when needed and dropped afterwards.
 
 A file is a version byte, a body, and a digest of the body and of the settings that give samples their meaning.
 So a file that is damaged, or was written under another model, is ignored.
@@ -18,9 +18,10 @@ if TYPE_CHECKING:
 
     from gossipfit_node.app import App
 
-VERSION = b"\x01"
 BACKLOG = "/backlog"
+RECORDS = "/records"
 WINDOWS = ("/window_untimed", "/window")  # apart, so that a boot with no clock yet does not cost the timed one
+WINDOW_VERSION = 2  # the other files are at 1
 _DIGEST_BYTES = 8
 
 
@@ -29,17 +30,34 @@ def save(app: "App") -> None:
     backlog, timed = app.backlog, app.source.timed
     if backlog.count:
         head = json.dumps([backlog.count, backlog.layouts]).encode() + b"\n"
-        store.write(app.state + BACKLOG, _sealed(app, [head, backlog.records]))
+        store.write(app.state + BACKLOG, _sealed(app, 1, [head, backlog.records]))
     else:
         store.remove(app.state + BACKLOG)
     if app.core.window.times and app.config.method == "robust":
-        store.write(app.state + WINDOWS[timed], _sealed(app, _rows(app.core.window)))
+        store.write(app.state + WINDOWS[timed], _sealed(app, WINDOW_VERSION, _rows(app.core.window)))
     if timed:
         store.remove(app.state + WINDOWS[False])
+    save_records(app)
+
+
+def save_records(app: "App") -> None:
+    if app.config.method == "robust":
+        from gossipfit_core.robust.record import FORMAT
+
+        store.write(app.state + RECORDS, _sealed(app, 1, [struct.pack(FORMAT, *record) for record in app.core.records]))
+
+
+def restore_records(app: "App") -> None:
+    _, body = _read(app, RECORDS, 1)
+    if body and app.config.method == "robust":
+        from gossipfit_core.robust.record import FORMAT, Record
+
+        starts = range(0, len(body), struct.calcsize(FORMAT))
+        app.core.records = [Record(*struct.unpack_from(FORMAT, body, at)) for at in starts]
 
 
 def restore_backlog(app: "App") -> None:
-    body = _read(app, BACKLOG)
+    _, body = _read(app, BACKLOG, 1)
     if body and app.config.publish_samples:
         end = body.index(b"\n")
         app.backlog.count, app.backlog.layouts = json.loads(body[:end])
@@ -53,11 +71,11 @@ def restore_window(app: "App") -> None:
     the window has none. With no clock, time goes on from the last stored sample.
     """
     config, timed = app.config, app.source.timed
-    body = _read(app, WINDOWS[timed]) if config.method == "robust" else b""
+    version, body = _read(app, WINDOWS[timed], WINDOW_VERSION) if config.method == "robust" else (0, b"")
     if not body:
         return
-    p = config.model.channels
-    layout = "<I%d%s" % (p * (1 + config.model.coefs), FLOAT)
+    window, p = app.core.window, config.model.channels
+    layout = _layout(window) if version > 1 else "<I%d%s" % (p * (1 + config.model.coefs), FLOAT)
     size = struct.calcsize(layout)
     if not timed:
         app.shift = struct.unpack_from("<I", body, len(body) - size)[0] + config.block_s - app.source.time
@@ -65,18 +83,34 @@ def restore_window(app: "App") -> None:
     for at in range(0, len(body), size):
         row = list(struct.unpack_from(layout, body, at))
         if now - config.window * config.block_s <= row[0] < now:
-            H = [[row[i] for i in range(1 + p + c, len(row), p)] for c in range(p)]
-            app.core.add_sample(row[0], row[1 : 1 + p], H)
+            row = row if version > 1 else _from_version_1(app.core, row)
+            window.add(row[0], row[1 : 1 + p], row[1 + p : -p])
+            window.marks[-p:] = bytes(row[-p:])
     times = list(app.core.window.times)
     app.gaps = [pair for pair in zip(times, times[1:] + [now]) if pair[1] - pair[0] > config.block_s]
     app.log("restored %d samples" % len(times))
 
 
+def _layout(window: "Any") -> str:
+    """A sample's time, readings, regressors and marks."""
+    return "<I%d%s%dB" % (window.channels + window.width, FLOAT, window.channels)
+
+
 def _rows(window: "Any") -> "Iterator[bytes]":
-    y, H = window.arrays()
+    (y, H), p = window.arrays(), window.channels
     for i, time in enumerate(window.times):
-        numbers = y[:, i].tolist() + H[:, i].tolist()
-        yield struct.pack("<I%d%s" % (len(numbers), FLOAT), time, *numbers)
+        yield struct.pack(
+            _layout(window), time, *(y[:, i].tolist() + H[:, i].tolist() + list(window.marks[i * p : i * p + p]))
+        )
+
+
+def _from_version_1(core: "Any", row: list) -> list:
+    """Version 1 has no marks. It holds every channel's regressors for all coefficients, with trends from the origin."""
+    p = core.layout.p
+    regressors = [row[1 + p + j * p] for j in range(core.layout.width)]
+    for i, j in core.trend.pairs if core.trend else ():
+        regressors[i] -= core.trend.day(row[0]) * regressors[j]
+    return row[: 1 + p] + regressors + [0] * p
 
 
 def _ordered(value: "Any") -> "Any":
@@ -92,24 +126,25 @@ def _digest(app: "App") -> "Any":
     return hashlib.sha256(json.dumps(_ordered(meaning)).encode())
 
 
-def _sealed(app: "App", pieces: "Iterable[Any]") -> "Iterator[bytes]":
+def _sealed(app: "App", version: int, pieces: "Iterable[Any]") -> "Iterator[bytes]":
     digest = _digest(app)
-    yield VERSION
+    yield bytes([version])
     for piece in pieces:
         digest.update(piece)
         yield piece
     yield digest.digest()[:_DIGEST_BYTES]
 
 
-def _read(app: "App", name: str) -> bytes:
+def _read(app: "App", name: str, latest: int) -> "tuple[int, bytes]":
+    """A file's version and body, which is empty if the file cannot be used."""
     try:
         with open(app.state + name, "rb") as file:
             data = file.read()
     except OSError:
-        return b""
+        return 0, b""
     body, digest = data[1:-_DIGEST_BYTES], _digest(app)
     digest.update(body)
-    if data[:1] == VERSION and data[-_DIGEST_BYTES:] == digest.digest()[:_DIGEST_BYTES]:
-        return body
+    if data and 1 <= data[0] <= latest and data[-_DIGEST_BYTES:] == digest.digest()[:_DIGEST_BYTES]:
+        return data[0], body
     app.log("ignored the stored %s: it is damaged or from other settings" % name[1:])
-    return b""
+    return 0, b""

@@ -12,8 +12,20 @@ if TYPE_CHECKING:
     from gossipfit.mdl.fitting import fit
     from gossipfit.mdl.result import FitResult
     from gossipfit.mdl.simulation import FleetResult, simulate
+    from gossipfit.mdl.tracking import TrackResult, track
 
-__all__ = ["CountsResult", "FitResult", "FleetResult", "InputError", "__version__", "fit", "fit_counts", "simulate"]
+__all__ = [
+    "CountsResult",
+    "FitResult",
+    "FleetResult",
+    "InputError",
+    "TrackResult",
+    "__version__",
+    "fit",
+    "fit_counts",
+    "simulate",
+    "track",
+]
 
 # Imported on first use, so that the command line starts without the scientific stack.
 _HOME = {
@@ -21,6 +33,8 @@ _HOME = {
     "FitResult": "mdl.result",
     "simulate": "mdl.simulation",
     "FleetResult": "mdl.simulation",
+    "track": "mdl.tracking",
+    "TrackResult": "mdl.tracking",
     "fit_counts": "counts.fitting",
     "CountsResult": "counts.result",
 }

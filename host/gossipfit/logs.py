@@ -10,14 +10,16 @@ import pandas as pd
 from gossipfit.errors import InputError
 from gossipfit.formulas.design import Design, check_columns, compile_formula, design, model_design
 from gossipfit.formulas.parser import parse_formula
+from gossipfit.mdl.verdict_words import listed
 from gossipfit.reading.count_columns import as_counters, block_sums, companions, counters, live_seconds, weighted_means
 from gossipfit.reading.options import ReadOptions
 from gossipfit.reading.table import FilePath, is_words, mask_codes, numbers, read_table, require_columns
-from gossipfit.reading.times import first_midnight, format_time, parse_duration, parse_time, parse_times
+from gossipfit.reading.times import first_midnight, format_time, parse_duration, parse_time, parse_times, stray_times
 from gossipfit.recording.reader import Recording
 from gossipfit.recording.schema import is_database
 from gossipfit_core.blocks import block_start, robust_mean
 from gossipfit_core.model import Model, finite
+from gossipfit_core.robust.resolution import resolution
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Log:
     skipped: dict[str, int] = field(default_factory=dict)  # other rows that the reader passed over, by reason
     positions: np.ndarray | None = None  # where each row of `frame` stood in the input; None for blocks
     unplaced: pd.DataFrame = field(default_factory=pd.DataFrame)  # rows with no time or node, indexed likewise
+    accepted: list[tuple[str, int]] = field(default_factory=list)  # (node, time) of each `gossipfit accept`
 
     @property
     def origin(self) -> int:
@@ -132,7 +135,7 @@ def load_log(
         log = _from_files(paths, formula, sample, reading)
     if log.time is None and (start, end, every) != (None, None, None):
         raise InputError("--from, --to and --every need a column of times: name it with --time")
-    log = _selected(_checked(log), first, last)
+    log = _without_strays(_selected(_checked(log), first, last))
     if counts:
         log = _counted(log, live)
     return log if block_s is None else _in_blocks(log, block_s)
@@ -175,7 +178,9 @@ def _from_recording(
     for name in frame.columns.difference([recording.node_column, recording.time_column]):
         frame[name] = mask_codes(frame[name], reading.missing)
     model = recording.model if formula is None else formula
-    return Log(frame, model, node or recording.node_column, time or recording.time_column)
+    return Log(
+        frame, model, node or recording.node_column, time or recording.time_column, accepted=recording.accepted()
+    )
 
 
 def _checked(log: Log) -> Log:
@@ -213,6 +218,20 @@ def _selected(log: Log, first: float, last: float) -> Log:
     return replace(log, frame=kept.reset_index(drop=True), rows_outside=len(times) - len(kept))
 
 
+def _without_strays(log: Log) -> Log:
+    """The log less the rows that a wrong clock dated, which are named."""
+    if log.time is None or log.positions is None:
+        return log
+    times = log.frame[log.time].to_numpy(float)
+    if not (stray := stray_times(times)).any():
+        return log
+    rows, positions = log.frame.loc[stray].set_axis(log.positions[stray]), log.positions[~stray]
+    whose = "" if log.node is None else f", from {listed(rows[log.node].unique().tolist(), 5)}"
+    skipped = {**log.skipped, f"rows with a stray time (such as {format_time(times[stray][0])}{whose})": len(rows)}
+    log = replace(log, unplaced=pd.concat([log.unplaced, rows]) if len(log.unplaced) else rows, skipped=skipped)
+    return replace(log, frame=log.frame.loc[~stray].reset_index(drop=True), positions=positions)
+
+
 def _in_blocks(log: Log, block_s: int) -> Log:
     """One row per node and block, made by the code that boards use. Only the formula's columns are kept."""
     frame = log.frame.copy()
@@ -242,21 +261,16 @@ def _in_blocks(log: Log, block_s: int) -> Log:
             blocks[name] = weighted_means(numbers(frame[name]), np.asarray(live), group)
         else:
             values = pd.Series(numbers(frame[name]))
-            steps = values.groupby(nodes).transform(_resolution).to_numpy()[firsts]
+            steps = (
+                values.groupby(nodes)
+                .transform(lambda own: resolution(own[np.isfinite(own)].to_numpy()))
+                .to_numpy()[firsts]
+            )
             parts = np.split(values.to_numpy()[order], edges)
             means = [robust_mean(part.tolist(), float(step)) for part, step in zip(parts, steps, strict=True)]
             blocks[name] = np.array([mean for mean, _ in means], dtype=float)
             dropped += sum(count for _, count in means)
     return replace(log, frame=blocks, positions=None, block_s=block_s, readings_dropped=dropped)
-
-
-def _resolution(readings: pd.Series) -> float:
-    """A sensor's step, which a log does not state: the least gap between its values, or 0 if that occurs only once.
-
-    A single gap may as well be a glitch off a steady value. Rounding in the log makes equal steps differ a little.
-    """
-    gaps = np.diff(np.unique(readings[np.isfinite(readings)]))
-    return float(gaps.min()) if len(gaps) and (gaps <= 1.5 * gaps.min()).sum() > 1 else 0.0
 
 
 def _formula_columns(log: Log) -> dict[str, bool]:

@@ -34,13 +34,16 @@ else:
     _count = np.count_nonzero
     WORKSPACE = 1_000_000
 
+TINY = 1e-15  # a scale that keeps a division from zero, and whose square is still a float32
+HUGE = 1e15  # and the largest number whose squares can be summed in one
 
-def unload(modules: "tuple[str, ...]") -> None:
-    """On a board, free the code of these modules of the core. The next import reads them from flash again."""
+
+def unload(modules: str) -> None:
+    """On a board, free the code of these steps of the default method. The next import reads them from flash again."""
     if sys.implementation.name == "micropython":
-        for module in modules:
-            if sys.modules.pop("gossipfit_core." + module, None):
-                delattr(sys.modules["gossipfit_core"], module)
+        for module in modules.split():
+            if sys.modules.pop("gossipfit_core.robust." + module, None):
+                delattr(sys.modules["gossipfit_core.robust"], module)
 
 
 def epsilon(a: Array) -> float:

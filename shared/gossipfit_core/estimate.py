@@ -2,6 +2,7 @@
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .robust.now import Now
     from .verdicts import Verdict
 
 OK = "ok"
@@ -10,6 +11,8 @@ COLLINEAR = "collinear"
 NO_MAJORITY = "no majority"
 EXACT_FIT = "exact fit"
 CONSTANT_CHANNEL = "constant channel"
+DISAGREE = "sensors disagree"
+ALONE = "alone"
 
 
 class Estimate:
@@ -17,6 +20,7 @@ class Estimate:
 
     ``terms`` holds (origin, boot, seq, first time, last time, size, used) for every live term; ``used`` is False for
     one left out of the sum. ``spread`` is the standard deviation of healthy nodes' offsets, per channel.
+    ``now`` is the fleet's value at this node, or None.
     """
 
     def __init__(
@@ -27,6 +31,7 @@ class Estimate:
         terms: "list[tuple] | None" = None,
         verdicts: "dict[str, Verdict] | None" = None,
         spread: "list[float] | None" = None,
+        now: "Now | None" = None,
     ) -> None:
         self.status = status
         self.coef = coef
@@ -34,4 +39,5 @@ class Estimate:
         self.terms = terms or []
         self.verdicts = verdicts or {}
         self.spread = spread or []
+        self.now = now
         self.faulty = sorted([name for name, verdict in self.verdicts.items() if verdict.faulty])

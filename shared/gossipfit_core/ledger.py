@@ -8,8 +8,8 @@ the latest round heard of, the term that the sender holds, and the rounds since 
 import struct
 
 from . import wire
-from .arrays import DType
-from .term import Layout, Term, read_term
+from .layout import Layout
+from .term import Term, read_term
 
 NAMED = 1  # a record's flags: it is about another origin than the sender
 WITH_TERM = 2
@@ -44,13 +44,11 @@ class Ledger:
     news. ``changes`` grows whenever the set of live terms or of silent origins does.
     """
 
-    def __init__(
-        self, name: str, layout: Layout, model_id: int, boot: int, relay: bool, expiry: int, dtype: DType
-    ) -> None:
+    def __init__(self, name: str, layout: Layout, model_id: int, boot: int, relay: bool, expiry: int) -> None:
         if not 2 <= expiry <= 250:
             raise ValueError("expiry must be 2 to 250 rounds, not %d" % expiry)
         self.name, self.layout, self.model_id = name, layout, model_id
-        self.relay, self.expiry, self.dtype = relay, expiry, dtype
+        self.relay, self.expiry = relay, expiry
         self._frame = wire.frame(wire.ROBUST, model_id, name)
         self.own = Entry(boot, 0)
         self.entries = {name: self.own}
@@ -85,9 +83,9 @@ class Ledger:
             return
         own.seq += 1
         try:
-            reader = self._reader(self._frame + term.pack(self.layout))
-            own.term = read_term(reader, self.name, own.boot, own.seq, self.layout, self.dtype)
-        except (wire.BadMessage, OverflowError):
+            reader = self._reader(self._frame + term.pack())
+            own.term = read_term(reader, self.name, own.boot, own.seq, self.layout)
+        except wire.BadMessage:
             self._count("own term out of range")
             self._restart(own.boot + 1)
         own.due = True
@@ -124,7 +122,7 @@ class Ledger:
             boot, beat, held, age = reader.unpack(_BEAT)
             beats.append((origin, boot, beat, held, age))
             if flags & WITH_TERM:
-                terms.append(read_term(reader, origin, boot, held, self.layout, self.dtype))
+                terms.append(read_term(reader, origin, boot, held, self.layout))
         return reader.sender, beats, terms
 
     def apply(self, sender: str, beats: "list[tuple]", terms: "list[Term]") -> None:
@@ -214,7 +212,7 @@ class Ledger:
             age = max(entry.age - 1, 0) if alive else 255
             record = origin + struct.pack(_BEAT, entry.boot, entry.beat, entry.held(), age)
             if entry.due and entry.term:
-                flags, record = flags | WITH_TERM, record + entry.term.pack(self.layout)
+                flags, record = flags | WITH_TERM, record + entry.term.pack()
                 entry.sent_in = self.own.beat
             entry.due, record = False, bytes([flags]) + record
             if records and size + len(record) > BATCH:

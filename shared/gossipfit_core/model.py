@@ -41,12 +41,13 @@ class Model:
     Every response has its own coefficient for every term; the coefficient vector is response-major.
     A term is a product of factors: ["column", name], ["cos", n] and ["sin", n] for harmonic n of the
     time of day, and ["trend"] for days since the origin. The empty product is the intercept.
+    `trends` pairs the position of each term that has the trend with that of the same term without it, if there is one.
 
     Raises ValueError, in words, if `plain` is not such a description.
     """
 
     def __init__(self, plain: "Any") -> None:
-        from .model_reader import checked, fingerprint
+        from .model_reader import checked, fingerprint, trend_pairs
 
         if sys.implementation.name == "micropython":  # a board needs that code only now
             del sys.modules["gossipfit_core.model_reader"]
@@ -55,21 +56,26 @@ class Model:
         self.responses: list[str] = plain["responses"]
         self.term_names: list[str] = [term["name"] for term in plain["terms"]]
         self._products = [term["factors"] for term in plain["terms"]]
-        self._utc_offset, self._origin = plain["utc_offset"], plain["origin"]
+        self._utc_offset, self.origin = plain["utc_offset"], plain["origin"]
         factors = [factor for product in self._products for factor in product]
         self.columns = sorted({factor[1] for factor in factors if factor[0] == "column"})
         self.timed = any(factor[0] != "column" for factor in factors)
         self.channels = len(self.responses)
         self.coefs = self.channels * len(self.term_names)
         self.id = fingerprint(plain, {factor[0] for factor in factors})
+        self.trends = trend_pairs(self._products)
 
-    def row(self, time: int, values: "dict[str, Any]") -> "list[float] | None":
-        """The value of each term at a Unix time, or None if a regressor is missing."""
-        row = []
+    def row(self, time: int, values: "dict[str, Any]", daily_origin: bool = False) -> "list[float] | None":
+        """The value of each term at a Unix time, or None if a regressor is missing.
+
+        With `daily_origin`, the terms in `trends` count from the start of the day in which `time` falls.
+        """
+        row: list[float] = []
         for product in self._products:
+            local = daily_origin and len(row) in [pair[0] for pair in self.trends]
             result = 1.0
             for factor in product:
-                value = self._factor(factor, time, values)
+                value = self._factor(factor, time, values, local)
                 if value is None:
                     return None
                 result *= value
@@ -78,14 +84,10 @@ class Model:
             row.append(result)
         return row
 
-    def sample(self, time: int, values: "dict[str, Any]") -> "tuple[list[float | None], list[list[float]]] | None":
-        """y (p values, None where missing) and H (p rows of d), or None if the values say nothing about the model."""
-        y = [finite(values.get(name)) for name in self.responses]
-        row = self.row(time, values)
-        if row is None or all(value is None for value in y):
-            return None
+    def dense(self, row: "list[float]") -> "list[list[float]]":
+        """A sample's H, p rows of d, as the paper's method takes it."""
         zeros = [0.0] * len(row)
-        return y, [zeros * i + row + zeros * (self.channels - 1 - i) for i in range(self.channels)]
+        return [zeros * i + row + zeros * (self.channels - 1 - i) for i in range(self.channels)]
 
     def named(self, vector: "Any") -> "dict[str, dict[str, float | None]]":
         """A vector of d numbers as {response: {term: value}}, with None for a value that is not finite."""
@@ -95,12 +97,12 @@ class Model:
             for i, response in enumerate(self.responses)
         }
 
-    def _factor(self, factor: "list[Any]", time: int, values: "dict[str, Any]") -> "float | None":
+    def _factor(self, factor: "list[Any]", time: int, values: "dict[str, Any]", local: bool) -> "float | None":
         # Times are reduced as integers first: float32 holds a Unix time only to the nearest 128 s.
         kind = factor[0]
         if kind == "column":
             return finite(values.get(factor[1]))
         if kind == "trend":
-            return (time - self._origin) / DAY
+            return ((time - self.origin) % DAY if local else time - self.origin) / DAY
         angle = 2 * math.pi * (((time + self._utc_offset) % DAY * factor[1]) % DAY / DAY)
         return math.cos(angle) if kind == "cos" else math.sin(angle)

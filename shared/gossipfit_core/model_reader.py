@@ -39,6 +39,14 @@ def fingerprint(plain: "dict[str, Any]", kinds: "set[str]") -> int:
     return struct.unpack("<I", digest.digest()[:4])[0]
 
 
+def trend_pairs(products: "list[list]") -> "list[tuple[int, int]]":
+    """(i, j) for each term i that is the trend times term j."""
+    names = [sorted([str(factor) for factor in product]) for product in products]
+    trend = str(["trend"])
+    rests = [[name for name in factors if name != trend] for factors in names]
+    return [(i, names.index(rest)) for i, rest in enumerate(rests) if len(rest) + 1 == len(names[i]) and rest in names]
+
+
 def _items(value: "Any", what: str, limit: int) -> "list[Any]":
     if not isinstance(value, (list, tuple)) or not value:
         raise ValueError("a model needs a list of " + what)

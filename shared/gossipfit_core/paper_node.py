@@ -71,7 +71,8 @@ class PaperNode:
         self.drops: dict[str, int] = {}
         self.outliers: list[bool] = []
         self._dtype = FLOAT if dtype is None else dtype
-        self.window = Window(channels, coefs, window, self._dtype)
+        self.window = Window(channels, channels * coefs, window, self._dtype)
+        self._coefs = coefs
         self._frame = wire.frame(wire.PAPER, model_id, name)
         self._frozen = False
         self._data: paper.LocalData | None = None
@@ -84,7 +85,7 @@ class PaperNode:
         self.estimate = Estimate()
         self._run = run
         self._theta: Array = None
-        self._pair = np.zeros(paper.pair_size(self.window.coefs), dtype=self._dtype)  # (Φ, ψ)
+        self._pair = np.zeros(paper.pair_size(self._coefs), dtype=self._dtype)  # (Φ, ψ)
         self._mass = 0.0  # the sum of the weights that (23) has given to terms
         self._bracket: Array = None  # this node's share of the iteration under way, once worked out
         self._inbox: dict[int, dict[str, _Share]] = {}
@@ -106,7 +107,7 @@ class PaperNode:
     def add_sample(self, time: int, y: list, H: list) -> None:
         """Add a sample of p readings and p rows of d regressors, unless the window is frozen."""
         if not self._frozen:
-            self.window.add(time, y, H)
+            self.window.add(time, y, [row[j] for j in range(self._coefs) for row in H])
             self.outliers.append(False)
             self._frozen = len(self.window.times) == self.window.capacity
 
@@ -223,7 +224,7 @@ class PaperNode:
         """(25). Φ tends to ``_mass`` times the mean of the nodes' M, which gives the scale of the standard errors."""
         windows = [self._windows[origin] for origin in sorted(self._windows)]
         terms = [w[:2] + (self._run,) + w[2:] for w in windows if w[4]]
-        solved = paper.solve_pair(self._pair, self.window.coefs)
+        solved = paper.solve_pair(self._pair, self._coefs)
         if solved is None:
             self.estimate = Estimate(COLLINEAR if any(w[5] for w in windows) else EXACT_FIT, terms=terms)
             return

@@ -1,129 +1,105 @@
-"""A term: all that the fleet needs to know about one node's window."""
+"""A term: all that the fleet needs to know about one node. It is held as it travels, and read when it is needed."""
 
 import struct
 
 from . import wire
-from .arrays import Array, DType, count, np
+from .arrays import DType, np
+from .layout import Layout
+from .robust.record import FORMAT, FROZEN, OUTSIDE, Record
+from .robust.summary import Summary, spans
 
 LARGEST_NUMBER = 1e17  # squares must stay finite in float32
-_HEADER = "<qIHHHH"
-_UPPER_HALF = "xxH"  # of a float
+_HEADER = "<IIHB"
 
-
-class Layout:
-    """Where each part lies in a term's flat vector, for p channels and d coefficients.
-
-    ``point`` (d) is the θ that residuals refer to, so that large values cancel before anything is summed.
-    ``within`` (d, d+1) holds equations [U | z] for θ − point, from the samples about their mean, with unit noise.
-    ``mean`` (p, d+1) is [mean regressors | mean residual], and ``root`` (p, p) the Cholesky factor of its covariance.
-
-    The evidence for verdicts has p numbers each. ``noise`` is the residuals' standard deviation, 0 for an exact fit.
-    ``swing`` is that of the readings. ``step`` is the sensor's resolution, 0 if none could explain a repeat. ``run``
-    counts the identical readings that end the window, and is 0 for a channel without data. ``departure`` is how far
-    the node's own curve lies from the fleet's, 0 if it follows it. ``astray`` (1) counts the outliers that end the
-    window. ``memory`` (2) holds the lag-one correlation of the residuals and of the regressors.
-    """
-
-    def __init__(self, p: int, d: int) -> None:
-        self.p, self.d, self.size = p, d, 0
-        self.point = self._part(d)
-        self.within = self._part(d * (d + 1))
-        self.mean = self._part(p * (d + 1))
-        self.root = self._part(p * p)
-        self.noise = self._part(p)
-        self.swing = self._part(p)
-        self.step = self._part(p)
-        self.run = self._part(p)
-        self.departure = self._part(p)
-        self.astray = self._part(1)
-        self.memory = self._part(2)
-        self.mask = b""  # the last mask read from the wire, the numbers that it says are sent, and their format
-        self.sent: Array = None
-        self.format = ""
-
-    def _part(self, size: int) -> "tuple[int, int]":
-        self.size += size
-        return self.size - size, self.size
+# What a node's times are.
+COUNTED = 0  # an order with no meaning, so nodes are not compared
+UNSET = 1  # real, but on a clock of its own
+CLOCKED = 2
 
 
 class Term:
-    """One node's window of ``size`` samples from ``first`` to ``last``, of which ``kept`` entered the fit.
+    """A window of ``size`` samples from ``first`` to ``last``.
 
-    The others were ``missing`` a reading or were outliers. ``dof`` is the degrees of freedom behind its noise
-    covariance, and ``data`` follows a Layout.
+    ``fits`` holds a Summary for each group. Unless ``clock`` is COUNTED, ``live`` holds the node's newest block, the
+    one before, and a Record for each channel. A block is its time, p readings and the regressors, NaN where missing.
     """
 
-    def __init__(self, data: Array, size: int, missing: int, kept: int, dof: int) -> None:
-        self.data, self.size, self.missing, self.kept, self.dof = data, size, missing, kept, dof
+    def __init__(self, first: int, last: int, size: int, clock: int, live: bytes, fits: bytes) -> None:
+        self.first, self.last, self.size, self.clock, self.live, self.fits = first, last, size, clock, live, fits
         self.origin = ""
-        self.boot = self.seq = self.first = self.last = 0
+        self.boot = self.seq = 0
 
-    def pack(self, layout: Layout) -> bytes:
-        """The term's bytes on the wire, without its origin and version.
+    def pack(self) -> bytes:
+        """The term's bytes on the wire, without its origin and version."""
+        return struct.pack(_HEADER, self.first, self.last, self.size, self.clock) + self.live + self.fits
 
-        Zeros, which fill most of a formula's equations, are one bit each. The evidence needs only two digits, so
-        just the upper half of each float travels.
-        """
-        split, values = layout.noise[0], self.data.tolist()
-        rest, mask, sent = layout.size - split, bytearray((split + 7) // 8), []
-        for i in range(split):
-            if values[i]:
-                mask[i >> 3] |= 1 << (i & 7)
-                sent.append(values[i])
-        evidence = struct.unpack("<" + _UPPER_HALF * rest, wire.pack_floats(values[split:]))
-        span = min(self.last - self.first, 0xFFFFFFFF)
-        return (
-            struct.pack(_HEADER, self.last, span, self.size, self.missing, self.kept, self.dof)
-            + mask
-            + wire.pack_floats(sent)
-            + struct.pack("<%dH" % rest, *evidence)
-        )
+    def block(self, layout: Layout, age: int) -> tuple:
+        """The newest block, or with an ``age`` of 1 the one before."""
+        return struct.unpack_from(layout.block_format, self.live, age * struct.calcsize(layout.block_format))
+
+    def record(self, layout: Layout, channel: int) -> Record:
+        """The node's record of one channel."""
+        at = layout.live_size - (layout.p - channel) * struct.calcsize(FORMAT)
+        return Record(*struct.unpack_from(FORMAT, self.live, at))
+
+    def summary(self, layout: Layout, group: int, dtype: DType) -> "Summary | None":
+        """The summary of one group, or None if the node kept no sample of it."""
+        kept, dof, numbers = _numbers(self.fits, layout, group)
+        return Summary(np.array(numbers, dtype=dtype), kept, dof) if kept else None
 
 
-def _read_numbers(reader: wire.Reader, layout: Layout, dtype: DType) -> "tuple[Array, tuple]":
-    """A term's data, and the evidence at its end once more, as plain numbers."""
-    split = layout.noise[0]
-    rest = layout.size - split
-    mask = reader.take((split + 7) // 8)
-    if mask != layout.mask:  # the terms of one fleet mostly have their zeros in the same places
-        bits = [mask[i >> 3] >> (i & 7) & 1 for i in range(split)]
-        layout.sent, layout.format = np.array(bits + [1] * rest, dtype=dtype) > 0, "<%df%dH" % (sum(bits), rest)
-        layout.mask = mask
-    numbers = reader.unpack(layout.format)
-    evidence = struct.unpack("<%df" % rest, struct.pack("<" + _UPPER_HALF * rest, *numbers[-rest:]))
-    data = np.zeros(layout.size, dtype=dtype)
-    data[layout.sent] = np.array(numbers[:-rest] + evidence, dtype=dtype)
-    if count(abs(data) <= LARGEST_NUMBER) < layout.size:
-        raise wire.BadMessage(wire.NON_FINITE)
-    return data, evidence
+def pack_live(layout: Layout, blocks: "list[tuple]", records: "list[Record]") -> bytes:
+    """A term's ``live``."""
+    packed = [struct.pack(layout.block_format, *block) for block in blocks]
+    return b"".join(packed + [struct.pack(FORMAT, *record) for record in records])
 
 
-def read_term(reader: wire.Reader, origin: str, boot: int, seq: int, layout: Layout, dtype: DType) -> Term:
+def pack_summary(layout: Layout, group: int, summary: "Summary | None") -> bytes:
+    """One group's share of a term's ``fits``. A summary that is out of range counts as none."""
+    numbers, d = summary.numbers.tolist() if summary else [], layout.shapes[group][1]
+    if not (summary and all([abs(x) <= LARGEST_NUMBER for x in numbers])):
+        return bytes(4 + 4 * layout.sizes[group])
+    for i in range(d - 1, 0, -1):
+        del numbers[d + i * (d + 1) : d + i * (d + 2)]
+    return struct.pack("<HH", summary.kept, summary.dof) + wire.pack_floats(numbers)
+
+
+def _numbers(fits: bytes, layout: Layout, group: int) -> "tuple[int, int, list[float]]":
+    at, d = sum([4 + 4 * size for size in layout.sizes[:group]]), layout.shapes[group][1]
+    kept, dof = struct.unpack_from("<HH", fits, at)
+    numbers = list(struct.unpack_from("<%df" % layout.sizes[group], fits, at + 4))
+    for i in range(1, d):
+        numbers[d + i * (d + 1) : d + i * (d + 1)] = [0.0] * i
+    return kept, dof, numbers
+
+
+def read_term(reader: wire.Reader, origin: str, boot: int, seq: int, layout: Layout) -> Term:
     """The next term in a message. Raises BadMessage unless every later step is safe with it."""
-    last, span, size, missing, kept, dof = reader.unpack(_HEADER)
-    data, evidence = _read_numbers(reader, layout, dtype)
-    p = layout.p
-    if not (
-        seq > 0
-        and dof <= kept <= size - missing <= size <= wire.MAX_WINDOW
-        and kept > 0
-        and min(data[layout.root[0] : layout.root[1] : p + 1].tolist()) >= 1 / LARGEST_NUMBER
-        and min(evidence[:-2]) >= 0
-        and 1 <= max(evidence[3 * p : 4 * p]) <= size
-        and max(abs(evidence[-2]), abs(evidence[-1])) <= 1
-    ):
+    first, last, size, clock = reader.unpack(_HEADER)
+    term = Term(first, last, size, clock, reader.take(layout.live_size if clock else 0), reader.take(layout.fits_size))
+    term.origin, term.boot, term.seq = origin, boot, seq
+    sound = seq > 0 and first <= last and size <= wire.MAX_WINDOW and clock <= CLOCKED
+    for g, (p, d) in enumerate(layout.shapes):
+        (kept, dof, numbers), parts = _numbers(term.fits, layout, g), spans(p, d)
+        _require_finite(numbers)
+        diagonals = [numbers[part[0] + c * (p + 1)] for part in (parts.root, parts.noise) for c in range(p)]
+        plausible = (
+            kept <= size and dof >= p and min(diagonals) >= 1 / LARGEST_NUMBER and max(map(abs, numbers[-2:])) <= 1
+        )
+        sound = sound and (not kept or plausible)
+    for c in range(layout.p if clock else 0):
+        record = term.record(layout, c)
+        _require_finite(record[:9])
+        sound = sound and min(record.noise, record.wander, record.step) >= 0
+        sound = sound and record.fault <= FROZEN and record.standing <= OUTSIDE
+    for age in range(2 if clock else 0):
+        _require_finite([x for x in term.block(layout, age) if x == x])
+    if not sound:
         raise wire.BadMessage(wire.MALFORMED)
-    term = Term(data, size, missing, kept, dof)
-    term.origin, term.boot, term.seq, term.first, term.last = origin, boot, seq, last - span, last
     return term
 
 
-def borrowed_dof(dof: int, p: int) -> int:
-    """How many samples' worth of the fleet's typical noise a node with few of its own adds to its scatter."""
-    return 2 * max(0, p + 4 - dof)
-
-
-def scatter_divisor(dof: int, p: int) -> float:
-    """What a node's scatter is divided by, so that the inverse of the result is unbiased for its precision."""
-    total = dof + borrowed_dof(dof, p)
-    return total - (p + 1) * dof / total
+def _require_finite(numbers: "list[float]") -> None:
+    for x in numbers:
+        if not -LARGEST_NUMBER <= x <= LARGEST_NUMBER:
+            raise wire.BadMessage(wire.NON_FINITE)

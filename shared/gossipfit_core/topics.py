@@ -13,6 +13,7 @@ HEALTH = "health"
 LOG = "log"
 KINDS = (GOSSIP, INFO, SAMPLES, ESTIMATE, FLAGS, STATUS, HEALTH, LOG)
 STATE = "state"  # for Home Assistant; not among KINDS, since it only repeats them and is not recorded
+ACCEPT = "accept"  # the one topic that is written to a node
 
 ONLINE = b"online"
 OFFLINE = b"offline"
@@ -45,6 +46,11 @@ def topic(fleet: str, node: str, kind: str) -> str:
 def subscription(fleet: str, kind: str = "+") -> str:
     """The filter for one kind of message, or for every kind, from every node of a fleet."""
     return "/".join((ROOT, escape(fleet), "+", kind))
+
+
+def accept_request(boot: int, accepted: "int | None") -> bytes:
+    """The payload that makes a node with these figures in its info accept its sensors."""
+    return ("%d %d" % (boot, accepted or 0)).encode()
 
 
 def parse(name: str) -> "tuple[str, str, str]":

@@ -2,40 +2,35 @@
 
 import math
 
-from .arrays import FLOAT, Array, DType, np
-
-LARGEST_READING = 1e15
+from .arrays import FLOAT, HUGE, Array, DType, np
 
 
 class Window:
-    """The latest samples, oldest first.
+    """The latest samples, oldest first, each of ``channels`` readings and ``width`` regressors.
 
-    A reading that is missing, not finite or past LARGEST_READING is stored as NaN.
+    ``marks`` has a byte for each reading, sample by sample, which starts as 0.
     """
 
-    def __init__(self, channels: int, coefs: int, capacity: int, dtype: DType = None) -> None:
-        self.channels = channels
-        self.coefs = coefs
-        self.capacity = capacity
+    def __init__(self, channels: int, width: int, capacity: int, dtype: DType = None) -> None:
+        self.channels, self.width, self.capacity = channels, width, capacity
         self.times: list[int] = []
+        self.marks = bytearray()
         self.changes = 0
-        self._data = np.zeros(((coefs + 1) * channels, capacity), dtype=FLOAT if dtype is None else dtype)
+        self._data = np.zeros((width + channels, capacity), dtype=FLOAT if dtype is None else dtype)
 
-    def add(self, time: int, y: list, H: list) -> None:
-        """Append a sample: p readings and p rows of d regressors. A full window drops its oldest."""
+    def add(self, time: int, y: list, row: list) -> None:
+        """Append a sample. A full window drops its oldest. Without its regressors, a sample has no readings."""
         if self.times and time <= self.times[-1]:
             raise ValueError("samples must arrive in order of time")
-        if len(y) != self.channels or [len(row) for row in H] != [self.coefs] * self.channels:
-            raise ValueError("a sample needs %d readings, each with %d regressors" % (self.channels, self.coefs))
-        values = [row[j] for j in range(self.coefs) for row in H]
-        if all([_usable(x) for x in values]):
-            values += [x if _usable(x) else math.nan for x in y]
-        else:
-            values = [0.0] * len(values) + [math.nan] * self.channels
+        if len(y) != self.channels or len(row) != self.width:
+            raise ValueError("a sample needs %d readings and %d regressors" % (self.channels, self.width))
+        values = usable(row)
+        values = [0.0] * self.width + usable([None] * len(y)) if math.isnan(sum(values)) else values + usable(y)
         if len(self.times) == self.capacity:
             self._drop(1)
         self._data[:, len(self.times)] = np.array(values, dtype=self._data.dtype)
         self.times.append(time)
+        self.marks.extend(bytes(self.channels))
         self.changes += 1
 
     def forget_before(self, time: int) -> None:
@@ -48,17 +43,20 @@ class Window:
         if left:
             self._data[:, :left] = self._data[:, oldest : oldest + left]
         del self.times[:oldest]
+        self.marks = self.marks[oldest * self.channels :]
         self.changes += 1
 
-    def table(self) -> Array:
-        """The samples as ((d+1)·p, n), not to be written to. Row j·p + c is regressor j of channel c; y comes last."""
-        return self._data if len(self.times) == self.capacity else self._data[:, : len(self.times)].copy()
+    def table(self, rows: "list[int]") -> Array:
+        """A copy of these rows of the samples, as (rows, n). The regressors are rows 0 to width − 1, and y follows."""
+        size = len(self.times)
+        return np.concatenate(tuple([self._data[i : i + 1, :size] for i in rows]))
 
     def arrays(self) -> "tuple[Array, Array]":
-        """Copies of the two parts of ``table``: y (p, n) and H (d·p, n)."""
-        split, size = self.coefs * self.channels, len(self.times)
-        return self._data[split:, :size].copy(), self._data[:split, :size].copy()
+        """Copies of y (p, n) and the regressors (width, n)."""
+        size = len(self.times)
+        return self._data[self.width :, :size].copy(), self._data[: self.width, :size].copy()
 
 
-def _usable(value: "float | None") -> bool:
-    return value is not None and -LARGEST_READING < value < LARGEST_READING
+def usable(values: list) -> "list[float]":
+    """The values, with NaN for any that is missing, not finite or too large to square."""
+    return [x if x is not None and -HUGE < x < HUGE else math.nan for x in values]

@@ -5,9 +5,10 @@ All numbers are little-endian and floats are 32-bit, whatever the platform's own
 
 import struct
 
-PROTOCOL = 1
+PROTOCOL = 2
 MAX_MESSAGE = 4096
 MAX_NAME = 64
+OVERHEAD = 2 * MAX_NAME + 33  # bytes of a message besides its one term's numbers: two names and the headers
 MAX_CHANNELS = 8
 MAX_COEFS = 24
 MAX_NODES = 256

@@ -38,6 +38,9 @@ def test_the_reference_is_right(reference):
         assert reference[f"stuck at {level}"] == [1, 0, 0, 0, 0, 0, 0]
         assert reference[f"biased at {level}"] == [0, 1, 0, 0, 0, 0, 0]
         assert np.flatnonzero(reference[f"outliers at {level}"]).tolist() == [24 * k + 3 * k + 4 for k in range(5)]
+    np.testing.assert_allclose(reference["frost values"], 1.5, atol=0.15)
+    assert reference["frost slopes"][1] == pytest.approx(0.5, abs=0.05)
+    assert reference["frost states"] == [1, 2, 3, 0, 0, 0, 0]
 
 
 def test_float32_matches(reference):

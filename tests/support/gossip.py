@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from gossipfit_core.layout import Layout
 from gossipfit_core.node import Node
+from gossipfit_core.term import COUNTED
 
 THETA = np.array([20.0, 2.0, -1.0])
 
@@ -23,11 +25,23 @@ def flat(y, H):
     return y.reshape(-1, y.shape[2]), H.reshape(-1, *H.shape[2:]), np.repeat(np.arange(len(y)), y.shape[1])
 
 
+def joint(p, d):
+    """The layout in which every coefficient applies to every channel."""
+    return Layout(p, p * d, [(list(range(p)), list(range(p * d)))])
+
+
 def make_node(k, y, H, **settings):
-    node = Node(f"n{k}", y.shape[2], H.shape[3], window=y.shape[1], dtype=np.float32, **settings)
+    node = Node(f"n{k}", joint(*H.shape[2:]), window=y.shape[1], dtype=np.float32, clock=COUNTED, **settings)
     for n in range(y.shape[1]):
-        node.add_sample(n, y[k, n].tolist(), H[k, n].tolist())
+        node.add_sample(n, y[k, n].tolist(), H[k, n].T.ravel().tolist())
     return node
+
+
+def take(node, time, y, row=(1.0,)):
+    """Give a node a block that holds one sample, or none if every reading is None."""
+    if any(x is not None for x in y):
+        node.add_sample(time, y, list(row))
+    node.end_block(time, y, list(row))
 
 
 def make_nodes(y, H, **settings):

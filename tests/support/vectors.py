@@ -6,9 +6,12 @@
 import math
 
 from gossipfit_core.arrays import np
+from gossipfit_core.layout import Layout, separate
 from gossipfit_core.linalg import cholesky, gram_factor, regress
 from gossipfit_core.node import Node
-from gossipfit_core.trim import trim
+from gossipfit_core.robust.trim import trim
+from gossipfit_core.term import COUNTED
+from gossipfit_core.trend import Trend
 
 
 class Random:
@@ -65,20 +68,25 @@ def reading(random, k, n, level):
         y[0] += 30
     if k == 2 and n == 10:
         y[1] = None
-    return y, [[1.0, wave, 0.0, 0.0], [0.0, 0.0, 1.0, wave]]
+    return y, [1.0, 0.0, wave, 0.0, 0.0, 1.0, 0.0, wave]
+
+
+def exchange(nodes, rounds):
+    for _ in range(rounds):
+        for payload in [payload for node in nodes for payload in node.step()]:
+            for node in nodes:
+                node.receive(payload)
 
 
 def fleet(dtype, level):
-    random = Random(3)
-    nodes = [Node("n%d" % k, 2, 4, window=24, dtype=dtype) for k in range(7)]
+    """Without times, and with both channels in one group."""
+    random, layout = Random(3), Layout(2, 8, [([0, 1], list(range(8)))])
+    nodes = [Node("n%d" % k, layout, window=24, dtype=dtype, clock=COUNTED) for k in range(7)]
     for k, node in enumerate(nodes):
         for n in range(26):
             y, H = reading(random, k, n, level)
             node.add_sample(1700000000 + 60 * n, y, H)
-    for _ in range(5):
-        for payload in [payload for node in nodes for payload in node.step()]:
-            for node in nodes:
-                node.receive(payload)
+    exchange(nodes, 5)
     estimate, name = nodes[3].estimate, " at %d" % level
     return {
         "coef" + name: [estimate.coef[0] - level] + estimate.coef[1:],
@@ -91,7 +99,8 @@ def fleet(dtype, level):
 
 def small_fleet(dtype, size, coefs):
     """One channel, from an empty window onwards, with a drift, a coarse sensor and glitches. Sizes of one are traps."""
-    random, nodes, coef = Random(4), [Node("n%d" % k, 1, coefs, window=20, dtype=dtype) for k in range(size)], []
+    random, coef = Random(4), []
+    nodes = [Node("n%d" % k, separate(1, coefs), window=20, dtype=dtype) for k in range(size)]
     nodes[0].frugal = size == 4 and coefs == 1
     for n in range(36):
         for k, node in enumerate(nodes):
@@ -103,18 +112,39 @@ def small_fleet(dtype, size, coefs):
                 + 40 * (n in (9 + k, 23 + k))
                 + 0.7 * max(n - 28, 0) * (k == 1)
             )
-            node.add_sample(60 * n, [round(y) if k == 2 else y], [row])
-        for payload in [payload for node in nodes for payload in node.step()]:
-            for node in nodes:
-                node.receive(payload)
+            node.add_sample(60 * n, [round(y) if k == 2 else y], row)
+            node.end_block(60 * n, [round(y) if k == 2 else y], row)
+        exchange(nodes, 2)
         if n % 5 == 0:
-            coef += nodes[0].estimate.coef or [-1.0] * coefs
+            coef += (nodes[0].estimate.coef or [-1.0] * coefs) + nodes[0].estimate.now.value
     return {"%d nodes, %d coefficients" % (size, coefs): coef}
+
+
+def frost(dtype):
+    """Two channels, a trend and each node's position, over a midnight. The air falls, one sticks and one jumps."""
+    random, trend, values = Random(5), Trend([(1, 0)], 0), []
+    nodes = [Node("n%d" % k, separate(2, 3), window=24, dtype=dtype, trend=trend) for k in range(7)]
+    for n in range(60):
+        time, air = 40 * 86400 + 600 * (n - 50), 15 + n / 20 - 10 * (n >= 40)
+        for k, node in enumerate(nodes):
+            y = [air + 0.5 * k + 0.05 * random.normal() + 4 * (k == 1 and n >= 30), 50 + 0.3 * random.normal()]
+            y = [16.5 if k == 0 and n >= 30 else y[0], None if k == 2 and n >= 45 else y[1]]
+            node.add_sample(time, y, [1.0, time % 86400 / 86400, float(k)])
+            node.end_block(time, y, [1.0, time % 86400 / 86400, float(k)])
+        exchange(nodes, 3)
+        values += [nodes[3].estimate.now.value[0] - air] * (n > 20)
+    estimate = nodes[3].estimate
+    states = [estimate.verdicts[node.name].state for node in nodes]
+    return {
+        "frost values": values,
+        "frost slopes": [estimate.coef[1] / 100, estimate.coef[2]],
+        "frost states": [float(("healthy", "stuck", "biased", "silent").index(state)) for state in states],
+    }
 
 
 def run(dtype):
     results = kernels(dtype)
-    for more in (trimming(dtype), fleet(dtype, 20), fleet(dtype, 101325)):
+    for more in (trimming(dtype), fleet(dtype, 20), fleet(dtype, 101325), frost(dtype)):
         results.update(more)
     for size, coefs in ((1, 1), (1, 2), (4, 1), (4, 2)):
         results.update(small_fleet(dtype, size, coefs))

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gossipfit.calibration.series import MIN_READINGS, Series, extent, noise, paired, resolution, scatter
-
-GLITCH = 6  # standard deviations
-STUCK_RUN = 5  # identical readings
+from gossipfit.calibration.series import MIN_READINGS, Series, extent, noise, paired, scatter
+from gossipfit_core.robust.constants import GATE, STUCK_RUN
+from gossipfit_core.robust.resolution import is_stuck, resolution
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +33,7 @@ def clean_pairs(sensor: Series, reference: Series) -> Pairs:
         return Pairs(times, reading, truth, dropped)
     departure = _departures(reading, truth)
     warming = _warming(Series(times, departure))
-    kept = ~warming & (abs(departure) <= GLITCH)
+    kept = ~warming & (abs(departure) <= GATE)
     dropped.update(warm_up=int(warming.sum()), glitches=int((~kept & ~warming).sum()))
     return Pairs(times[kept], reading[kept], truth[kept], dropped)
 
@@ -42,12 +41,13 @@ def clean_pairs(sensor: Series, reference: Series) -> Pairs:
 def _stuck(reading: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """Runs of one value over which the truth moved by more than a coarse sensor could miss."""
     units = min(1.0, extent(truth) / extent(reading)) if extent(reading) else 1.0
-    enough = max(3 * resolution(reading) * units, 8 * noise(truth), 3 * resolution(truth), 0.1 * extent(truth))
+    step = max(resolution(reading) * units, resolution(truth))
+    wander = max(2 * noise(truth), extent(truth) / 40)  # with no fleet to measure it on, a few percent of the range
     edges = np.flatnonzero(np.r_[True, np.diff(reading) != 0, True])
     stuck = np.zeros(len(reading), dtype=bool)
     for run in np.flatnonzero(np.diff(edges) >= STUCK_RUN):
         rows = slice(edges[run], edges[run + 1])
-        stuck[rows] = extent(truth[rows]) > enough
+        stuck[rows] = is_stuck(rows.stop - rows.start, extent(truth[rows]), step, wander)
     return stuck
 
 

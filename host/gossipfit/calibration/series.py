@@ -75,15 +75,6 @@ def extent(values: np.ndarray) -> float:
     return float(np.ptp(np.quantile(values, [0.05, 0.95])))
 
 
-def resolution(values: np.ndarray) -> float:
-    """The sensor's step: the usual gap between its values or, with too few to tell, what their digits allow."""
-    levels = np.unique(values)
-    if len(levels) > 3:
-        return float(np.quantile(np.diff(levels), 0.25))
-    steps = (1.0, 0.5, 0.25, 0.1, 0.0625, 0.01)
-    return next((step for step in steps if np.allclose(levels / step, np.round(levels / step), 0, 1e-3)), 0.0)
-
-
 def correlation(a: np.ndarray, b: np.ndarray) -> float:
     """Pearson's r, or 0 if either does not vary."""
     return float(np.corrcoef(a, b)[0, 1]) if np.ptp(a) > 0 and np.ptp(b) > 0 else 0.0

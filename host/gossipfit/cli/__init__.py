@@ -26,6 +26,7 @@ COMMANDS = (
     "init",
     "check",
     "retire",
+    "accept",
     "flash",
     "board",
     "deploy",

@@ -13,8 +13,8 @@ def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "demo",
         help="run a fleet in a simulated greenhouse, and write a report",
-        description="Run nine nodes in a simulated greenhouse, where readings glitch and one sensor sticks. "
-        "The nodes agree on a model over MQTT, and the host checks them and writes a report.",
+        description="Run nine nodes in a simulated greenhouse, where the heater fails, one sensor sticks and another "
+        "drifts. The nodes follow the air over MQTT, and the host checks them and writes a report.",
     )
     parser.add_argument("--seed", type=int, default=0, help="chooses the noise and glitches (default: %(default)s)")
     parser.add_argument(
@@ -39,7 +39,10 @@ def run(args: argparse.Namespace) -> int:
         )
     else:
         frame, formula, title = greenhouse.simulate(args.seed), greenhouse.FORMULA, "A day in a simulated greenhouse"
-        story = f"Simulated a day in a greenhouse. Readings glitch, and one of {len(greenhouse.NODES)} sensors sticks."
+        story = (
+            f"Simulated a day in a greenhouse. Of {len(greenhouse.NODES)} sensors, one sticks and one drifts. "
+            "Readings glitch, and before dawn the heater fails."
+        )
     log = Log(frame, formula, node="node", time="time")
     plan = Plan(log.model(), log.node_samples(), args.runtime, args.method)
     printing.progress(story)

@@ -63,7 +63,7 @@ def _whole(log: "Log", design: "Design", args: argparse.Namespace) -> bool:
     from gossipfit.validation.refit import fit_design
 
     labels = node_labels(log)
-    result = fit_design(design, labels, args.method)
+    result = fit_design(design, labels, args.method, log.accepted)
     counts = _compare(log, design, result, args)
     if args.rows:
         _write_rows(log, fit_columns(log, design, result), args)
@@ -96,7 +96,7 @@ def _in_windows(log: "Log", design: "Design", length: int, args: argparse.Namesp
         raise InputError("--window must be a whole number of the blocks of --every")
     if args.counts:
         printing.progress("Poisson EP is not run with --window: the timeline is that of the rates.")
-    timeline = walk(design, node_labels(log), length, _progress)
+    timeline = walk(design, node_labels(log), length, _progress, log.accepted)
     if args.rows:
         _write_rows(log, timeline_columns(log, design, timeline), args)
     if args.report:

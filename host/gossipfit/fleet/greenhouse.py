@@ -6,25 +6,35 @@ import pandas as pd
 FORMULA = "temperature + humidity ~ daily(2)"
 NODES = ("basil", "chilli", "cucumber", "fig", "lettuce", "melon", "orchid", "pepper", "tomato")
 STUCK_NODE = "melon"
+DRIFTING_NODE = "fig"
 
-START = 1_717_221_600  # 2024-06-01 06:00 UTC
-STICKS_AT = START + 8 * 3600
-BLOCK_S = 1800
-SAMPLES = 48
-GLITCH_RATE = 0.06
+START = 1_712_728_800  # 2024-04-10 06:00 UTC
+STICKS_AT = START + 5 * 3600
+DRIFTS_FROM = START + 9 * 3600
+HEATER_FAILS_AT = START + 21 * 3600
+BLOCK_S = 900
+SAMPLES = 96
+GLITCH_RATE = 0.03
 
 # Each pair is (temperature in °C, relative humidity in %).
 _OFFSET = np.array([0.15, 0.6])
-_NOISE = np.array([0.25, 1.0])
+_NOISE = np.array([0.1, 0.5])
 _GLITCH = np.array([9.0, 18.0])
+_DRIFT = np.array([0.3, 0.0])  # in an hour
+_FROST = np.array([-15.0, 12.0])  # what the loss of the heater comes to
+_COOLING_S = 2700
 
 
 def climate(times: np.ndarray) -> np.ndarray:
-    """Return the true temperature and humidity, shape (Q, 2), at Unix `times`. The air is warmest at 14:00 UTC."""
+    """Return the true temperature and humidity, shape (Q, 2), at Unix `times`. The air is warmest at 14:00 UTC.
+
+    When the heater fails, before dawn, the air falls to near freezing.
+    """
     angle = 2 * np.pi * (times - 14 * 3600) / 86400
     temperature = 22.0 + 6.0 * np.cos(angle) + 1.5 * np.cos(2 * angle)
     humidity = 68.0 - 14.0 * np.cos(angle - 0.2) - 3.0 * np.cos(2 * angle)
-    return np.column_stack([temperature, humidity])
+    cooled = 1 - np.exp(-np.maximum(times - HEATER_FAILS_AT, 0) / _COOLING_S)
+    return np.column_stack([temperature, humidity]) + _FROST * cooled[:, None]
 
 
 def simulate(seed: int = 0) -> pd.DataFrame:
@@ -41,6 +51,8 @@ def _sensor(name: str, rng: np.random.Generator) -> pd.DataFrame:
     glitch = rng.random(SAMPLES) < GLITCH_RATE
     jumps = _GLITCH * rng.uniform(0.5, 1.5, (SAMPLES, 2)) * rng.choice([-1, 1], (SAMPLES, 2), p=[0.3, 0.7])
     readings[glitch] += jumps[glitch]
+    if name == DRIFTING_NODE:
+        readings += _DRIFT * np.maximum(times - DRIFTS_FROM, 0)[:, None] / 3600
     if name == STUCK_NODE:
         stuck = times >= STICKS_AT
         readings[stuck] = readings[stuck][0]

@@ -3,10 +3,16 @@
 import json
 import math
 import secrets
+from bisect import bisect_right
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import groupby
 from typing import Any
 
+import numpy as np
+
 from gossipfit.errors import InputError
+from gossipfit.mdl.comparison import can_compare, find_blocks
 from gossipfit.mqtt.broker_url import Broker
 from gossipfit_core import paper_node, wire
 from gossipfit_core.model import Model
@@ -70,12 +76,35 @@ class Plan:
 
     def files(self, name: str, broker: Broker) -> dict[str, bytes]:
         """A node's files by name. Its config holds the broker's password."""
-        lines = "".join(json.dumps(sample, separators=(",", ":")) + "\n" for sample in self.feed(name))
+        lines = "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in self._lines(name))
         settings = json.dumps(self._config(name, broker))
         return {config.FILE: settings.encode(), SAMPLES_FILE: lines.encode(), **broker.node_files()}
 
+    @cached_property
+    def _blocks(self) -> list[int]:
+        """The starts of the blocks in which the host would compare the nodes, or none if it would not."""
+        if not self.timed or self.method == "paper":
+            return []
+        times = np.array([sample["time"] for samples in self.samples.values() for sample in samples])
+        rows = np.split(np.arange(len(times)), np.cumsum([len(samples) for samples in self.samples.values()])[:-1])
+        starts = find_blocks(times, rows)[1]
+        return starts.tolist() if can_compare(len(rows), len(times), len(starts)) else []
+
+    def _lines(self, name: str) -> list[dict[str, Any]]:
+        """A node's samples, with the end of every block of the fleet's."""
+        if not self._blocks:
+            return self.feed(name)
+        own = groupby(self.feed(name), lambda sample: self._blocks[bisect_right(self._blocks, sample["time"]) - 1])
+        by_block, lines = {start: list(samples) for start, samples in own}, []
+        for start in self._blocks:
+            *earlier, last = by_block.get(start, [{"time": start, "values": {}}])
+            lines += [{**sample, "block": None} for sample in earlier]
+            lines.append(last if last["time"] == start else {**last, "block": start})
+        return lines
+
     def _config(self, name: str, broker: Broker) -> dict[str, Any]:
-        per_round = math.ceil(len(self.feed(name)) / _FEEDING_ROUNDS)
+        per_round = min(math.ceil(max(len(self.feed(name)), len(self._blocks)) / _FEEDING_ROUNDS), wire.MAX_WINDOW)
+        peers = sorted(self.samples) if self._blocks else []
         return {
             "v": 1,
             "fleet": self.fleet,
@@ -90,7 +119,7 @@ class Plan:
             # A node that is quiet here is only waiting for a processor. One that dies ends the run.
             "expiry_rounds": _LONGEST_EXPIRY,
             "timed": self.timed,
-            "sensors": [{"driver": "replay", "file": SAMPLES_FILE, "per_round": min(per_round, wire.MAX_WINDOW)}],
+            "sensors": [{"driver": "replay", "file": SAMPLES_FILE, "per_round": per_round, "in_step_with": peers}],
         }
 
     def _window(self, name: str) -> int:

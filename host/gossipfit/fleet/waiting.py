@@ -30,12 +30,12 @@ def wait_until_settled(
     """Return once the fleet is at rest and every sample is in the recording. Raises FleetError otherwise."""
     settling = Settling(nodes)
     expected = sum(len(plan.feed(name)) for name in nodes)
-    started = shown_at = connected_at = time.monotonic()
-    shown = ""
+    started = shown_at = connected_at = moved_at = time.monotonic()
+    shown, reached = "", 0
     while True:
         if listener.connected:
             connected_at = time.monotonic()
-        elif time.monotonic() > min(connected_at + _BROKER_GRACE_S, started + timeout_s):
+        elif time.monotonic() > min(connected_at + _BROKER_GRACE_S, moved_at + timeout_s):
             raise FleetError(f"lost the broker at {listener.broker} during the run, and it has not come back")
         _check_alive(nodes)
         gossip, estimates = listener.gossip(), dict(recorder.latest)
@@ -47,7 +47,9 @@ def wait_until_settled(
         if obstacle is None and len(recording.samples()) >= expected:
             progress(f"Settled after {now - started:.1f} s.")
             return
-        if now - started > timeout_s and listener.connected:
+        if (position := max([estimate["time"] or 0 for estimate in estimates.values()], default=0)) > reached:
+            reached, moved_at = position, now  # a long log takes long, since its blocks go by one at a time
+        if now - moved_at > timeout_s and listener.connected:
             hint = _last_words(nodes[settling.unheard()[0]]) if settling.unheard() else ""
             raise FleetError(
                 f"the fleet did not settle in {timeout_s:g} s: {obstacle or 'some samples had not been recorded'}. "

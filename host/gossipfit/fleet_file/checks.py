@@ -1,6 +1,5 @@
 """Mistakes that show only in the whole fleet: its links, whether it can fix its model, and whether it fits."""
 
-import time
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from gossipfit_core.model import Model
 
 _FLOAT32 = 4e-4  # just over the root of float32's epsilon: a board loses a column this near a mix of the others
 _SHORT_SPAN = 4e-4  # the same ratio for the terms in time; daily(2) reaches it at about four hours
-_TREND = 2e-5  # the same ratio for trend(), whose only tie is to the intercept
+
 _ROWS = 64  # for each node, which is more than any model has terms
 
 
@@ -70,18 +69,6 @@ def check_determined(fleet: Fleet, findings: Findings) -> None:
             "cannot determine the formula's terms in time. Make window times block about a day, as with "
             'block = "30min" and window = 48, or use fewer harmonics.',
         )
-
-
-def check_trend(fleet: Fleet, findings: Findings) -> None:
-    """Far from its origin, trend() is nearly constant over a window. Warn if that comes within a year from now."""
-    plain: dict[str, Any] = fleet.model.plain
-    reach_s = fleet.timing.window * fleet.timing.block_s / 12**0.5 / _TREND
-    if has_trend(fleet.model) and abs(time.time() - plain["origin"]) + 365 * DAY > reach_s:
-        message = (
-            f"boards lose trend() to rounding from about {reach_s / DAY:.0f} days after origin. "
-            "Use a longer window, or move origin to today and deploy every node."
-        )
-        findings.warnings.append(("origin", message))
 
 
 def has_trend(model: Model) -> bool:

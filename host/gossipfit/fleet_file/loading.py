@@ -74,7 +74,7 @@ def examine(path: str | Path) -> tuple[Fleet | None, Findings]:
     if model is None or findings.mistakes:  # checks of the whole would only echo a mistake in a part
         return None, findings
     fleet = Fleet(path, name, broker, model, method, timing, nodes, prefix)
-    for check in (checks.check_links, checks.check_determined, checks.check_trend, checks.check_heap, check_pace):
+    for check in (checks.check_links, checks.check_determined, checks.check_heap, check_pace):
         check(fleet, findings)
     return None if findings.mistakes else fleet, findings
 

@@ -62,6 +62,12 @@ class Design:
             for response, row in zip(self.responses, table, strict=True)
         }
 
+    def part(self, chosen: np.ndarray) -> "Design":
+        """The design of some of the samples."""
+        y, times = self.y[chosen], None if self.times is None else self.times[chosen]
+        rows_used = int(np.isfinite(y).sum()) if self.shared else len(y)
+        return replace(self, y=y, H=self.H[chosen], rows=self.rows[chosen], times=times, rows_used=rows_used)
+
     def matrix(self, frame: pd.DataFrame) -> np.ndarray:
         """H for each row of another table, (rows, responses, d), so that `H @ coef` predicts the responses."""
         return _per_response(self.regressors(frame), len(self.responses))

@@ -1,15 +1,20 @@
-"""The default method on the host: the boards' own local step and combination, with every node at hand."""
+"""The default method on the host: the boards' own steps, with every node at hand."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from gossipfit.mdl.centring import centre
+from gossipfit.mdl.comparison import Compared, can_compare, compare, find_blocks, regressors_differ
+from gossipfit.mdl.groups import Group, find_groups
 from gossipfit.mdl.samples import Samples
 from gossipfit.mdl.starts import trimmed_squares
-from gossipfit_core.combine import Combined
-from gossipfit_core.hint import Hint
-from gossipfit_core.summary import Summary, summarise
-from gossipfit_core.term import Layout
+from gossipfit_core.robust.constants import SETTLING
+from gossipfit_core.robust.local import Local, local_step
+from gossipfit_core.robust.pool import pool
+from gossipfit_core.robust.record import BAD, UNKNOWN, is_faulty, is_pooled, usual_noise
+from gossipfit_core.robust.summary import Hint, Pooled, is_outdated, shared_signal, unanswered
 
 MAX_SWEEPS = 40
 FLOAT64_LIMIT = 1e7
@@ -19,70 +24,132 @@ GATHERED = 4096  # samples that are transposed at a time, so that a long log is 
 
 
 @dataclass(frozen=True)
-class CentralFit:
-    """`summaries` maps each node with usable samples to its own, in the order that `combined` follows."""
+class GroupFit:
+    """One group's fit. `nodes` lists those that gave a summary, in the order that `pooled` follows."""
 
-    combined: Combined
-    summaries: dict[int, Summary]
-    layout: Layout
+    group: Group
+    pooled: Pooled
+    nodes: list[int]
+    kept: np.ndarray  # (Q,) bool
+    outlier: np.ndarray  # (Q,) bool
     converged: bool
 
 
-def fit_robust(samples: Samples) -> CentralFit:
-    """Alternate local steps and their combination until no node has reason to change its term."""
-    layout = Layout(*samples.H.shape[1:])
-    nodes = [k for k, rows in enumerate(samples.rows) if not _empty(samples.y, rows)]
-    hint = _first_hint(samples, nodes, layout)
-    summaries: dict[int, Summary] = {}
+@dataclass(frozen=True)
+class CentralFit:
+    """The fit of each group and, on timed data from several nodes, the comparison of each channel."""
+
+    groups: list[GroupFit]
+    compared: list[Compared]
+
+
+def compare_nodes(samples: Samples, stops: Sequence[int] = ()) -> list[Compared]:
+    """The comparison of each channel, or none if nodes do not read at the same moments.
+
+    `stops` are the samples at which parts of the log end, if these are to be fitted on their own.
+    """
+    if samples.times is None:
+        return []
+    block, times = find_blocks(samples.times, samples.rows)
+    if not can_compare(len(samples.labels), len(samples.y), len(times)):
+        return []
+    coef = None
+    if regressors_differ(samples, block):
+        samples = centre(samples)[0]
+        coef = _rough_coef(samples)
+    return [
+        compare(samples, c, block, times, coef, set(block[list(stops)].tolist())) for c in range(samples.y.shape[1])
+    ]
+
+
+def fit_robust(samples: Samples, compared: list[Compared]) -> CentralFit:
+    """Fit each group of channels."""
+    return CentralFit([_fit_group(samples, group, compared) for group in find_groups(samples.H)], compared)
+
+
+def _rough_coef(samples: Samples) -> np.ndarray:
+    """A θ by the formula alone, which is good enough to compare nodes whose regressors differ."""
+    coef = np.zeros(samples.H.shape[2])
+    for part in fit_robust(samples, []).groups:
+        coef[part.group.coefs] = 0 if part.pooled.hint is None else part.pooled.hint.coef
+    return coef
+
+
+def _fit_group(samples: Samples, group: Group, compared: list[Compared]) -> GroupFit:
+    """Alternate local steps and their pooling until no node has reason to change its summary."""
+    (p, d), size, rows = map(len, group), len(samples.y), samples.rows
+    own = [compared[c] for c in group.channels] if compared else []
+    marks = np.max([channel.marks for channel in own] or [np.full(size, UNKNOWN, np.uint8)], axis=0)
+    records = [[channel.records[k] for channel in own] for k in range(len(rows))]
+    judged = any(record.age >= SETTLING for node in records for record in node)
+    faulty = sum(any(map(is_faulty, node)) for node in records)
+    read = np.isfinite(samples.y[:, group.channels]).any(axis=1)
+    nodes = [k for k, node in enumerate(records) if all(map(is_pooled, node)) and read[rows[k]].any()]
+    hint = _first_hint(samples, group, [rows[k][marks[rows[k]] != BAD] for k in nodes], marks)
+    steps: dict[int, Local] = {}
+    hints: dict[int, Hint | None] = {}
     seen: list[np.ndarray] = []
-    outdated = nodes
+    outdated, converged = nodes, False
     for _ in range(MAX_SWEEPS):
+        shared = shared_signal(hint, usual_noise(own[0].records)) if own else 0.0
         for k in outdated:
-            summaries[k] = _summary(samples, samples.rows[k], layout, hint)
-        combined = Combined([summary.term for summary in summaries.values()], layout, FLOAT64_LIMIT)
-        hint = combined.hint
-        outdated = [k for k in nodes if summaries[k].basis.outdated(hint)]
-        if not outdated or not combined.sound or _circles(combined, seen):
-            return CentralFit(combined, summaries, layout, True)
+            steps[k], hints[k] = _local(samples, group, rows[k], marks, hint, shared), hint
+        summaries = {k: step.summary for k, step in steps.items() if step.summary}
+        pooled = (
+            pool(list(summaries.values()), p, d, faulty, judged, FLOAT64_LIMIT) if summaries else unanswered(faulty)
+        )
+        hint = pooled.hint
+        if hint is None:
+            converged = True
+            break
+        outdated = [k for k, x in summaries.items() if is_outdated(x, hints[k], hint, UNKNOWN in marks[rows[k]])]
+        if converged := not outdated or _circles(pooled, seen):
+            break
         seen.append(hint.coef)
-    return CentralFit(combined, summaries, layout, False)
+    kept, outlier = np.zeros(size, dtype=bool), (marks == BAD) & read
+    for k, step in steps.items():
+        kept[rows[k]], outlier[rows[k]] = step.kept, step.outlier
+    return GroupFit(group, pooled, list(summaries), kept, outlier, converged)
 
 
-def _empty(y: np.ndarray, rows: np.ndarray) -> bool:
-    return bool(np.isnan(y[rows[0]]).all() and np.isnan(y[rows]).all())
-
-
-def _circles(combined: Combined, seen: list[np.ndarray]) -> bool:
+def _circles(pooled: Pooled, seen: list[np.ndarray]) -> bool:
     """Whether θ has stayed within half a standard error for some sweeps, while a borderline flag comes and goes."""
     if len(seen) < 6:
         return False
-    cov = combined.information.covariance() if combined.cov is None else combined.cov
-    return bool((abs(np.array(seen[-4:]) - combined.hint.coef) <= 0.5 * np.sqrt(np.diag(cov))).all())
+    return pooled.cov is None or bool(
+        (abs(np.array(seen[-4:]) - pooled.coef) <= np.sqrt(np.diag(pooled.cov)) / 2).all()
+    )
 
 
-def _summary(
-    samples: Samples, rows: np.ndarray, layout: Layout, hint: Hint | None, start: np.ndarray | None = None
-) -> Summary:
-    table = np.empty((layout.d + 1, layout.p, len(rows)))
+def _local(
+    samples: Samples,
+    group: Group,
+    rows: np.ndarray,
+    marks: np.ndarray,
+    hint: Hint | None,
+    shared: float = 0.0,
+    start: np.ndarray | None = None,
+) -> Local:
+    p, d = map(len, group)
+    table = np.empty((d + 1, p, len(rows)))
     for first in range(0, len(rows), GATHERED):
         part = slice(first, first + GATHERED)
-        table[:-1, :, part] = samples.H.take(rows[part], axis=0).T
-        table[-1, :, part] = samples.y.take(rows[part], axis=0).T
-    summary = summarise(table.reshape(-1, len(rows)), layout, hint, timed=samples.times is not None, start=start)
-    assert summary is not None  # every node that is passed has a reading
-    return summary
+        table[:-1, :, part] = samples.H.take(rows[part], axis=0)[:, group.channels[:, None], group.coefs].T
+        table[-1, :, part] = samples.y.take(rows[part], axis=0)[:, group.channels].T
+    return local_step(table.reshape(-1, len(rows)), p, marks[rows], hint, samples.times is not None, shared, start)
 
 
-def _first_hint(samples: Samples, nodes: list[int], layout: Layout) -> Hint | None:
-    """Combine the own fits of a spread of nodes; or, when nodes are too small for that, fit all samples as one."""
-    scouts = [nodes[i] for i in np.unique(np.linspace(0, len(nodes) - 1, SCOUTS).astype(int))]
-    groups = [samples.rows[k] for k in scouts]
-    if np.median([len(rows) for rows in groups]) < 2 * layout.d / layout.p + layout.p + 4:
-        groups = [np.concatenate([samples.rows[k] for k in nodes])]
-    terms = []
-    for rows in groups:
-        start = trimmed_squares(samples.y, samples.H, rows, TRIALS // len(groups))
-        terms.append(_summary(samples, rows, layout, None, start).term)
-    combined = Combined(terms, layout, FLOAT64_LIMIT)
-    combined.hint.nodes = len(nodes)
-    return combined.hint if combined.sound else None
+def _first_hint(samples: Samples, group: Group, rows: list[np.ndarray], marks: np.ndarray) -> Hint | None:
+    """Pool the own fits of a spread of nodes; or, when nodes are too small for that, fit all samples as one."""
+    (p, d), rows = map(len, group), [own for own in rows if len(own)]
+    if not rows:
+        return None
+    scouts = [rows[i] for i in np.unique(np.linspace(0, len(rows) - 1, SCOUTS).astype(int))]
+    if np.median([len(own) for own in scouts]) < 2 * d / p + p + 4:
+        scouts = [np.concatenate(rows)]
+    summaries = []
+    for own in scouts:
+        start = trimmed_squares(samples, group, own, TRIALS // len(scouts))
+        summaries.append(_local(samples, group, own, marks, None, start=start).summary)
+    hint = pool([x for x in summaries if x], p, d, 0, False, FLOAT64_LIMIT).hint if any(summaries) else None
+    return hint and hint._replace(nodes=len(rows))

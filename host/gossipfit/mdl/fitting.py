@@ -8,17 +8,22 @@ import numpy as np
 import pandas as pd
 
 from gossipfit.errors import InputError
-from gossipfit.mdl.central import CentralFit, fit_robust
+from gossipfit.mdl.central import CentralFit, compare_nodes, fit_robust
 from gossipfit.mdl.central_paper import fit_paper
 from gossipfit.mdl.centring import centre
-from gossipfit.mdl.node_reports import NodeReport, fell_silent, onset, without_readings
+from gossipfit.mdl.comparison import Compared
+from gossipfit.mdl.node_reports import NodeReport, node_reports, without_readings
 from gossipfit.mdl.result import FitResult
 from gossipfit.mdl.samples import Samples, check_method, check_samples
 from gossipfit_core import estimate
-from gossipfit_core.verdicts import HEALTHY, uniform
+from gossipfit_core.robust.constants import GATE
+from gossipfit_core.robust.record import DISPUTED
+from gossipfit_core.robust.summary import worst_status
+from gossipfit_core.verdicts import uniform
 
 TOO_FEW = "too few samples"
 NOT_CONVERGED = "not converged"
+EXACT = 1e-12  # of the readings' size: a residual below this is the rounding of float64
 
 _MESSAGES = {
     estimate.OK: "",
@@ -26,6 +31,7 @@ _MESSAGES = {
     estimate.NO_MAJORITY: "Half the nodes or more are stuck or disagree, so the fleet has no trustworthy majority.",
     estimate.EXACT_FIT: "The samples that were kept lie exactly on the model, so the intervals show only rounding.",
     estimate.CONSTANT_CHANNEL: "No node shows any change in {channels}. Check that the sensors are not all stuck.",
+    estimate.DISAGREE: "Two sensors disagree, with no third to say which is right. The answer lies between them.",
     TOO_FEW: "There are too few readings to fit the model and measure their noise.",
     NOT_CONVERGED: "The flags and the model kept changing each other, so the answer is the last one reached.",
 }
@@ -46,7 +52,8 @@ def fit(
     """Fit y = Hθ + noise, setting aside outliers and faulty nodes.
 
     With arrays, y is (Q, p) and H is (Q, p, d), or y is (Q,) and H is (Q, d). NaN marks a missing value. `node` labels
-    each sample, and `time` (Unix seconds or datetimes) lets the intervals allow for noise that is correlated in time.
+    each sample, and `time` (Unix seconds or datetimes) lets nodes be compared at the same moment, so that what all
+    see together is kept, and lets the intervals allow for noise that is correlated in time.
     `names` and `channels` label the coefficients and the channels.
 
     With a formula, as in `fit("temperature ~ daily(2)", data=frame, node="mote", time="time")`, the arguments `node`,
@@ -64,7 +71,22 @@ def fit(
     names = _labels(names, d, "names", H.columns if isinstance(H, pd.DataFrame) else [f"x{j}" for j in range(d)])
     given = y.columns if isinstance(y, pd.DataFrame) else ["y"] if p == 1 else [f"y{c}" for c in range(p)]
     channels = _labels(channels, p, "channels", given)
-    return (_robust_result if method == "robust" else _paper_result)(samples, names, channels)
+    return fit_samples(samples, names, channels, method)
+
+
+def fit_samples(samples: Samples, names: list[str], channels: list[str], method: str) -> FitResult:
+    """The fit of checked samples."""
+    if method == "paper":
+        return _paper_result(samples, names, channels)
+    return _robust_result(samples, names, channels, None)
+
+
+def fit_part(
+    samples: Samples, chosen: np.ndarray, compared: list[Compared], names: list[str], channels: list[str]
+) -> FitResult:
+    """The fit of the samples at the positions `chosen`, in the light of a comparison that has seen them all."""
+    nodes = np.unique(samples.index[chosen])
+    return _robust_result(samples.part(chosen), names, channels, [channel.part(chosen, nodes) for channel in compared])
 
 
 def _labels(given: Sequence[str] | None, size: int, what: str, default: Any) -> list[str]:
@@ -108,63 +130,72 @@ def _entangled(samples: Samples) -> np.ndarray:
     return np.flatnonzero(abs(null).max(axis=0) > 1e-3)
 
 
-def _robust_result(samples: Samples, names: list[str], channels: list[str]) -> FitResult:
+def _robust_result(
+    samples: Samples, names: list[str], channels: list[str], compared: list[Compared] | None
+) -> FitResult:
     centred, back = centre(samples)
-    central = fit_robust(centred)
-    combined, (p, d) = central.combined, samples.H.shape[1:]
-    usual = np.hypot(combined.hint.noise, combined.spread or 0.0)
-    outlier, used = np.zeros((2, len(samples.y)), dtype=bool)
-    for (k, summary), accepted in zip(central.summaries.items(), combined.used, strict=True):
-        rows, flags = samples.rows[k], summary.outliers()
-        if not accepted:  # what stands out from a faulty node's readings may be its last good ones
-            flags &= (abs(centred.y[rows] - centred.H[rows] @ combined.hint.coef) > 3 * usual).any(axis=1)
-        outlier[rows] = flags
-        used[rows] = summary.complete & ~flags & (accepted and combined.coef is not None)
-    status = TOO_FEW if combined.status == estimate.WARMING_UP else combined.status
-    if status == estimate.OK and not central.converged:
-        status = NOT_CONVERGED
+    central = fit_robust(centred, compare_nodes(centred) if compared is None else compared)
+    p, d = samples.H.shape[1:]
+    coef, cov, spread = np.full(d, np.nan), np.zeros((d, d)), np.full(p, np.nan)
+    status = worst_status([part.pooled for part in central.groups])
+    answered = all(part.pooled.coef is not None for part in central.groups)
+    for part in central.groups if answered else []:
+        channel, own = part.group
+        coef[own], cov[np.ix_(own, own)], spread[channel] = part.pooled.coef, part.pooled.cov, part.pooled.spread
+    outlier, used, kept = _flags(centred, central, coef, spread)
+    residuals = centred.y - centred.H @ coef
+    nodes = node_reports(centred, central, channels, residuals, kept, outlier)
+    converged = all(part.converged for part in central.groups)
+    suspects = enumerate(channels if status == estimate.CONSTANT_CHANNEL else [])
+    constant = [name for c, name in suspects if _is_constant(samples, kept[:, c] & used, c)]
+    if status == estimate.OK:
+        rounding = EXACT * abs(samples.y[used]).max(axis=0, where=kept[used], initial=0)
+        status = estimate.EXACT_FIT if (abs(residuals[used]) <= rounding)[kept[used]].all() else status
+        status = status if converged else NOT_CONVERGED
+        status = estimate.DISAGREE if any(c.support[c.last] == DISPUTED for c in central.compared) else status
+    status = TOO_FEW if status == estimate.WARMING_UP else status
+    value = np.column_stack([channel.value for channel in central.compared]) if central.compared else None
     return FitResult(
-        coef=np.full(d, np.nan) if combined.coef is None else back @ combined.coef,
-        cov=np.full((d, d), np.nan) if combined.cov is None else back @ combined.cov @ back.T,
+        coef=back @ coef,
+        cov=back @ cov @ back.T if answered else np.full((d, d), np.nan),
         outlier=outlier,
         used=used,
-        nodes=_node_reports(centred, central, channels, outlier, usual),
-        spread=np.array(combined.spread or [np.nan] * p),
+        nodes=nodes,
+        spread=spread,
         status=status,
-        message=_message(status, centred, names, [channels[c] for c in combined.constant]),
-        converged=central.converged and combined.coef is not None,
+        message=_message(status, centred, names, constant),
+        converged=converged and answered,
         method="robust",
         names=names,
         channels=channels,
         samples=samples,
+        fleet_value=value,
     )
 
 
-def _node_reports(
-    samples: Samples, central: CentralFit, channels: list[str], outlier: np.ndarray, usual: np.ndarray
-) -> dict[Any, NodeReport]:
-    combined, layout, hint = central.combined, central.layout, central.combined.hint
-    verdicts = dict(zip(central.summaries, combined.verdicts, strict=True))
-    reports = {}
-    for k, (label, rows) in enumerate(zip(samples.labels, samples.rows, strict=True)):
-        verdict = verdicts.get(k) or uniform("missing", layout.p)
-        noise = offset = np.full(layout.p, np.nan)
-        since = None
-        if k in central.summaries:
-            data = central.summaries[k].term.data
-            mean = data[slice(*layout.mean)].reshape(layout.p, -1)
-            moved = mean[:, -1] + mean[:, :-1] @ (data[slice(*layout.point)] - hint.coef)
-            noise, offset = np.where(data[slice(*layout.run)] > 0, [data[slice(*layout.noise)], moved], np.nan)
-            last = None if verdict.faulty else fell_silent(samples, rows)
-            if last is not None:
-                verdict, since = uniform("gone", layout.p), last
-            elif samples.times is not None and verdict.state != HEALTHY:
-                since = onset(verdict, samples.times[rows], samples.y[rows] - samples.H[rows] @ hint.coef, usual)
-        states = dict(zip(channels, verdict.channels, strict=True))
-        reports[label] = NodeReport(
-            verdict.state, verdict.reason(channels), states, since, noise, offset, len(rows), int(outlier[rows].sum())
-        )
-    return reports
+def _flags(
+    samples: Samples, central: CentralFit, coef: np.ndarray, spread: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The samples (Q,) that are outliers in any channel, those used in all, and the readings (Q, p) that were kept."""
+    outlier, used = np.zeros(len(samples.y), dtype=bool), np.isfinite(samples.y).any(axis=1) & np.isfinite(coef).all()
+    kept = np.zeros(samples.y.shape, dtype=bool)
+    for part in central.groups:
+        channel, flags = part.group.channels, part.outlier.copy()
+        accepted = np.isin(samples.index, [k for k, use in zip(part.nodes, part.pooled.used, strict=True) if use])
+        if not central.compared and part.pooled.coef is not None:
+            # What stands out from the readings of a node that is left out may be its last good ones.
+            doubt = np.flatnonzero(flags & ~accepted)
+            usual = np.hypot(np.linalg.norm(part.pooled.hint.noise, axis=1), spread[channel])
+            flags[doubt] = (abs(samples.y[doubt] - samples.H[doubt] @ coef)[:, channel] > GATE * usual).any(axis=1)
+        outlier |= flags
+        kept[:, channel] = part.kept[:, None] & np.isfinite(samples.y[:, channel])
+        used &= (part.kept & accepted) | np.isnan(samples.y[:, channel]).all(axis=1)
+    return outlier, used, kept
+
+
+def _is_constant(samples: Samples, used: np.ndarray, channel: int) -> bool:
+    readings = pd.Series(samples.y[used, channel]).groupby(samples.index[used])
+    return bool((readings.max() == readings.min()).all())
 
 
 def _paper_result(samples: Samples, names: list[str], channels: list[str]) -> FitResult:
@@ -175,10 +206,8 @@ def _paper_result(samples: Samples, names: list[str], channels: list[str]) -> Fi
     for label, rows, noise in zip(samples.labels, samples.rows, paper.noise, strict=True):
         kept = rows[used[rows]]
         nodes[label] = NodeReport(
-            verdict=HEALTHY,
-            reason="not judged by the paper's method",
-            channels=dict.fromkeys(channels, HEALTHY),
-            since=None,
+            judgement=uniform("paper", len(channels)),
+            names=channels,
             noise=np.sqrt(np.diag(noise)),
             offset=residuals[kept].mean(axis=0) if len(kept) else np.full(len(channels), np.nan),
             samples=len(rows),

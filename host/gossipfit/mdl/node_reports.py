@@ -1,87 +1,105 @@
-"""What a fit says about each node: its verdict, since when, and its runs of outliers."""
+"""What a fit says about each node: its verdict, with the evidence and since when."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from gossipfit.mdl.central import CentralFit
 from gossipfit.mdl.samples import Samples
-from gossipfit_core.verdicts import BIASED, SILENT, STUCK, Verdict
-
-SHORTEST_EVENT = 3
+from gossipfit_core.robust.record import finding, is_faulty, usual_noise
+from gossipfit_core.verdicts import HEALTHY, SILENT, Verdict, combined, state_of, uniform
 
 
 @dataclass(frozen=True)
 class NodeReport:
     """One node's verdict, with the evidence."""
 
-    verdict: str  # healthy, noisy, biased, stuck or silent
-    reason: str
-    channels: dict[str, str]  # the verdict for each channel
-    since: float | None  # Unix seconds; None for a healthy node or without times
+    judgement: Verdict
+    names: list[str]  # of the channels
     noise: np.ndarray  # (p,) standard deviation of the residuals that were kept; NaN if unknown
     offset: np.ndarray  # (p,) their mean
     samples: int
     outliers: int
 
     @property
+    def verdict(self) -> str:
+        """healthy, not judged, silent, left out, noisy, biased or stuck."""
+        return self.judgement.state
+
+    @property
+    def reason(self) -> str:
+        """The evidence in words."""
+        return self.judgement.reason(self.names)
+
+    @property
+    def evidence(self) -> dict[str, tuple]:
+        """For each channel, the kind of finding followed by its figures."""
+        return dict(zip(self.names, self.judgement.evidence, strict=True))
+
+    @property
+    def channels(self) -> dict[str, str]:
+        """The verdict for each channel."""
+        return dict(zip(self.names, self.judgement.channels, strict=True))
+
+    @property
+    def since(self) -> float | None:
+        """When a fault or a silence began, in Unix seconds. None otherwise, or without times."""
+        return self.judgement.since
+
+    @property
     def faulty(self) -> bool:
         """Whether the node is biased or stuck."""
-        return self.verdict in (BIASED, STUCK)
+        return self.judgement.faulty
 
 
-@dataclass(frozen=True)
-class Event:
-    """Consecutive outliers of one node."""
+def node_reports(
+    samples: Samples,
+    central: CentralFit,
+    channels: list[str],
+    residuals: np.ndarray,
+    kept: np.ndarray,
+    outlier: np.ndarray,
+) -> dict[Any, NodeReport]:
+    """A report for each node. `residuals` and `kept` are (Q, p)."""
+    pooled: list[dict[int, tuple]] = [{} for _ in channels]
+    for part in central.groups:
+        for k, findings in zip(part.nodes, part.pooled.findings, strict=True):
+            for c, found in zip(part.group.channels, findings, strict=True):
+                pooled[c][k] = found
+    no_majority = any(part.pooled.coef is None and part.pooled.hint for part in central.groups)
+    usual = [usual_noise(channel.records) for channel in central.compared]
+    reports = {}
+    for k, (label, rows) in enumerate(zip(samples.labels, samples.rows, strict=True)):
+        seen = np.isfinite(samples.y[rows])
+        records = [channel.records[k] for channel in central.compared]
+        compared = [finding(record, noise) for record, noise in zip(records, usual, strict=True)]
+        evidence = [
+            combined(compared[c] if compared else None, pooled[c].get(k)) if seen[:, c].any() else ("missing",)
+            for c in range(len(channels))
+        ]
+        if no_majority:
+            evidence = [("no majority",) if state_of(found) == HEALTHY else found for found in evidence]
+        verdict = Verdict(evidence)
+        onsets = [central.compared[c].times[record.since] for c, record in enumerate(records) if is_faulty(record)]
+        if onsets:
+            verdict = Verdict(evidence, min(onsets).item())
+        elif verdict.state == SILENT and samples.times is not None:
+            last = [samples.times[rows][seen[:, c]][-1:] for c, state in enumerate(verdict.channels) if state == SILENT]
+            verdict = Verdict(evidence, min(np.concatenate(last).tolist(), default=None))
+        offset, noise = _moments(residuals[rows], np.where(kept[rows].any(axis=0), kept[rows], seen))
+        reports[label] = NodeReport(verdict, channels, noise, offset, len(rows), int(outlier[rows].sum()))
+    return reports
 
-    node: Any
-    rows: np.ndarray  # positions among the samples
-    start: float | None  # Unix seconds
-    end: float | None
 
-
-def onset(verdict: Verdict, times: np.ndarray, residuals: np.ndarray, usual: np.ndarray) -> float | None:
-    """When a node's trouble began, from its residuals (n, p) in order of time and a healthy one's `usual` size."""
-    complete = np.isfinite(residuals[:, [finding[0] != "missing" for finding in verdict.findings]]).all(axis=1)
-    times, residuals = times[complete], residuals[complete]
-    run = max([finding[1] for finding in verdict.findings if finding[0] in ("run", "astray")], default=0)
-    if run:
-        return float(times[-run])
-    if not verdict.faulty:
-        return None
-    wrong = [state == BIASED for state in verdict.channels]
-    size = abs(residuals[:, wrong])
-    far = (size > np.minimum(3 * usual[wrong], np.median(size, axis=0) / 2)).any(axis=1)
-    # The stretch that is most clearly far rather than near starts where the running tally last bottoms out.
-    tally = np.concatenate(([0], np.cumsum(np.where(far, 1, -1))))
-    peak = int(np.argmax(tally - np.minimum.accumulate(tally)))
-    return float(times[np.argmin(tally[: peak + 1])])
-
-
-def fell_silent(samples: Samples, rows: np.ndarray) -> float | None:
-    """The time of a node's last reading, if the others went on for long after it."""
-    if samples.times is None:
-        return None
-    times, (first, end) = samples.times[rows][np.isfinite(samples.y[rows]).any(axis=1)], samples.span
-    gap = end - times[-1]
-    if gap <= (end - first) / 4 or len(times) < 2:
-        return None
-    return float(times[-1]) if gap > 5 * np.median(np.diff(times)) else None
+def _moments(values: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and the standard deviation of each column's chosen values."""
+    size = chosen.sum(axis=0)
+    mean = values.sum(axis=0, where=chosen) / np.where(size, size, np.nan)
+    return mean, np.sqrt(((values - mean) ** 2).sum(axis=0, where=chosen) / np.where(size > 1, size - 1, np.nan))
 
 
 def without_readings(channels: list[str]) -> NodeReport:
     """The report of a node none of whose rows could be used."""
     unknown = np.full(len(channels), np.nan)
-    return NodeReport(SILENT, "has no usable readings", dict.fromkeys(channels, SILENT), None, unknown, unknown, 0, 0)
-
-
-def find_events(samples: Samples, outlier: np.ndarray) -> list[Event]:
-    """Every run of at least SHORTEST_EVENT outliers in one node's samples."""
-    events = []
-    for label, rows in zip(samples.labels, samples.rows, strict=True):
-        edges = np.flatnonzero(np.diff(outlier[rows], prepend=False, append=False)).reshape(-1, 2)
-        for begin, end in edges[edges[:, 1] - edges[:, 0] >= SHORTEST_EVENT]:
-            run = rows[begin:end]
-            span = (None, None) if samples.times is None else samples.times[run[[0, -1]]].tolist()
-            events.append(Event(label, run, span[0], span[1]))
-    return events
+    return NodeReport(uniform("missing", len(channels)), channels, unknown, unknown, 0, 0)

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from gossipfit.errors import InputError
-from gossipfit.mdl.node_reports import Event, NodeReport, find_events
+from gossipfit.mdl.events import Event, FleetEvent, find_events, find_fleet_events
+from gossipfit.mdl.node_reports import NodeReport
 from gossipfit.mdl.result_text import describe
 from gossipfit.mdl.samples import Samples
 
@@ -23,14 +24,14 @@ if TYPE_CHECKING:
 class FitResult:
     """A fitted model, with the samples and nodes that it set aside.
 
-    `status` is "ok", "exact fit", "constant channel" or "not converged" when there is an answer, and "collinear",
-    "too few samples" or "no majority" when `coef` is NaN. `message` explains any status but "ok".
+    `status` is "ok", "exact fit", "constant channel", "sensors disagree" or "not converged" when there is an answer,
+    and "collinear", "too few samples" or "no majority" when `coef` is NaN. `message` explains any status but "ok".
     """
 
     coef: np.ndarray  # (d,)
     cov: np.ndarray  # (d, d)
     outlier: np.ndarray  # (Q,) bool
-    used: np.ndarray  # (Q,) bool: complete, not an outlier, and from a node that entered the fit
+    used: np.ndarray  # (Q,) bool: every reading that it has entered the fit
     nodes: dict[Any, NodeReport]
     spread: np.ndarray  # (p,) standard deviation of healthy nodes' offsets
     status: str
@@ -40,6 +41,7 @@ class FitResult:
     names: list[str]
     channels: list[str]
     samples: Samples
+    fleet_value: np.ndarray | None = None  # (Q, p) at each sample's time and node, where nodes could be compared
     design: "Design | None" = field(default=None)  # for a formula; `design.rows` places each sample in the table
 
     @property
@@ -56,6 +58,11 @@ class FitResult:
     def events(self) -> list[Event]:
         """Runs of consecutive outliers."""
         return find_events(self.samples, self.outlier)
+
+    @cached_property
+    def fleet_events(self) -> list[FleetEvent]:
+        """Stretches in which all sound nodes left the formula together. They are real, and are part of the fit."""
+        return [] if self.fleet_value is None else find_fleet_events(self.samples, self.fleet_value, self.channels)
 
     @property
     def params(self) -> "pd.Series[float]":

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from gossipfit.mdl.verdict_words import NOT_JUDGED, listed, natural, verdict_of
-from gossipfit_core.verdicts import HEALTHY
+from gossipfit.mdl.events import FleetEvent
+from gossipfit.mdl.verdict_words import listed, natural
+from gossipfit_core.verdicts import BIASED, HEALTHY, NOT_JUDGED, STUCK
 
 if TYPE_CHECKING:
     from gossipfit.mdl.result import FitResult
@@ -31,11 +32,19 @@ def describe(result: "FitResult", model: Sequence[str] = (), advice: Sequence[st
     lines = [f"{result.nobs:,} samples{nodes}, method {result.method}: {outcome}."]
     if result.message:
         lines.append(f"Status: {result.status}. {result.message}")
+    readings = np.isfinite(result.samples.y).sum(axis=0)
+    if readings.min() < readings.max():
+        counts = [f"{count:,} of {name}" for name, count in zip(result.channels, readings, strict=True)]
+        lines.append(f"Readings: {', '.join(counts)}.")
+    if stray := result.samples.stray:
+        lines.append(f"Set aside: {len(stray):,} with a stray time, such as {when(stray[0])}.")
     if len(result.nodes) > 1:
         lines += ["", *_nodes(result)]
     for heading, sentences in (("What to do:", advice), ("What the model says (± is a 95% interval):", model)):
         if sentences:
             lines += ["", heading, *(f"  {sentence}" for sentence in sentences)]
+    if answered and result.fleet_events:
+        lines += ["", *_fleet_events(result)]
     if answered and result.events and result.samples.times is not None:
         lines += ["", *_events(result)]
     if answered:
@@ -57,17 +66,17 @@ def _nodes(result: "FitResult") -> list[str]:
     by_reason: dict[str, list[str]] = {}
     lines = []
     for label, report in sorted(result.nodes.items(), key=lambda item: (not item[1].faulty, natural(item[0]))):
-        state, reason = verdict_of(result, label)
+        state, reason = report.verdict, report.reason
         if state in (HEALTHY, NOT_JUDGED):
-            by_reason.setdefault(reason if state == HEALTHY else state, []).append(str(label))
+            by_reason.setdefault(state if state == HEALTHY else f"{state} ({reason})", []).append(str(label))
         else:
             since = "" if report.since is None else f" since {when(report.since)}"
-            effect = " It is left out of the fit." if report.faulty else ""
+            wrong = [name for name, own in report.channels.items() if own in (BIASED, STUCK)]
+            what = "It is" if len(wrong) == len(result.channels) else f"Its {' and '.join(wrong)} readings are"
+            effect = f" {what} left out of the fit." if wrong else ""
             lines.append(f"Node {label} is {state}{since}: {report.reason}.{effect}")
     lines = shortened(lines, "nodes")
-    for reason, labels in by_reason.items():
-        heading = "Healthy" if reason == "agrees with the fleet" else reason[0].upper() + reason[1:]
-        lines.append(f"{heading}: {listed(labels)}.")
+    lines += [f"{heading[0].upper()}{heading[1:]}: {listed(labels)}." for heading, labels in by_reason.items()]
     spreads = [f"{x:.2g} in {name}" for name, x in zip(result.channels, result.spread, strict=True) if x > 0]
     if spreads and np.isfinite(result.coef).all():
         lines.append(f"Healthy nodes have offsets of about {' and '.join(spreads)}.")
@@ -80,6 +89,18 @@ def _events(result: "FitResult") -> list[str]:
         node = f"node {event.node}, " if len(result.nodes) > 1 else ""
         lines.append(f"  {node}{len(event.rows)} samples from {when(event.start or 0)} to {when(event.end or 0)}")
     return ["Runs of outliers, longest first:", *shortened(lines, "runs", MOST_LISTED // 4)]
+
+
+def fleet_event(event: FleetEvent) -> str:
+    """What all the nodes saw together."""
+    change = f"{'rose' if event.size > 0 else 'fell'} by up to {abs(event.size):.3g}"
+    return f"{event.channel} {change}, from {when(event.start)} to {when(event.end)}"
+
+
+def _fleet_events(result: "FitResult") -> list[str]:
+    lines = [f"  {fleet_event(event)}" for event in result.fleet_events]
+    heading = "The whole fleet changed together, beyond the formula. These readings are real, and are in the fit:"
+    return [heading, *shortened(lines, "events", MOST_LISTED // 4), "  To fit the parts apart, use --window or --from."]
 
 
 def shortened(lines: list[str], what: str, most: int = MOST_LISTED) -> list[str]:

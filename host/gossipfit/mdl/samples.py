@@ -1,5 +1,6 @@
 """The arrays that `fit` and `simulate` take, checked and grouped by node."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from gossipfit.errors import InputError
-from gossipfit.reading.times import parse_times
-from gossipfit_core.window import LARGEST_READING
+from gossipfit.reading.times import parse_times, stray_times
+from gossipfit_core.arrays import HUGE
 from gossipfit_core.wire import METHODS
 
 MAX_CHANNELS = 64
@@ -27,6 +28,8 @@ class Samples:
     labels: list[Any]  # sorted
     times: np.ndarray | None  # (Q,) Unix seconds
     flat: bool  # whether y was given as a vector
+    stray: Sequence[float] = ()  # times that a wrong clock gave; their samples count as missing
+    accepted: Sequence[tuple[Any, float]] = ()  # (label, time) from which a node is right where it stands
 
     @cached_property
     def rows(self) -> list[np.ndarray]:
@@ -35,10 +38,11 @@ class Samples:
         order = np.argsort(index, kind="stable") if self.times is None else np.lexsort((self.times, index))
         return np.split(order, np.cumsum(np.bincount(self.index))[:-1])
 
-    @cached_property
-    def span(self) -> tuple[float, float]:
-        """The first and last of `times`."""
-        return (0.0, 0.0) if self.times is None else (self.times.min(), self.times.max())
+    def part(self, chosen: np.ndarray) -> "Samples":
+        """The chosen samples, with only their own nodes."""
+        present, index = np.unique(self.index[chosen], return_inverse=True)
+        times = None if self.times is None else self.times[chosen]
+        return Samples(self.y[chosen], self.H[chosen], index, [self.labels[k] for k in present], times, self.flat)
 
 
 def check_method(method: str) -> None:
@@ -49,7 +53,7 @@ def check_method(method: str) -> None:
 
 def check_samples(y: Any, H: Any, node: Any, time: Any) -> Samples:
     """Bring the caller's arrays to one shape, or say what is wrong with them."""
-    y, H = _numbers(y, "y"), _numbers(H, "H")
+    y, H = real_numbers(y, "y"), real_numbers(H, "H")
     flat = y.ndim == 1
     if flat:
         y = y[:, None]
@@ -65,10 +69,15 @@ def check_samples(y: Any, H: Any, node: Any, time: Any) -> Samples:
         )
     y, H = _mark_missing(y, H)
     index, labels = _nodes(node, len(y))
-    return Samples(y, H, index, labels, _times(time, len(y)), flat)
+    times = _times(time, len(y))
+    if times is None or not (stray := stray_times(times)).any():
+        return Samples(y, H, index, labels, times, flat)
+    y, H = np.where(stray[:, None], np.nan, y), np.where(stray[:, None, None], H[stray.argmin()], H)
+    return Samples(y, H, index, labels, np.where(stray, times[stray.argmin()], times), flat, times[stray].tolist())
 
 
-def _numbers(values: Any, name: str) -> np.ndarray:
+def real_numbers(values: Any, name: str) -> np.ndarray:
+    """The values as floats, with NaN for what is masked or missing."""
     try:
         if isinstance(values, pd.DataFrame | pd.Series):
             return values.to_numpy(dtype=float, na_value=np.nan)
@@ -76,21 +85,21 @@ def _numbers(values: Any, name: str) -> np.ndarray:
             raise TypeError("it is complex")
         return np.ma.filled(values.astype(float), np.nan) if np.ma.isMaskedArray(values) else np.asarray(values, float)
     except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must be an array of real numbers: {error}") from error
+        raise InputError(f"{name} must hold real numbers: {error}") from error
 
 
 def _in_range(values: np.ndarray) -> bool:
-    return bool(values.min() > -LARGEST_READING and values.max() < LARGEST_READING)
+    return bool(values.min() > -HUGE and values.max() < HUGE)
 
 
 def _mark_missing(y: np.ndarray, H: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if not _in_range(y):
-        y = np.where(abs(y) < LARGEST_READING, y, np.nan)
+        y = np.where(abs(y) < HUGE, y, np.nan)
     if not _in_range(H):
-        known = np.asarray((abs(H) < LARGEST_READING).all(axis=2))
+        known = np.asarray((abs(H) < HUGE).all(axis=2))
         y, H = np.where(known, y, np.nan), np.where(known[:, :, None], H, 0.0)
     if np.isnan(y).all():
-        raise InputError(f"every sample has a missing value, or one beyond ±{LARGEST_READING:g}")
+        raise InputError(f"every sample has a missing value, or one beyond ±{HUGE:g}")
     return y, H
 
 

@@ -1,19 +1,24 @@
 """`gossipfit.simulate`: a whole fleet in one process, on the state machine that boards run."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.sparse.csgraph import shortest_path
 
 from gossipfit.errors import InputError
+from gossipfit.mdl.boards import SharingNode, run_round
+from gossipfit.mdl.comparison import find_blocks
+from gossipfit.mdl.groups import Group, find_groups
 from gossipfit.mdl.samples import Samples, check_method, check_samples
 from gossipfit_core import wire
-from gossipfit_core.combine import Combined
+from gossipfit_core.layout import Layout
 from gossipfit_core.node import Node
 from gossipfit_core.paper_node import PaperNode
-from gossipfit_core.term import Term
+from gossipfit_core.robust.constants import SETTLING
+from gossipfit_core.term import CLOCKED, COUNTED
 
 MAX_ROUNDS = 10_000
 
@@ -30,18 +35,6 @@ class FleetResult:
     outlier: np.ndarray  # (Q,) bool
     faulty_nodes: list[Any]  # the labels that most boards name
     bytes_sent: np.ndarray  # (rounds, K)
-
-
-class _SharingNode(Node):
-    """Boards that hold the same terms reach the same answer, so one process need work it out only once."""
-
-    known: dict[tuple, Combined]
-
-    def combine(self, terms: list[Term]) -> Combined:
-        key = tuple((term.origin, term.boot, term.seq) for term in terms)
-        if key not in self.known:
-            self.known[key] = super().combine(terms)
-        return self.known[key]
 
 
 def simulate(
@@ -61,35 +54,36 @@ def simulate(
 
     A round is one local update per node and one message over each link in each direction, each lost with probability
     `loss`. `links` are pairs of labels; None links everyone. `dtype="float32"` computes as boards do.
+    With `time`, the boards first live through the samples block by block, and the `rounds` follow.
     """
     check_method(method)
     samples = check_samples(y, H, node, time)
     _check_settings(len(samples.labels), rounds, loss, dtype)
     neighbours = _neighbours(samples.labels, links)
-    known: dict[tuple, Combined] = {}
+    groups = find_groups(samples.H)
     try:
-        boards = [
-            _board(samples, k, near, links is not None, np.dtype(dtype), method, rounds, known)
-            for k, near in enumerate(neighbours)
-        ]
+        if method == "paper":
+            boards: list[Any] = _paper_boards(samples, neighbours, np.dtype(dtype), rounds)
+        else:
+            boards = _boards(samples, groups, links is not None, np.dtype(dtype))
     except ValueError as error:
         raise InputError(str(error)) from error
-    for board, rows in zip(boards, samples.rows, strict=True):  # only now, so that a refusal of any board comes at once
-        for tick, sample in enumerate(zip(samples.y[rows].tolist(), samples.H[rows].tolist(), strict=True)):
-            board.add_sample(tick, *sample)
+    rng = np.random.default_rng(seed)
 
-    rng, blank = np.random.default_rng(seed), [np.nan] * samples.H.shape[2]
+    def hearers(k: int) -> list[int]:
+        return [j for j in neighbours[k] if rng.random() >= loss]
+
+    order = np.arange(samples.H.shape[2])
+    if method == "robust":
+        _feed(boards, samples, groups, hearers, 2 if links is None else _diameter(neighbours) + 1)
+        order = np.concatenate([group.coefs for group in groups]).argsort()
+    blank = [np.nan] * len(order)
     history, sent = [], []
     for _ in range(rounds):
-        outgoing = [board.step() for board in boards]
-        known.clear()
-        for messages, near in zip(outgoing, neighbours, strict=True):
-            _deliver(messages, [boards[k] for k in near if rng.random() >= loss])
-        for board in boards:
-            if isinstance(board, Node):
-                board.refresh()
-        history.append([board.estimate.coef or blank for board in boards])
-        sent.append([sum(map(len, messages)) for messages in outgoing])
+        sent.append(run_round(boards, hearers))
+        for board in boards if method == "robust" else []:
+            board.refresh()
+        history.append(np.array([board.estimate.coef or blank for board in boards])[:, order])
 
     outlier = np.zeros(len(samples.y), dtype=bool)
     for board, rows in zip(boards, samples.rows, strict=True):
@@ -98,7 +92,7 @@ def simulate(
     return FleetResult(
         labels=samples.labels,
         coef=np.array(history[-1]),
-        stderr=np.array([board.estimate.stderr or blank for board in boards]),
+        stderr=np.array([board.estimate.stderr or blank for board in boards])[:, order],
         status=[board.estimate.status for board in boards],
         history=np.array(history),
         outlier=outlier,
@@ -133,27 +127,58 @@ def _neighbours(labels: list[Any], links: Iterable[tuple[Any, Any]] | None) -> l
     return [sorted(others) for others in near]
 
 
-def _board(
-    samples: Samples, k: int, near: list[int], relay: bool, dtype: Any, method: str, rounds: int, known: dict
-) -> Node | PaperNode:
-    rows, (p, d) = samples.rows[k], samples.H.shape[1:]
-    board: Node | PaperNode
-    if method == "paper":
-        board = PaperNode(str(k), p, d, 0, [str(j) for j in near], len(rows), dtype=dtype, rounds=rounds)
-    else:
-        timed = samples.times is not None
-        # No board dies here, so no term should expire, however many messages are lost.
-        board = _SharingNode(str(k), p, d, window=len(rows), relay=relay, timed=timed, expiry=250, dtype=dtype)
-        board.known = known
-    return board
+def _diameter(neighbours: list[list[int]]) -> int:
+    """The most links that news has to cross, between nodes that it can reach."""
+    linked = np.zeros((len(neighbours), len(neighbours)))
+    for k, near in enumerate(neighbours):
+        linked[k, near] = 1
+    hops = shortest_path(linked, unweighted=True)
+    return int(hops[np.isfinite(hops)].max())
 
 
-def _deliver(messages: list[bytes], receivers: list[Node | PaperNode]) -> None:
-    for payload in messages:
-        decoded = None
-        for board in receivers:
-            if isinstance(board, Node):
-                decoded = decoded or board.ledger.decode(payload)
-                board.ledger.apply(*decoded)
-            else:
-                board.receive(payload)
+def _paper_boards(samples: Samples, neighbours: list[list[int]], dtype: Any, rounds: int) -> list[PaperNode]:
+    p, d = samples.H.shape[1:]
+    boards = [
+        PaperNode(str(k), p, d, 0, [str(j) for j in near], len(rows), dtype=dtype, rounds=rounds)
+        for k, (near, rows) in enumerate(zip(neighbours, samples.rows, strict=True))
+    ]
+    for board, rows in zip(boards, samples.rows, strict=True):  # only now, so that a refusal of any board comes at once
+        for tick, sample in enumerate(zip(samples.y[rows].tolist(), samples.H[rows].tolist(), strict=True)):
+            board.add_sample(tick, *sample)
+    return boards
+
+
+def _boards(samples: Samples, groups: list[Group], relay: bool, dtype: Any) -> list[SharingNode]:
+    edges = np.cumsum([0] + [len(channels) * len(coefs) for channels, coefs in groups]).tolist()
+    parts = [(group.channels.tolist(), list(range(edges[g], edges[g + 1]))) for g, group in enumerate(groups)]
+    layout, known = Layout(samples.y.shape[1], edges[-1], parts), {}  # type: ignore[var-annotated]
+    clock = COUNTED if samples.times is None else CLOCKED
+    return [
+        SharingNode(known, str(k), layout, window=len(rows), relay=relay, clock=clock, dtype=dtype)
+        for k, rows in enumerate(samples.rows)
+    ]
+
+
+def _feed(
+    boards: list[Node], samples: Samples, groups: list[Group], hearers: Callable[[int], list[int]], rounds: int
+) -> None:
+    """Give the boards their samples: all at once or, with times, block by block, with `rounds` rounds to each."""
+    parts = [samples.H[:, channels[:, None], coefs].transpose(0, 2, 1) for channels, coefs in groups]
+    regressors = np.hstack([part.reshape(len(part), -1) for part in parts])
+    if samples.times is None:
+        for board, rows in zip(boards, samples.rows, strict=True):
+            for tick, sample in enumerate(zip(samples.y[rows].tolist(), regressors[rows].tolist(), strict=True)):
+                board.add_sample(tick, *sample)
+        return
+    block, times = find_blocks(samples.times, samples.rows)
+    most = max(np.bincount(block[rows]).max() for rows in samples.rows)  # a block's length, in the boards' time
+    edges = [np.searchsorted(block[rows], np.arange(len(times) + 1)) for rows in samples.rows]
+    for t in range(len(times)):
+        for board, rows, edge in zip(boards, samples.rows, edges, strict=True):
+            y, row = [None] * samples.y.shape[1], None
+            for i, sample in enumerate(rows[edge[t] : edge[t + 1]]):
+                y, row = samples.y[sample].tolist(), regressors[sample].tolist()
+                board.add_sample(int(t * most + i), y, row)
+            board.end_block(int(t * most), y, row)
+        for _ in range(rounds):
+            run_round(boards, hearers, refit=t < SETTLING or t & (t - 1) == 0)  # θ settles, so it is needed less often

@@ -1,22 +1,25 @@
 """A first θ that bad regressors cannot drag: least trimmed squares from many small subsets.
 
 A start by least squares or least absolute residuals passes through a leverage point, after which its residual looks
-fine. Boards go without this search; their regressors are mostly times and constants.
+fine. Boards go without this search, and give remote regressors little weight instead.
 """
 
 import numpy as np
+
+from gossipfit.mdl.groups import Group
+from gossipfit.mdl.samples import Samples
 
 MOST_SAMPLES = 600  # that a search looks at; one of many looks at fewer
 STEPS = 3
 
 
-def trimmed_squares(y: np.ndarray, H: np.ndarray, rows: np.ndarray, trials: int) -> np.ndarray | None:
-    """The θ that best fits half of these `rows` of y (Q, p) on H (Q, p, d). None if too few are complete to tell."""
-    y = y[rows]  # of H, which is far larger, only the rows that the search looks at are copied
+def trimmed_squares(samples: Samples, group: Group, rows: np.ndarray, trials: int) -> np.ndarray | None:
+    """The θ that best fits half of these `rows` in a group's channels. None if too few are complete to tell."""
+    y = samples.y[rows][:, group.channels]  # of H, which is far larger, only the rows that are searched are copied
     seen = np.isfinite(y)
     channels = seen.any(axis=0)
     complete = np.flatnonzero(seen[:, channels].all(axis=1))
-    p, d = int(channels.sum()), H.shape[2]
+    p, d = int(channels.sum()), len(group.coefs)
     if not p or len(complete) < 4:
         return None
     rng = np.random.default_rng(0)
@@ -25,7 +28,7 @@ def trimmed_squares(y: np.ndarray, H: np.ndarray, rows: np.ndarray, trials: int)
     most = max(min(MOST_SAMPLES, 4 * trials), 6 * d)
     if len(complete) > most:
         complete = rng.choice(complete, most, replace=False)
-    y, H = y[complete][:, channels], H[rows[complete]][:, channels]
+    y, H = y[complete][:, channels], samples.H[rows[complete]][:, group.channels[channels]][:, :, group.coefs]
     n = len(y)
 
     low, high = np.quantile(y, [0.25, 0.75], axis=0)

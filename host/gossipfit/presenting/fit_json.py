@@ -1,23 +1,28 @@
 """A central fit in the JSON shape that `fit`, `validate`, `replay` and `demo` share."""
 
+from dataclasses import asdict
 from typing import Any
+
+import numpy as np
 
 from gossipfit.formulas.design import Design
 from gossipfit.mdl.result import FitResult
-from gossipfit.mdl.verdict_words import natural, verdict_of
+from gossipfit.mdl.verdict_words import natural
 
 
 def fit_json(design: Design, result: FitResult, rows: int) -> dict[str, Any]:
     """The fit of a design that was made from `rows` rows. A number with no answer is None."""
-    verdicts = {str(label): verdict_of(result, label) for label in sorted(result.nodes, key=natural)}
+    labels = sorted(result.nodes, key=natural)
     return {
         "status": result.status,
         "converged": bool(result.converged),
         "coef": design.named(result.coef),
         "stderr": design.named(result.stderr),
         "faulty_nodes": [str(name) for name in result.faulty_nodes],
-        "verdicts": {name: {"state": state, "reason": reason} for name, (state, reason) in verdicts.items()},
+        "verdicts": {str(label): result.nodes[label].judgement.plain(result.channels) for label in labels},
+        "fleet_events": [asdict(event) for event in result.fleet_events],
         "rows_used": design.rows_used,
         "rows_skipped": rows - design.rows_used,
+        "readings": dict(zip(design.channels, np.isfinite(design.y).sum(axis=0).tolist(), strict=True)),
         "outliers": int(result.outlier.sum()),
     }

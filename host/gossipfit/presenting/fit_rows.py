@@ -9,14 +9,14 @@ import pandas as pd
 from gossipfit.formulas.design import Design
 from gossipfit.logs import Log
 from gossipfit.mdl.result import FitResult
-from gossipfit.mdl.verdict_words import NOT_JUDGED, verdict_of
+from gossipfit_core.verdicts import NOT_JUDGED
 
 
 def fit_columns(log: Log, design: Design, result: FitResult) -> pd.DataFrame:
-    """For each row of `log.frame`: its flags, its node's verdict and its fitted values."""
-    columns = flag_columns(log, design, [(design, result)])
+    """For each row of `log.frame`: its flags, its node's verdict, its fitted values and the fleet's."""
+    columns = flag_columns(log, design, [(design, result)], result.fleet_value)
     if log.node is not None:
-        states = {label: verdict_of(result, label)[0] for label in result.nodes if result.method != "paper"}
+        states = {label: report.verdict for label, report in result.nodes.items()}
         columns.insert(2, "verdict", log.frame[log.node].map(states).fillna(NOT_JUDGED))
     return columns
 
@@ -48,8 +48,13 @@ def annotated(log: Log, columns: pd.DataFrame, rows: Log) -> pd.DataFrame:
     return table
 
 
-def flag_columns(log: Log, whole: Design, fits: Iterable[tuple[Design, FitResult]]) -> pd.DataFrame:
-    """A row that no fit with an answer saw is not used, has no fitted value, and is neither an outlier nor clean."""
+def flag_columns(
+    log: Log, whole: Design, fits: Iterable[tuple[Design, FitResult]], value: np.ndarray | None
+) -> pd.DataFrame:
+    """A row that no fit with an answer saw is not used, has no fitted value, and is neither an outlier nor clean.
+
+    `value` (Q, p) is the fleet's at each sample of the `whole`, if nodes could be compared.
+    """
     size = len(log.frame)
     outlier: Any = pd.array([None] * size, dtype="boolean")
     used, fitted = np.zeros(size, dtype=bool), np.full((size, len(whole.responses)), np.nan)
@@ -64,4 +69,10 @@ def flag_columns(log: Log, whole: Design, fits: Iterable[tuple[Design, FitResult
             sample, values = np.nonzero(present)[0], values[present][:, None]
         outlier[rows], used[rows], fitted[rows] = result.outlier[sample], result.used[sample], values
     named = {f"{name}_fitted": fitted[:, i] for i, name in enumerate(whole.responses)}
+    fleet = np.full(fitted.shape, np.nan)
+    if value is not None and cells is not None:
+        fleet[cells[np.isfinite(whole.y)], 0] = value[np.isfinite(whole.y)]
+    elif value is not None:
+        fleet[whole.rows] = value
+    named |= {f"{name}_fleet": fleet[:, i] for i, name in enumerate(whole.responses)}
     return pd.DataFrame({"outlier": outlier, "used": used, **named}, index=log.frame.index)

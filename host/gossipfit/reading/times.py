@@ -13,6 +13,7 @@ from gossipfit.reading.options import ReadOptions
 
 DAY = 86_400
 MAX_DURATION = 366 * DAY
+STRAY_SHARE = 0.05  # of the times, at each end, that a clock which was unset or wrong may have spoilt
 
 _UNITS = {
     **dict.fromkeys(("s", "sec", "second", "seconds"), 1),
@@ -54,7 +55,18 @@ def format_time(seconds: float) -> str:
     return f"{datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=float(seconds)):%Y-%m-%d %H:%M:%S} UTC"
 
 
+def stray_times(times: np.ndarray) -> np.ndarray:
+    """The few times, such as 1970 or 2036, beyond a gap of over a year and three times the span of the rest."""
+    if not len(times) or not np.fmax.reduce(times) - np.fmin.reduce(times) > MAX_DURATION:
+        return np.zeros(len(times), dtype=bool)
+    known = np.sort(times[np.isfinite(times)])
+    few = max(int(STRAY_SHARE * len(known)), len(known) >= 10)
+    gaps = np.flatnonzero(np.diff(known) > max(MAX_DURATION, 3 * (known[-1 - few] - known[few])))
+    first, last = gaps[gaps < few].max(initial=-1) + 1, gaps[gaps >= few].min(initial=len(known) - 1)
+    return (times < known[first]) | (times > known[last])
+
+
 def first_midnight(times: np.ndarray) -> int:
-    """The UTC midnight at or before the earliest time: the default origin of `trend()`."""
-    known = times[np.isfinite(times)]
+    """The UTC midnight at or before the earliest time that is not stray: the default origin of `trend()`."""
+    known = times[np.isfinite(times) & ~stray_times(times)]
     return int(known.min() // DAY * DAY) if known.size else 0

@@ -109,6 +109,7 @@ def _check_info(body: dict[str, Any]) -> None:
         raise BadMessage("malformed") from error
     _require(model.id == body["model_id"])
     _require(all(isinstance(body.get(key, ""), str) for key in ("release", "runtime", "method")))
+    _require(body.get("accepted") is None or _is_time(body["accepted"]))
     _require(_is_list(body.get("gaps", []), lambda gap: _is_list(gap, _is_time) and len(gap) == 2))
 
 
@@ -120,6 +121,8 @@ def _check_estimate(body: dict[str, Any]) -> None:
     _require(isinstance(body.get("status"), str) and _is_list(body.get("terms"), _is_term))
     _require(_is_coefficients(body.get("coef")) and _is_coefficients(body.get("stderr")))
     _require(_is_list(body.get("faulty_nodes"), lambda name: isinstance(name, str)))
+    _require(all(_is_numbers(body.get(key, {})) for key in ("now", "now_stderr")))
+    _require(body.get("now_time") is None or _is_time(body["now_time"]))
     verdicts = body.get("verdicts", {})
     _require(isinstance(verdicts, dict) and all(isinstance(verdict, dict) for verdict in verdicts.values()))
 

@@ -78,6 +78,10 @@ class Recording:
         """Each node's latest status, "online" or "offline"."""
         return {node: message.get("status", "") for node, message in self.latest(topics.STATUS).items()}
 
+    def accepted(self) -> list[tuple[str, int]]:
+        """(node, time) for each time that a node's sensors were accepted where they stood, from its next block."""
+        return sorted({(info["node"], info["accepted"]) for info in self.history(topics.INFO) if info.get("accepted")})
+
     def estimates(self) -> list[Message]:
         """Every estimate under the model, in order of arrival."""
         return list(self._messages(topics.ESTIMATE, "kind = ?1 AND model_id = ?2", self.model.id))

@@ -11,8 +11,8 @@ import numpy as np
 
 from gossipfit.counts_check import text
 from gossipfit.counts_check.comparison import Comparison, NotRun
-from gossipfit.mdl.result_text import when
-from gossipfit.mdl.verdict_words import advice, natural, shown_state
+from gossipfit.mdl.result_text import fleet_event, when
+from gossipfit.mdl.verdict_words import advice, natural
 from gossipfit.presenting.model_words import sentences
 from gossipfit.report import figures
 from gossipfit.report.views import FitView, FleetView
@@ -45,7 +45,7 @@ def render(
     nodes = _nodes(fit)
     faulty = [name for name, node in nodes.items() if node.faulty]
     faults = dict(zip(faulty, itertools.cycle(figures.FAULT_COLOURS), strict=False))
-    states = {name: shown_state(node.verdict, node.reason) for name, node in nodes.items()}
+    states = {name: node.verdict for name, node in nodes.items()}
     return template("report.html").render(
         title=title,
         fit=fit,
@@ -56,6 +56,7 @@ def render(
         nodes=nodes,
         states=states,
         notes=notes,
+        events=[fleet_event(event) for event in fit.result.fleet_events[:_MOST_DIFFERING]],
         advice=[] if fleet else advice(states),
         words=[] if fleet else sentences(fit.design, fit.result),
         outliers=int(fit.result.outlier.sum()),

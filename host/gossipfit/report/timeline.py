@@ -8,7 +8,6 @@ from gossipfit.presenting.model_words import levels
 from gossipfit.report import figures
 from gossipfit.report.page import template
 from gossipfit.timeline import text
-from gossipfit.timeline.episodes import stretches
 from gossipfit.timeline.walk import Timeline
 
 
@@ -26,7 +25,7 @@ def render_timeline(title: str, timeline: Timeline, notes: Sequence[str] = ()) -
 
 def _strip(timeline: Timeline, node: str) -> list[tuple[str, int, int, int]]:
     """A node's stretches of one state, as (state, windows, start, end). Before its first reading it has none."""
-    runs = stretches(timeline, lambda window: window.verdicts[node].state if node in window.verdicts else "")
+    runs = text.stretches(timeline, lambda window: window.verdicts[node].state if node in window.verdicts else "")
     return [(state, len(windows), windows[0].start, windows[-1].end) for state, windows in runs]
 
 

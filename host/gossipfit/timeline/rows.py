@@ -4,15 +4,17 @@ import pandas as pd
 
 from gossipfit.formulas.design import Design
 from gossipfit.logs import Log
-from gossipfit.mdl.verdict_words import NOT_JUDGED
 from gossipfit.presenting.fit_rows import flag_columns
 from gossipfit.timeline.walk import Timeline
+from gossipfit_core.verdicts import NOT_JUDGED
 
 
 def timeline_columns(log: Log, design: Design, timeline: Timeline) -> pd.DataFrame:
     """As `fit_columns`, with each row judged by its own window."""
     windows = timeline.windows
-    columns = flag_columns(log, design, [(w.design, w.result) for w in windows if w.design and w.result])
+    columns = flag_columns(
+        log, design, [(w.design, w.result) for w in windows if w.design and w.result], timeline.fleet_value
+    )
     if log.node is not None:
         states = {(i, name): own.state for i, window in enumerate(windows) for name, own in window.verdicts.items()}
         position = ((log.frame[str(log.time)] - windows[0].start) // timeline.length).astype(int)

@@ -1,20 +1,27 @@
 """A timeline in words, for the terminal and the report, and as JSON."""
 
+from collections.abc import Callable
 from dataclasses import asdict
+from itertools import groupby
 from typing import Any
 
+from gossipfit.mdl.episodes import Episode
 from gossipfit.mdl.result_text import shortened, when
-from gossipfit.mdl.verdict_words import LEFT_OUT, NOT_JUDGED, advice, listed
+from gossipfit.mdl.verdict_words import advice, listed
 from gossipfit.presenting.model_words import levels
-from gossipfit.timeline.episodes import Episode, episodes, stretches
 from gossipfit.timeline.walk import NO_DATA, TOO_SHORT, Timeline, Window
 from gossipfit_core.estimate import NO_MAJORITY
-from gossipfit_core.verdicts import BIASED, HEALTHY, NOISY, SILENT, STUCK
+from gossipfit_core.verdicts import BIASED, HEALTHY, LEFT_OUT, NOISY, NOT_JUDGED, SILENT, STUCK
 
 MARKS = {HEALTHY: ".", NOISY: "n", LEFT_OUT: "o", BIASED: "B", STUCK: "S", SILENT: "-", NOT_JUDGED: "?"}
 WIDEST = 100  # columns of marks, past which the nodes in trouble are listed instead
 
 _NO_ANSWER = {NO_MAJORITY: "no trustworthy majority", TOO_SHORT: "too little of the day", NO_DATA: "no data"}
+
+
+def stretches(timeline: Timeline, kind: Callable[[Window], str]) -> list[tuple[str, list[Window]]]:
+    """Consecutive windows of the same kind."""
+    return [(name, list(windows)) for name, windows in groupby(timeline.windows, kind)]
 
 
 def outcome(window: Window) -> str:
@@ -45,7 +52,7 @@ def warnings(timeline: Timeline) -> list[str]:
 
 def findings(timeline: Timeline) -> list[str]:
     """Who was wrong and when, a sentence for each spell, and who has fallen silent."""
-    spells = episodes(timeline)
+    spells = timeline.episodes
     lines = shortened([_spell(spell) for spell in spells], "spells, which --json lists")
     if silent := _silent(timeline):
         lines.append(f"Silent at the end of the log: {listed(silent)}.")
@@ -56,7 +63,7 @@ def findings(timeline: Timeline) -> list[str]:
 
 def actions(timeline: Timeline) -> list[str]:
     """What to do about the trouble that had not ended when the log did."""
-    lasting = {spell.node: spell.state for spell in episodes(timeline) if spell.until is None}
+    lasting = {spell.node: spell.state for spell in timeline.episodes if spell.until is None}
     return advice(dict.fromkeys(_silent(timeline), SILENT) | lasting)
 
 
@@ -70,18 +77,18 @@ def describe(timeline: Timeline) -> str:
 
 def to_json(timeline: Timeline) -> dict[str, Any]:
     """The timeline, with times in Unix seconds. `faulty_nodes` are those not seen healthy since their fault."""
-    spells = episodes(timeline)
+    spells = timeline.episodes
     faulty = {spell.node for spell in spells if spell.until is None and spell.state in (STUCK, BIASED)}
     return {
         "window_s": timeline.length,
         "nodes": timeline.nodes,
         "faulty_nodes": [node for node in timeline.nodes if node in faulty],
         "episodes": [asdict(spell) for spell in spells],
-        "windows": [_window_json(window) for window in timeline.windows],
+        "windows": [_window_json(window, timeline.channels) for window in timeline.windows],
     }
 
 
-def _window_json(window: Window) -> dict[str, Any]:
+def _window_json(window: Window, channels: list[str]) -> dict[str, Any]:
     answer: dict[str, Any] = dict.fromkeys(("coef", "stderr", "mean", "outliers"))
     if window.design is not None and window.result is not None:
         answer = {
@@ -96,8 +103,8 @@ def _window_json(window: Window) -> dict[str, Any]:
         "status": window.status,
         "samples": window.samples,
         **answer,
-        "faulty_nodes": [name for name, verdict in window.verdicts.items() if verdict.state in (STUCK, BIASED)],
-        "verdicts": {name: asdict(verdict) for name, verdict in window.verdicts.items()},
+        "faulty_nodes": [name for name, verdict in window.verdicts.items() if verdict.faulty],
+        "verdicts": {name: verdict.plain(channels) for name, verdict in window.verdicts.items()},
     }
 
 

@@ -1,35 +1,26 @@
-"""Cut a design into windows, fit each, and judge it in the light of those before."""
+"""Follow a log from end to end, and fit each window in the light of that."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gossipfit.errors import InputError
 from gossipfit.formulas.design import Design
-from gossipfit.mdl.fitting import fit
+from gossipfit.mdl.central import compare_nodes
+from gossipfit.mdl.episodes import Episode, find_episodes
+from gossipfit.mdl.fitting import fit_part
 from gossipfit.mdl.result import FitResult
-from gossipfit.mdl.verdict_words import NOT_JUDGED, natural, shown_state
+from gossipfit.mdl.samples import check_samples
+from gossipfit.mdl.verdict_words import natural
 from gossipfit.presenting.model_words import clock_span, has_daily
 from gossipfit.reading.times import first_midnight
-from gossipfit.timeline.memory import Memory
-from gossipfit_core.estimate import NO_MAJORITY
-from gossipfit_core.verdicts import BIASED, SILENT, STUCK
+from gossipfit_core.verdicts import NOISY, Verdict, uniform
 
 MAX_WINDOWS = 10_000
 MAX_VERDICTS = 2_000_000
-FAR = 4.5  # median distances, which is 3 standard deviations
 NO_DATA = "no data"
 TOO_SHORT = "too short"
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """A node's state in one window. `since` is when it began, if that is known more exactly than the window."""
-
-    state: str
-    reason: str
-    since: float | None = None
 
 
 @dataclass(frozen=True)
@@ -52,11 +43,18 @@ class Timeline:
     length: int
     nodes: list[str]
     responses: list[str]
+    channels: list[str]
     windows: list[Window]
+    episodes: list[Episode]
+    fleet_value: np.ndarray | None  # (Q, p) at each sample of the design
 
 
 def walk(
-    design: Design, labels: np.ndarray | None, length: int, progress: Callable[[int, int], None] | None = None
+    design: Design,
+    labels: np.ndarray | None,
+    length: int,
+    progress: Callable[[int, int], None] | None = None,
+    accepted: Sequence[tuple[str, int]] = (),
 ) -> Timeline:
     """The timeline of a design. `labels` has the node of each row of its table; `progress` gets (done, in all)."""
     if design.times is None:
@@ -72,18 +70,27 @@ def walk(
         )
     order = np.argsort(design.times, kind="stable")
     parts = np.split(order, np.searchsorted(design.times[order], edges[1:-1]))
-    memory, windows = Memory(), []
+    samples = replace(check_samples(design.y, design.H, node, design.times), accepted=accepted)
+    compared = compare_nodes(samples, [chosen[-1] for chosen in parts if len(chosen)])
+    episodes = []
+    if compared:
+        changes = {name: channel.changes for name, channel in zip(design.channels, compared, strict=True)}
+        episodes = find_episodes(changes, samples.labels, compared[0].times.tolist())
+    windows: list[Window] = []
+    gone: dict[str, Verdict] = {}
     for start, chosen in zip(edges[:-1].tolist(), parts, strict=True):
         window = Window(start, start + length, NO_DATA, len(chosen), {})
         if len(chosen):
-            window = _judged(window, _part(design, chosen), node[chosen], memory, shortest)
-        memory.seen.update(window.verdicts)
-        silent = Verdict(SILENT, "has no readings in this window")
-        verdicts = {name: window.verdicts.get(name, silent) for name in nodes if name in memory.seen}
-        windows.append(replace(window, verdicts=verdicts))
+            result = fit_part(samples, chosen, compared, design.names, design.channels)
+            window = _fitted(window, design.part(chosen), result, episodes, shortest)
+        gone |= dict.fromkeys(window.verdicts, uniform("gone", len(design.channels)))
+        windows.append(
+            replace(window, verdicts={name: window.verdicts.get(name, gone[name]) for name in nodes if name in gone})
+        )
         if progress is not None:
             progress(len(windows), len(parts))
-    return Timeline(length, nodes, design.responses, windows)
+    value = np.column_stack([channel.value for channel in compared]) if compared else None
+    return Timeline(length, nodes, design.responses, design.channels, windows, episodes, value)
 
 
 def _edges(times: np.ndarray, length: int, nodes: int) -> np.ndarray:
@@ -99,90 +106,14 @@ def _edges(times: np.ndarray, length: int, nodes: int) -> np.ndarray:
     return origin + length * np.arange(first, last + 2)
 
 
-def _part(design: Design, chosen: np.ndarray) -> Design:
-    y = design.y[chosen]
-    times = None if design.times is None else design.times[chosen]
-    rows_used = int(np.isfinite(y).sum()) if design.shared else len(y)
-    return replace(design, y=y, H=design.H[chosen], rows=design.rows[chosen], times=times, rows_used=rows_used)
-
-
-def _fit(design: Design, node: np.ndarray) -> FitResult:
-    return fit(design.y, design.H, node, time=design.times, names=design.names, channels=design.channels)
-
-
-def _judged(window: Window, design: Design, node: np.ndarray, memory: Memory, shortest: float) -> Window:
-    """Fit one window, decide whether its answer can be trusted, and bring `memory` up to date."""
-    readings = {name: design.y[node == name] for name in np.unique(node).tolist()}
-    held = _still_stuck(readings, design.channels, memory)
-    reporting, moving = set(readings), ~np.isin(node, list(held))
-    result, agreeing, status = None, reporting - set(held), TOO_SHORT
-    if agreeing and design.times is not None and clock_span(design.times) >= shortest:
-        result = _fit(design, node)
-        if result.used[~moving].any():  # a few samples, or a few nodes, do not show that a node is stuck
-            design, node = _part(design, moving), node[moving]
-            result = _fit(design, node)
-        status = result.status
-    answered = result is not None and bool(np.isfinite(result.coef).all())
-    if result is not None and answered:
-        used = set(node[result.used].tolist())
-        agreeing = {name for name in used if memory.is_close(name, _scatter(result, node == name))}
-    if not memory.is_majority(agreeing, reporting):
-        status, answered = NO_MAJORITY, False
-    verdicts = {name: _verdict(result, name, answered, status) for name in readings} | held
-    if result is not None and answered:
-        memory.scatters.append(_scatter(result, result.used))
-        for name in set(result.faulty_nodes) - set(held):
-            verdicts[name] = _backdated(verdicts[name], result, node == name)
-    _remember(memory, result, verdicts, readings, agreeing if answered else set())
-    if status == NO_MAJORITY:  # no one can tell who else went wrong meanwhile
-        memory.unproven |= reporting
-    window = replace(window, status=status, verdicts=verdicts)
-    return replace(window, design=design, result=result) if answered else window
-
-
-def _scatter(result: FitResult, chosen: np.ndarray) -> np.ndarray:
-    """The median distance (p,) of the chosen samples from the model; NaN in a channel with no reading."""
-    return np.asarray(np.ma.median(np.ma.masked_invalid(abs(result.resid[chosen])), axis=0).filled(np.nan))
-
-
-def _backdated(verdict: Verdict, result: FitResult, own: np.ndarray) -> Verdict:
-    """A dying sensor drifts before it sticks: date its fault from when it left the fleet's curve for good."""
-    if verdict.since is None or result.samples.times is None:
-        return verdict
-    times = result.samples.times[own]
-    far = (abs(result.resid[own]) > FAR * _scatter(result, result.used)).any(axis=1)
-    last_near = times[~far & (times < verdict.since)].max(initial=-np.inf)
-    return replace(verdict, since=float(times[times > last_near].min()))
-
-
-def _still_stuck(readings: dict[str, np.ndarray], channels: list[str], memory: Memory) -> dict[str, Verdict]:
-    held = {}
-    for name, values in readings.items():
-        if frozen := memory.frozen(name, values):
-            held[name] = Verdict(STUCK, "; ".join(f"{channels[c]} still reads {x:.6g}" for c, x in frozen.items()))
-    return held
-
-
-def _verdict(result: FitResult | None, name: str, answered: bool, status: str) -> Verdict:
-    """Being stuck or silent shows in a node's own readings. Every other verdict needs a fleet to compare with."""
-    report = None if result is None else result.nodes.get(name)
-    if report is None or not (answered or report.verdict in (STUCK, SILENT)):
-        return Verdict(NOT_JUDGED, f"the window has no answer ({status})")
-    return Verdict(shown_state(report.verdict, report.reason), report.reason, report.since)
-
-
-def _remember(
-    memory: Memory,
-    result: FitResult | None,
-    verdicts: dict[str, Verdict],
-    readings: dict[str, np.ndarray],
-    proven: set[str],
-) -> None:
-    for name, verdict in verdicts.items():
-        if verdict.state in (STUCK, BIASED):
-            memory.unproven.add(name)
-        elif name in proven:
-            memory.clear(name)
-        if result is not None and name in result.nodes:
-            states = result.nodes[name].channels.values()
-            memory.note_stuck(name, readings[name], [c for c, state in enumerate(states) if state == STUCK])
+def _fitted(window: Window, design: Design, result: FitResult, episodes: list[Episode], shortest: float) -> Window:
+    """The window with its fit. A node has the verdict of the window's end, or of a fault that was in it before that."""
+    verdicts = {name: report.judgement for name, report in result.nodes.items()}
+    for episode in episodes:
+        overlaps = episode.since < window.end and (episode.until is None or episode.until > window.start)
+        if overlaps and episode.state != NOISY and episode.node in verdicts and not verdicts[episode.node].faulty:
+            verdicts[episode.node] = Verdict(list(episode.evidence.values()), episode.since)
+    if design.times is not None and clock_span(design.times) < shortest:
+        return replace(window, status=TOO_SHORT, verdicts=verdicts)
+    window = replace(window, status=result.status, verdicts=verdicts)
+    return replace(window, design=design, result=result) if np.isfinite(result.coef).all() else window

@@ -1,7 +1,7 @@
 """The host's fit to a design, to a whole recording, or to exactly the samples behind a board's terms."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +9,11 @@ import pandas as pd
 
 from gossipfit.errors import InputError
 from gossipfit.formulas.design import Design, model_design
-from gossipfit.mdl.fitting import fit
+from gossipfit.mdl.central import compare_nodes
+from gossipfit.mdl.comparison import Compared
+from gossipfit.mdl.fitting import fit_part, fit_samples
 from gossipfit.mdl.result import FitResult
+from gossipfit.mdl.samples import Samples, check_samples
 from gossipfit.reading.times import format_time
 from gossipfit.recording.reader import Recording
 from gossipfit_core import estimate as statuses
@@ -19,6 +22,7 @@ from gossipfit_core import topics
 # An exact fit has no standard error to measure in. Its gap is in units of this share of the largest
 # coefficient of the response, which is what float32 can be held to.
 EXACT_TOLERANCE = 1e-4
+HISTORY = 3000  # samples of each node before its window, which is as long as a board remembers how a sensor wanders
 
 Coefficients = dict[str, dict[str, float | None]]
 
@@ -59,45 +63,85 @@ class Refit:
         return gap if np.isfinite(gap) else None
 
 
-def fit_design(design: Design, node: np.ndarray | None, method: str) -> FitResult:
+@dataclass(frozen=True)
+class History:
+    """A fleet's samples up to some time, and their comparison, which is empty without a common clock."""
+
+    frame: pd.DataFrame
+    design: Design
+    samples: Samples
+    compared: list[Compared]
+
+    def now(self, node: str, time: int) -> tuple[np.ndarray, np.ndarray] | None:
+        """The host's value (p,) at a node for the block at `time` and its standard error, if that node read then."""
+        own: Any = self.samples.rows[self.samples.labels.index(node)] if node in self.samples.labels else []
+        found = [row for row in own[-2:] if self.design.times is not None and self.design.times[row] == time]
+        if not found or not self.compared:
+            return None
+        value, stderr = np.array([(c.value[found[0]], c.stderr[c.block[found[0]]]) for c in self.compared]).T
+        return value, stderr
+
+
+def fit_design(
+    design: Design, node: np.ndarray | None, method: str, accepted: Sequence[tuple[str, int]] = ()
+) -> FitResult:
     """Fit a design. `node` labels each row of the table that it was made from."""
-    labels = None if node is None else node[design.rows]
-    return fit(design.y, design.H, labels, method, time=design.times, names=design.names, channels=design.channels)
+    samples = check_samples(design.y, design.H, None if node is None else node[design.rows], design.times)
+    return fit_samples(replace(samples, accepted=accepted), design.names, design.channels, method)
 
 
 def refit_all(recording: Recording) -> Refit:
     """The host's fit to every recorded sample, by the fleet's method. It may have no answer."""
     method = next((info.get("method", "robust") for info in recording.infos().values()), "robust")
-    return _refit(recording, recording.samples(), method)
+    frame = recording.samples()
+    node, design = frame[recording.node_column].to_numpy(), model_design(recording.model, frame, recording.time_column)
+    return Refit(fit_design(design, node, method, recording.accepted()), design, frame, node[design.rows])
 
 
-def refit_spans(
-    recording: Recording, load: Callable[[Any], pd.DataFrame], spans: tuple[Span, ...], method: str
-) -> Refit:
-    """The host's fit to the samples in `spans`. `load` gives the recording's samples as of some boots."""
+def history_of(recording: Recording, samples: pd.DataFrame, first: int, last: int, until: int) -> History:
+    """The history behind windows that run from `first` to `last`, and behind a value now at `until`."""
+    model, times = recording.model, samples[recording.time_column]
+    # A node publishes a sample that says nothing about the model, but keeps it out of its window.
+    frame = samples[times <= until].dropna(subset=model.columns).dropna(subset=model.responses, how="all")
+    earlier = frame[frame[recording.time_column] < first].groupby(recording.node_column).cumcount(ascending=False)
+    frame = frame.drop(earlier.index[earlier >= HISTORY]).reset_index(drop=True)
+    design, infos = model_design(model, frame, recording.time_column), recording.infos().values()
+    counted = all(info.get("timed") is False and not info.get("block_s") for info in infos)
+    node = frame[recording.node_column].to_numpy()[design.rows]
+    checked = replace(
+        check_samples(design.y, design.H, node, None if counted else design.times), accepted=recording.accepted()
+    )
+    compared = []
+    if all(info.get("timed", True) and info.get("method") != "paper" for info in infos):
+        compared = compare_nodes(checked, np.flatnonzero(design.times == last)[:1].tolist())
+    return History(frame.iloc[design.rows].reset_index(drop=True), design, checked, compared)
+
+
+def refit_spans(recording: Recording, load: Callable[[], History], spans: tuple[Span, ...], method: str) -> Refit:
+    """The host's fit to the samples in `spans`, out of the history that `load` gives."""
     if not spans:
         raise CannotCheck("its estimate lists no terms")
-    frame = _held(recording, load(tuple((span.node, span.boot) for span in spans)), spans)
     try:
-        refit = _refit(recording, frame, method)
+        history = load()
+    except InputError as error:
+        raise CannotCheck(_mismatch(recording, spans[0], 0)) from error
+    rows = _held(recording, history.frame, spans)
+    design = replace(history.design.part(rows), rows=np.arange(len(rows)))
+    try:
+        if method == "paper":
+            result = fit_samples(history.samples.part(rows), design.names, design.channels, method)
+        else:
+            result = fit_part(history.samples, rows, history.compared, design.names, design.channels)
     except InputError as error:
         raise CannotCheck(f"the host cannot fit its samples ({error})") from error
-    if not np.isfinite([refit.result.coef, refit.result.stderr]).all():
-        raise CannotCheck(f"the host finds no answer in the same samples ({refit.result.status})")
-    return refit
+    if not np.isfinite([result.coef, result.stderr]).all():
+        raise CannotCheck(f"the host finds no answer in the same samples ({result.status})")
+    frame = history.frame.iloc[rows].reset_index(drop=True)
+    return Refit(result, design, frame, frame[recording.node_column].to_numpy())
 
 
-def _refit(recording: Recording, frame: pd.DataFrame, method: str) -> Refit:
-    node = frame[recording.node_column].to_numpy()
-    design = model_design(recording.model, frame, recording.time_column)
-    return Refit(fit_design(design, node, method), design, frame, node[design.rows])
-
-
-def _held(recording: Recording, samples: pd.DataFrame, spans: tuple[Span, ...]) -> pd.DataFrame:
+def _held(recording: Recording, samples: pd.DataFrame, spans: tuple[Span, ...]) -> np.ndarray:
     """The rows that were in the windows. Their number must match, or they are not the samples that the board had."""
-    model = recording.model
-    # A node publishes a sample that says nothing about the model, but keeps it out of its window.
-    samples = samples.dropna(subset=model.columns).dropna(subset=model.responses, how="all")
     times = samples[recording.time_column].to_numpy()
     by_node: dict[Any, Any] = samples.groupby(recording.node_column).indices
     gaps = {(info["node"], info["boot"]): info.get("gaps", []) for info in recording.history(topics.INFO)}
@@ -110,7 +154,7 @@ def _held(recording: Recording, samples: pd.DataFrame, spans: tuple[Span, ...]) 
         if len(rows) != span.size:
             raise CannotCheck(_mismatch(recording, span, len(rows)))
         held.append(rows)
-    return samples.iloc[np.concatenate(held)].reset_index(drop=True)
+    return np.concatenate(held)
 
 
 def _mismatch(recording: Recording, span: Span, found: int) -> str:

@@ -7,7 +7,7 @@ import pandas as pd
 from gossipfit.counts_check import text as counts_text
 from gossipfit.mdl.result import FitResult
 from gossipfit.mdl.result_text import when
-from gossipfit.validation.validate import AGREEMENT_SE, BoardCheck, Validation
+from gossipfit.validation.validate import BoardCheck, Validation
 from gossipfit_core import __version__
 
 PAPER_NOTE = (
@@ -77,11 +77,13 @@ def _table_row(name: str, board: BoardCheck) -> dict[str, str]:
     elif board.missing_terms:
         outcome = "SPLIT"
     else:
-        outcome = "agrees" if board.gap_se <= AGREEMENT_SE else "DISAGREES"
+        outcome = "DISAGREES" if board.disagrees else "agrees"
     return {
         "board": name,
         "runtime": board.runtime,
         "gap (s.e.)": "-" if board.gap_se is None else f"{board.gap_se:.2f}",
+        "now": ", ".join("-" if value is None else f"{value:.5g}" for value in board.now.values()) or "-",
+        "its gap": "-" if board.now_gap_se is None else f"{board.now_gap_se:.2f}",
         "names as faulty": ", ".join(board.faulty_nodes) or "-",
         "outcome": outcome,
     }

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from functools import cache, partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from gossipfit.counts_check.boards import boards_of
@@ -17,10 +18,22 @@ from gossipfit.presenting.fit_json import fit_json
 from gossipfit.reading.count_columns import counters
 from gossipfit.reading.table import FilePath
 from gossipfit.recording.reader import Message, Recording
-from gossipfit.validation.refit import CannotCheck, Coefficients, Refit, Span, refit_all, refit_spans
+from gossipfit.validation.refit import (
+    EXACT_TOLERANCE,
+    CannotCheck,
+    Coefficients,
+    History,
+    Refit,
+    Span,
+    history_of,
+    refit_all,
+    refit_spans,
+)
 from gossipfit_core import __version__, topics
+from gossipfit_core.arrays import HUGE, TINY
 
 AGREEMENT_SE = 1.0
+NOW_AGREEMENT_SE = 2.0  # wider, since boards may have learned their offsets before the recording began
 
 
 @dataclass
@@ -34,10 +47,18 @@ class BoardCheck:
     coef: Coefficients | None = None
     stderr: Coefficients | None = None
     faulty_nodes: list[str] = field(default_factory=list)  # those that this board names
+    now: dict[str, float | None] = field(default_factory=dict)
+    now_stderr: dict[str, float | None] = field(default_factory=dict)
     gap_se: float | None = None
+    now_gap_se: float | None = None  # None if the board gave no value, or took no reading in that block
     unchecked: str | None = None  # why there is no gap
     counted: bool = False  # whether `agree` covers it
     missing_terms: list[str] = field(default_factory=list)  # counted boards of which it holds no term at all
+
+    @property
+    def disagrees(self) -> bool:
+        """Whether its model or its value now is further from the host's than the bound."""
+        return (self.gap_se or 0) > AGREEMENT_SE or (self.now_gap_se or 0) > NOW_AGREEMENT_SE
 
 
 @dataclass(frozen=True)
@@ -70,7 +91,7 @@ class Validation:
     @property
     def disagreeing(self) -> list[str]:
         """The counted boards that are further from the host than the bound."""
-        return [name for name, board in self.nodes.items() if board.counted and (board.gap_se or 0) > AGREEMENT_SE]
+        return [name for name, board in self.nodes.items() if board.counted and board.disagrees]
 
     @property
     def cannot_check(self) -> str | None:
@@ -127,11 +148,18 @@ def validate(recording: Recording | FilePath, boards_only: bool = False) -> Vali
         return Validation(None, {})
     infos, estimates, other_models = _boards(recording)
     live = _live([*infos, *estimates], estimates, recording.statuses())
-    refit = cache(partial(refit_spans, recording, cache(lambda boots: recording.samples(dict(boots)))))
+    samples = cache(lambda boots: recording.samples(dict(boots)))
+    load = cache(lambda boots, *times: history_of(recording, samples(boots), *times))
+
+    def history(spans: tuple[Span, ...], until: int) -> History:
+        first, last = min(span.first for span in spans), max(span.last for span in spans)
+        return load(tuple((span.node, span.boot) for span in spans), first, last, max(last, until))
+
+    refit = cache(lambda spans, method: refit_spans(recording, partial(history, spans, 0), spans, method))
     nodes, refits = {}, {}
     for name in sorted({*infos, *estimates}):
         info, estimate = infos.get(name, {}), estimates.get(name, {})
-        nodes[name] = board = _unchecked_board(info, estimate, name in live)
+        nodes[name] = board = _unchecked_board(info, estimate, name in live, recording.model.responses)
         try:
             if board.coef is None:
                 raise CannotCheck(f"it has no answer ({board.status})")
@@ -140,6 +168,8 @@ def validate(recording: Recording | FilePath, boards_only: bool = False) -> Vali
             if board.gap_se is None:
                 raise CannotCheck("some of its coefficients are missing or out of range")
             refits[name] = key
+            if time := estimate.get("now_time"):
+                board.now_gap_se = _now_gap(board, history(key[0], time).now(name, time))
         except CannotCheck as reason:
             board.unchecked = str(reason)
     votes = Counter(key for name, key in refits.items() if name in live)
@@ -156,6 +186,16 @@ def validate(recording: Recording | FilePath, boards_only: bool = False) -> Vali
             overall = refit_all(recording)
     counts = _counts(recording, reference or overall, nodes)
     return Validation(reference, nodes, len(votes), other_models, overall, _other_releases(recording), counts)
+
+
+def _now_gap(board: BoardCheck, host: tuple[np.ndarray, np.ndarray] | None) -> float | None:
+    """The largest distance of the board's value from the host's, in the host's standard errors."""
+    if host is None:
+        return None
+    value, stderr = host
+    own = np.array(list(board.now.values()), dtype=float)
+    gaps = abs(own - value) / np.maximum(stderr, EXACT_TOLERANCE * abs(value) + TINY)
+    return None if np.isnan(gaps).all() else float(min(np.nanmax(gaps), HUGE))
 
 
 def _counts(recording: Recording, refit: Refit | None, nodes: dict[str, BoardCheck]) -> Comparison | NotRun | None:
@@ -213,7 +253,7 @@ def _live(names: list[str], estimates: dict[str, Message], status: dict[str, str
     return {name for name in names if not (name in offline and is_forgotten(name))}
 
 
-def _unchecked_board(info: Message, estimate: Message, live: bool) -> BoardCheck:
+def _unchecked_board(info: Message, estimate: Message, live: bool, responses: list[str]) -> BoardCheck:
     return BoardCheck(
         runtime=info.get("runtime", "unknown"),
         status=estimate.get("status", "no estimate"),
@@ -222,6 +262,8 @@ def _unchecked_board(info: Message, estimate: Message, live: bool) -> BoardCheck
         coef=estimate.get("coef"),
         stderr=estimate.get("stderr"),
         faulty_nodes=estimate.get("faulty_nodes", []),
+        now={name: estimate.get("now", {}).get(name) for name in responses},
+        now_stderr={name: estimate.get("now_stderr", {}).get(name) for name in responses},
     )
 
 

@@ -3,19 +3,17 @@
 from collections import Counter
 from typing import Any
 
-from gossipfit.mdl.verdict_words import shown_state
 from gossipfit.reading.table import FilePath
 from gossipfit.recording.reader import Message
 from gossipfit.recording.schema import reading
-from gossipfit.validation.validate import AGREEMENT_SE, Validation, validate
+from gossipfit.validation.validate import Validation, validate
 from gossipfit.watch import words
 from gossipfit.watch.recent import Recent
 from gossipfit.watch.series import node_series
 from gossipfit_core import __version__, topics
-from gossipfit_core.verdicts import HEALTHY
+from gossipfit_core.verdicts import HEALTHY, NOT_JUDGED
 
 VERSION = 1
-UNJUDGED = "not judged"
 _ONLINE = topics.ONLINE.decode()
 
 Snapshot = dict[str, Any]
@@ -56,7 +54,6 @@ def _node(recent: Recent, validation: Validation, name: str) -> dict[str, Any]:
         estimate = {}
     board, health = validation.nodes.get(name), recent.latest(topics.HEALTH).get(name, {})
     verdict, reason = _verdict(recent, validation, name)
-    verdict = shown_state(verdict, reason)
     link, gap = recent.statuses().get(name, "unknown"), board and board.gap_se
     notes = []
     if name in validation.other_models:
@@ -70,8 +67,13 @@ def _node(recent: Recent, validation: Validation, name: str) -> dict[str, Any]:
         "link": link,
         "verdict": verdict,
         "reason": reason,
-        "attention": bool(notes) or link != _ONLINE or verdict not in (HEALTHY, UNJUDGED) or (gap or 0) > AGREEMENT_SE,
+        "attention": bool(notes)
+        or link != _ONLINE
+        or verdict not in (HEALTHY, NOT_JUDGED)
+        or bool(board and board.disagrees),
         "status": estimate.get("status", "no estimate"),
+        "now": estimate.get("now"),
+        "now_stderr": estimate.get("now_stderr"),
         "coef": estimate.get("coef"),
         "stderr": estimate.get("stderr"),
         "gap_se": gap,
@@ -93,7 +95,7 @@ def _verdict(recent: Recent, validation: Validation, name: str) -> tuple[str, st
     views: list[Message] = [boards[judge].get("verdicts", {}).get(name, {}) for judge in sorted(judges)]
     reasons = [(view["state"], str(view.get("reason", ""))) for view in views if isinstance(view.get("state"), str)]
     if not reasons:
-        return UNJUDGED, ""
+        return NOT_JUDGED, ""
     state = Counter(state for state, _ in reasons).most_common(1)[0][0]
     return state, dict(reasons)[state]
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from gossipfit.reading.times import format_time
 from gossipfit.recording.reader import Message
-from gossipfit.validation.validate import AGREEMENT_SE, BoardCheck, Validation
+from gossipfit.validation.validate import BoardCheck, Validation
 
 _HEALTH = {
     "signal_dbm": "signal {:,.0f} dBm",
@@ -17,9 +17,13 @@ _LISTED_GAPS = 3
 
 
 def coefficients(estimate: Message) -> list[list[str]]:
-    """[label, "value ± error"] for each coefficient."""
-    errors = estimate.get("stderr") or {}
-    return [
+    """[label, "value ± error"] for the value now of each response, and for each coefficient."""
+    errors, unsure = estimate.get("stderr") or {}, estimate.get("now_stderr", {})
+    now = [
+        [f"{name} now", f"{_number(x, 5)} ± {_number(unsure.get(name), 2)}"]
+        for name, x in estimate.get("now", {}).items()
+    ]
+    return now + [
         [f"{response}: {term}", f"{_number(value, 5)} ± {_number(errors.get(response, {}).get(term), 2)}"]
         for response, terms in (estimate.get("coef") or {}).items()
         for term, value in terms.items()
@@ -45,7 +49,7 @@ def gap_to_host(board: BoardCheck | None) -> str:
     """How far a board is from the host's fit to the same samples."""
     if board is None or board.gap_se is None:
         return "not checked"
-    return f"{board.gap_se:.2f} s.e." + (", DISAGREES" if board.gap_se > AGREEMENT_SE else "")
+    return f"{board.gap_se:.2f} s.e." + (", DISAGREES" if board.disagrees else "")
 
 
 def missing_samples(gaps: list[dict[str, int]], timed: bool) -> list[str]:

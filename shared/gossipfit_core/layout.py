@@ -1,0 +1,37 @@
+"""How a model's channels and coefficients fall into groups that are fitted apart."""
+
+import struct
+
+from .robust.record import FORMAT
+from .robust.summary import spans
+
+
+class Layout:
+    """A sample has p readings and ``width`` regressors.
+
+    Each of ``groups`` is (channels, regressors): with q channels, entry j·q + i of its regressors is the position in a
+    sample of regressor j of its i-th channel. θ lists the groups' coefficients one group after another.
+    """
+
+    def __init__(self, channels: int, width: int, groups: "list[tuple[list[int], list[int]]]") -> None:
+        self.p, self.width, self.groups = channels, width, groups
+        self.shapes = [(len(members), len(regressors) // len(members)) for members, regressors in groups]
+        self.coefs = sum([d for _, d in self.shapes])
+        self.block_format = "<I%df" % (channels + width)
+        self.live_size = 2 * struct.calcsize(self.block_format) + channels * struct.calcsize(FORMAT)
+        # The zeros below the diagonal of a summary's equations do not travel.
+        self.sizes = [spans(p, d).memory[1] - d * (d - 1) // 2 for p, d in self.shapes]
+        self.fits_size = sum([4 + 4 * size for size in self.sizes])
+        self.term_size = self.live_size + self.fits_size
+
+    def regressors_of(self, channel: int) -> "tuple[int, list[int]]":
+        """A channel's group, and the positions of its regressors in a sample."""
+        g = [channel in members for members, _ in self.groups].index(True)
+        members, regressors = self.groups[g]
+        return g, [regressors[j] for j in range(members.index(channel), len(regressors), len(members))]
+
+
+def separate(channels: int, terms: int) -> Layout:
+    """The layout of a formula: every channel has its own coefficients for the same terms."""
+    regressors = list(range(terms))
+    return Layout(channels, terms, [([c], regressors) for c in range(channels)])

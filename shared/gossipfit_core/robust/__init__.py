@@ -1,0 +1,1 @@
+"""The default method, one step to a file. Numbers in brackets are the equations of docs/method.md."""

@@ -1,0 +1,126 @@
+"""Judging one sensor against the fleet at the same moment, and against how it usually differs (5) to (7)."""
+
+import math
+
+from .constants import (
+    CLIP,
+    GATE,
+    NOISE_MEMORY,
+    OFFSET_MEMORY,
+    SETTLING,
+    STRIKES,
+    STUCK_RUN,
+    WANDER_MEMORY,
+)
+from .record import AGREED, BAD, DOUBTED, FROZEN, GOOD, INSIDE, MOVED_OFF, OUTSIDE, UNKNOWN, UNTRIED, Record, replaced
+from .resolution import is_stuck, last_digit
+from .share import Moment
+from .spread import FEWEST_JUDGES
+
+_PER_DIFFERENCE = 0.886  # the standard deviation of Gaussian noise over its mean successive difference, √π/2
+
+
+def judge(
+    record: Record, time: int, y: "float | None", explained: float, moment: "Moment | None", k: int, given: float
+) -> "tuple[Record, int]":
+    """The record after the reading y, and whether that reading is GOOD, BAD or UNKNOWN.
+
+    The node is the k-th of those behind ``moment``. ``explained`` is what its own regressors add to the fleet's value,
+    and ``given`` its resolution if the driver knows it. A log of a year passes through here ten million times, which
+    is why conditional expressions stand where ``min`` and ``max`` would read better.
+    """
+    offset, baseline, noise, wander, _, before, last, step, anchor, age, run, run_since, since, strikes, missed, fault, standing = record  # fmt: skip  # noqa: E501
+    faulty = fault != 0 or standing == OUTSIDE
+    if y is None or moment is None or len(moment.readings) + faulty < 2:  # there is nobody to compare with
+        return replaced(record, missed=min(missed + 1, STRIKES + 1) if y is None else 0), BAD if faulty else UNKNOWN
+    value, level, _, support, readings, pull, scatter, _, usual_wander, least_limit, _, standings = moment
+
+    grain = given or step or last_digit(y)
+    if run and y == last:
+        run += 1
+    else:
+        run, run_since, anchor = 1, time, anchor if fault == FROZEN else value + explained
+    x = y - explained
+    error = x - value
+    if not age:
+        offset, baseline, before, since = error - pull, error - pull, error, time
+    departure = error - pull - baseline
+
+    scatter = noise if noise > scatter else scatter
+    gate = GATE * scatter + grain
+    limit = GATE * wander + grain
+    limit = limit if limit > least_limit else least_limit
+    # At the end of its range a sensor repeats, and reads too low although nobody reads higher, or the reverse.
+    clipped = run > 1 and (x >= readings[-1] - grain if departure < 0 else x <= readings[0] + grain)
+    out = not (clipped or -limit <= departure <= limit or -gate <= departure <= gate)  # (5)
+    stuck = (
+        run >= STUCK_RUN and not clipped and is_stuck(run, abs(value + explained - anchor), grain, max(scatter, wander))
+    )
+    if support != AGREED:
+        mark = UNKNOWN
+    elif clipped or -gate <= error - offset <= gate:
+        mark = GOOD
+    else:
+        mark = BAD if len(readings) >= FEWEST_JUDGES and age >= SETTLING else UNKNOWN
+
+    if age and not (fault or (clipped and run >= STUCK_RUN)):
+        # Successive differences show noise, but neither a drift nor more than one block of a jump.
+        jitter, cap = abs(error - before) * _PER_DIFFERENCE, CLIP * scatter + grain
+        noise += ((jitter if jitter < cap else cap) - noise) / (age if age < NOISE_MEMORY else NOISE_MEMORY)
+    troubled = fault or out or stuck
+    if not troubled:  # (7)
+        if run == 1 and age and not 0 < step <= abs(y - last):
+            step = given or abs(y - last)
+        age += 1
+        move = error - pull - offset
+        move = gate if move > gate else -gate if move < -gate else move
+        offset += move / (age if age < OFFSET_MEMORY else OFFSET_MEMORY)
+    if not (troubled or (clipped and run >= STUCK_RUN and age > SETTLING)):
+        # What one sensor may add to its own baseline and wander is capped, or a drift would excuse itself.
+        cap = CLIP * (usual_wander if usual_wander > scatter else scatter) + grain
+        move = cap if departure > cap else -cap if departure < -cap else departure
+        baseline += move / age
+        memory = age if age < WANDER_MEMORY else WANDER_MEMORY
+        wander = math.sqrt(wander * wander + (move * move - wander * wander) / memory)
+    if standing != INSIDE and standings and age >= SETTLING and standings[k] != UNTRIED:
+        standing = OUTSIDE if standing == OUTSIDE and standings[k] == DOUBTED else standings[k]
+    record = Record(
+        offset, baseline, noise, wander, level, error, y, step, anchor,
+        age, run, run_since, since, strikes if troubled else 0, 0, fault, standing,
+    )  # fmt: skip
+    if stuck and fault != FROZEN and (fault or abs(strikes) + 1 >= STRIKES):
+        since = min(since, run_since) if faulty or strikes else run_since
+        record = replaced(record, fault=FROZEN, anchor=y, strikes=0, since=since)
+    elif fault:
+        record = _convalesce(record, departure, limit, out and anchor != last != y, value + explained)
+    elif stuck:
+        record = replaced(record, strikes=strikes + (1 if strikes >= 0 else -1), since=since if strikes else time)
+    elif out:
+        among = len([other for other in readings if abs(other - x) < limit]) + faulty > 1
+        record = _strike(record, time, departure, among, len(readings) + faulty >= FEWEST_JUDGES)
+    return record, BAD if record.fault or record.standing == OUTSIDE else mark
+
+
+def _strike(record: Record, time: int, departure: float, among_others: bool, judged: bool) -> Record:
+    """The record after a block beyond the limit. A few in a row on one side name the sensor."""
+    earlier = abs(record.strikes) if record.strikes * departure > 0 else 0
+    if record.age < SETTLING or (earlier + 1 >= STRIKES and record.standing != INSIDE and among_others):
+        # It is the first readings that were wrong: a warm-up, or a fault from the start that has now been mended.
+        standing = INSIDE if record.standing == INSIDE else UNTRIED
+        return replaced(record, age=0, noise=0.0, wander=0.0, strikes=0, standing=standing)
+    since = record.since if earlier or record.standing == OUTSIDE else time
+    if earlier + 1 >= STRIKES and judged:
+        return replaced(record, fault=MOVED_OFF, strikes=0, since=since, offset=record.baseline + departure)
+    strikes = min(earlier + 1, STRIKES)
+    return replaced(record, strikes=strikes if departure > 0 else -strikes, since=since)
+
+
+def _convalesce(record: Record, departure: float, limit: float, moving: bool, value: float) -> Record:
+    """A faulty sensor learns nothing, so time does not forgive it. Only blocks in a row near its baseline do."""
+    well = abs(departure) < limit / 2 and (record.fault != FROZEN or record.reading != record.anchor)
+    offset, strikes = record.baseline + departure, record.strikes + 1 if well else 0
+    if strikes >= SETTLING:
+        return replaced(record, fault=0, strikes=0, offset=offset, run=1, anchor=value)
+    if record.fault == FROZEN and moving:
+        return replaced(record, fault=MOVED_OFF, strikes=0, offset=offset, anchor=value)
+    return replaced(record, strikes=strikes, offset=offset)

@@ -1,0 +1,40 @@
+"""A sensor's resolution, and the test for a stuck one (6).
+
+Where the driver does not give it, the resolution is the least change from one reading to the next. Until the readings
+have shown one, it is the last digit of the reading.
+"""
+
+from ..arrays import Array, count, np
+from .constants import REPEATS, STUCK_RUN, STUCK_STEPS
+
+
+def last_digit(value: float) -> float:
+    """The coarsest of 1, 1/10, 1/16 (as a DS18B20 counts), 1/100, ... of which a float32 value is a multiple."""
+    for parts in (1, 10, 16, 100, 1000):
+        if abs(value * parts - round(value * parts)) <= 2e-7 * abs(value * parts):
+            return 1 / parts
+    return 0.0
+
+
+def resolution(readings: Array) -> float:
+    """The resolution of a whole series of readings, or 0 if they repeat too seldom for it to matter."""
+    if len(readings) < 2:
+        return 0.0
+    changes = abs(readings[1:] - readings[:-1])
+    moves = count(changes > 0)
+    if moves > (1 - REPEATS) * len(changes):
+        return 0.0
+    digit = last_digit(float(np.sort(readings)[len(readings) // 2]))
+    least = float(np.min(np.compress(changes > 0, changes))) if moves else digit
+    # A change that is rare may as well be a glitch off a steady value.
+    return (
+        least if count(changes < 1.5 * least) - (len(changes) - moves) > REPEATS * len(changes) else min(least, digit)
+    )
+
+
+def is_stuck(run: int, moved: float, step: float, noise: float) -> bool:
+    """Whether a sensor of resolution ``step`` could not have given ``run`` equal readings while the truth ``moved``.
+
+    ``noise`` is how far the sensor ordinarily differs from that truth.
+    """
+    return run >= STUCK_RUN and moved > STUCK_STEPS * max(step, noise)

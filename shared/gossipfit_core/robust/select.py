@@ -1,0 +1,83 @@
+"""Judging samples by the formula alone, where no other sensor saw the same moment: a start, trimming, and pardons (10).
+
+A table is ((d+1)·p, n) with nothing missing. Row j·p + c is regressor j of channel c, and the readings come last.
+"""
+
+from ..arrays import HUGE, TINY, Array, column, column_squares, count, largest, np, row_sums
+from ..linalg import regress
+from .constants import GATE, GRADUAL
+from .summarise import floors, residuals, split
+from .summary import Hint
+from .trim import trim
+
+_REWEIGHTINGS = 10
+
+
+def first_guess(table: Array, p: int) -> Array:
+    """Least absolute residuals by reweighting. Neither a wild reading nor a wild regressor can drag it."""
+    (H, y), n = split(table, p), table.shape[1]
+    middle, ranges = _middle_third(table)
+    scale = column(ranges[len(H) :, 0] + floors(y))
+    remoteness = abs(H - middle[: len(H), :]) / (ranges[: len(H), :] + TINY) * (ranges[: len(H), :] > 0)
+    remoteness = np.clip(largest(remoteness, 0) / GATE, 1.0, 1e7)
+    errors = (y - middle[len(H) :, :]) / scale
+    coef = np.zeros(len(H) // p, dtype=table.dtype)
+    for _ in range(_REWEIGHTINGS):
+        sizes = np.sqrt(column_squares(np.clip(errors, -HUGE, HUGE)))
+        sizes = np.sqrt(np.maximum(sizes / (float(np.sort(sizes)[n // 3]) + 1e-6), 1.0))
+        rows = np.concatenate((H.reshape((len(coef), p * n)), residuals(table, coef).reshape((1, p * n))))
+        coef = coef + regress(rows / (sizes * remoteness * remoteness * scale).flatten()).solution()
+        errors = residuals(table, coef) / scale
+    return coef
+
+
+def _middle_third(table: Array) -> "tuple[Array, Array]":
+    """Each row's median, and the range of its middle third, as columns."""
+    ordered, n = np.sort(table, axis=1), table.shape[1]
+    return column(ordered[:, n // 2]), column(ordered[:, (2 * n) // 3] - ordered[:, n // 3])
+
+
+def select(table: Array, coef: Array, hint: "Hint | None", timed: bool) -> Array:
+    """Which samples to keep, given θ and the fleet's ``hint``, if that is where θ came from."""
+    p = len(table) // (len(coef) + 1)
+    H, y = split(table, p)
+    errors = residuals(table, coef)
+    varying = count(row_sums((largest(H, 1) - largest(H, 1, np.min)).reshape((len(coef), p))) > 0)
+    noise = None if hint is None else np.sqrt(row_sums(hint.noise * hint.noise))
+    kept = trim(errors, floors(y), noise, varying / p / (hint.nodes if hint else 1))
+    if p == 1 and count(kept) < len(kept):
+        errors = errors.flatten() - float(np.median(np.compress(kept, errors.flatten())))
+        kept = _pardon_loud(kept, abs(errors), np.minimum(y.flatten(), y.flatten() - errors))
+        if timed:
+            kept = _pardon_gradual(kept, errors, y.flatten())
+    return kept
+
+
+def _pardon_loud(kept: Array, sizes: Array, levels: Array) -> Array:
+    """Keep as well what is far only because noise grows with the level that reading and formula both reach."""
+    halves = []
+    upper = levels > float(np.median(levels))
+    for half in (upper == 0, upper):
+        if count(half) < 10:  # too few to measure a growth on
+            return kept
+        halves.append([float(np.median(np.compress(half, x))) for x in (levels, sizes)])
+    (low, quiet), (high, loud) = halves
+    growth = np.maximum(
+        (levels - low) * (max(loud - quiet, 0.0) / (high - low) / (loud + TINY)) + quiet / (loud + TINY), 1.0
+    )
+    return ((sizes <= growth * float(np.max(np.compress(kept, sizes / growth)))) + kept) > 0
+
+
+def _pardon_gradual(kept: Array, errors: Array, y: Array) -> Array:
+    """Keep as well each run of outliers that comes and goes by degrees, as daylight does and a glitch does not."""
+    n, pardoned = len(kept), np.array(kept, dtype=errors.dtype)
+    dropped, first = [int(i) for i in np.nonzero(kept == 0)[0].tolist()], 0
+    for at, i in enumerate(dropped):
+        if at + 1 == len(dropped) or dropped[at + 1] > i + 1:
+            start, end, first = dropped[first], i + 1, at + 1
+            around = errors[max(start - 1, 0) : min(end + 1, n)]
+            if end - start < 2 or count(y[start + 1 : end] == y[start : end - 1]) * 2 > end - start:
+                continue  # a lone reading shows no degrees, and a repeated one is no weather
+            if float(np.max(abs(around[1:] - around[:-1]))) < GRADUAL * float(np.max(abs(around))):
+                pardoned[start:end] = 1
+    return pardoned > 0

@@ -1,0 +1,137 @@
+"""What the sensors of one channel see together at one moment: the fleet's value (2) to (4).
+
+It is written on plain numbers, since a fleet is too small for arrays to pay, on a board or over a long log.
+"""
+
+import math
+from collections import namedtuple
+
+from ..arrays import TINY, median
+from .constants import ACCURACY, DISAGREE, GATE, LEAD, ORDINARY, SETTLING, STUCK_RUN
+from .record import AGREED, DISPUTED, DOUBTED, INSIDE, OUTSIDE, OUTVOTED, UNTRIED, Record
+from .resolution import last_digit
+from .spread import FEWEST_JUDGES, MAD, standings
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+Moment = namedtuple(
+    "Moment",
+    (
+        "value",  # on the scale of the nodes' offsets; the fleet's value is `value + level`
+        "level",
+        "noise",  # the standard error of `value`
+        "support",
+        "readings",  # those of the sound nodes, sorted
+        "pull",  # how far the offsets have together moved from the baselines
+        "scatter",  # the larger of the usual noise and the disagreement of the moment
+        "usual_noise",
+        "usual_wander",
+        "limit",  # the least departure from a baseline that counts against a sensor
+        "ordinary",  # the standard deviation between the baselines of nodes that stand inside it
+        "standings",  # one for each record when any is due for trial, and otherwise empty
+    ),
+)
+
+
+def share(records: "list[Record]", readings: "list[Any]", faulty: int) -> "Moment | None":
+    """The moment at which the nodes with these records gave these readings, of which some may be None.
+
+    ``faulty`` counts the faulty nodes that are not silent. There is no moment if no sound node gave a reading.
+    """
+    sound = [(r, x) for r, x in zip(records, readings) if x is not None and not r.fault and r.standing != OUTSIDE]
+    if not sound:
+        return None
+    # A sensor that has never been seen to change cannot outvote those that have. A new one has no offset yet.
+    witnesses = [pair for pair in sound if pair[0].age and (pair[0].step or pair[0].run < STUCK_RUN)]
+    if len(witnesses) < FEWEST_JUDGES:
+        witnesses = [pair for pair in sound if pair[0].age]
+    if len(witnesses) < 2:
+        witnesses = sound
+    known = [r for r, _ in witnesses]
+    level = median([r.level for r in known if r.age] or [0.0])
+    corrected = [x - (r.offset if r.age else level) for r, x in witnesses]
+    usual_noise, usual_wander = median([r.noise for r in known]), median([r.wander for r in known])
+    ordinary = deviation([r.baseline for r in known if r.standing == INSIDE])
+    raw = sorted([x for _, x in sound])
+    value, noise, disagreement = _mean(known, corrected, usual_noise)
+    support = AGREED
+    if len(known) == 2:
+        value, noise, disagreement, support = _of_two(witnesses, corrected, ordinary, (value, noise, disagreement))
+    if len(sound) < faulty and (len(sound) == 1 or support == DISPUTED):
+        support = OUTVOTED
+
+    moves, third = sorted([r.offset - r.baseline for r in known]), (len(known) + 1) // 3
+    moves = moves[third : len(moves) - third] or moves  # (3)
+    found: list[int] = []
+    # A node that has been tried already is tried again only now and then.
+    if [r for r in records if r.standing != INSIDE and not r.missed and not (r.standing and r.age % SETTLING)]:
+        found, level = _try(records, known, level)
+    scatter, limit = max(usual_noise, disagreement), max(GATE * usual_wander, ORDINARY * ordinary)
+    pull = sum(moves) / len(moves)
+    return Moment(value, level, noise, support, raw, pull, scatter, usual_noise, usual_wander, limit, ordinary, found)
+
+
+def standard_error(moment: Moment) -> float:
+    """The standard error of the fleet's value, with the offset that all the sensors may share (4)."""
+    spread = moment.ordinary or deviation(moment.readings)
+    return math.sqrt(moment.noise**2 + spread**2 / len(moment.readings))
+
+
+def deviation(values: "list[float]") -> float:
+    """The standard deviation, or 0 for fewer than two values."""
+    if len(values) < 2:
+        return 0.0
+    mean = sum(values) / len(values)
+    return math.sqrt(sum([(x - mean) * (x - mean) for x in values]) / (len(values) - 1))
+
+
+def _mean(records: "list[Record]", corrected: "list[float]", usual_noise: float) -> tuple:
+    """The weighted mean of the readings near their median (2), its standard error, and their disagreement."""
+    centre = median(corrected)
+    disagreement = MAD * median([abs(x - centre) for x in corrected])
+    least = max(disagreement, usual_noise / LEAD, TINY)
+    total = weights = 0.0
+    for record, x in zip(records, corrected):
+        scale = record.noise if record.noise > least else least
+        x -= centre
+        if abs(x) <= GATE * scale + record.step:
+            weight = least / scale * (least / scale)
+            total += weight * x
+            weights += weight
+    return centre + total / weights, least / math.sqrt(weights), disagreement
+
+
+def _of_two(witnesses: "list[tuple]", corrected: "list[float]", ordinary: float, mean: tuple) -> tuple:
+    """Two readings have no majority. If they part, the one that did not jump is preferred."""
+    (first, a), (second, b) = witnesses
+    scale = max([max(r.noise, r.wander, r.step or last_digit(r.reading)) for r in (first, second)])
+    gap = abs(corrected[0] - corrected[1])
+    if gap <= max(GATE * scale, ORDINARY * ordinary) or min(first.age, second.age) < STUCK_RUN:
+        # Two that never met a third have only this sign of an offset too large to be one.
+        apart = not ordinary and abs(a - b) > max(DISAGREE * scale, abs(a) / 2, abs(b) / 2)
+        return mean + (DISPUTED if apart and first.age >= STUCK_RUN else AGREED,)
+    steady = [c for (r, x), c in zip(witnesses, corrected) if not r.strikes and abs(x - r.reading) < gap / 2]
+    return steady[0] if len(steady) == 1 else sum(corrected) / 2, gap / 2, 0.0, DISPUTED
+
+
+def _try(records: "list[Record]", known: "list[Record]", level: float) -> "tuple[list[int], float]":
+    """Every baseline's standing (8), and the level (3), which moves only while a node is joining."""
+    present = {id(r) for r in known}
+    witnesses = [k for k, r in enumerate(records) if id(r) in present or (r.standing == OUTSIDE and not r.fault)]
+    baselines = [records[k].baseline for k in witnesses]
+    centre = median(baselines)
+    nearest = sorted([(abs(x - centre), x) for x in baselines])[: len(baselines) // 2 + 1]
+    centre = sum([x for _, x in nearest]) / len(nearest)
+    steps = [r.step or last_digit(r.reading) for r in records]
+    squares = [(r.baseline - centre) ** 2 for r in records]
+    variances = [max(r.noise, r.wander, step, TINY) ** 2 for r, step in zip(records, steps)]
+    usual = median([variances[k] for k in witnesses])
+    found = standings(squares, [max(x, usual) for x in variances], [1.0] * len(records), witnesses, 1.0, usual)
+    least = ACCURACY * max([steps[k] for k in witnesses])
+    found = [DOUBTED if x == OUTSIDE and square < least * least else x for x, square in zip(found, squares)]
+    if len(known) > 1 and [r for r in known if r.age and r.standing == UNTRIED]:
+        inside = [records[k].baseline for k in witnesses if found[k] <= INSIDE]
+        level = sum(inside) / len(inside)
+    return found, level

@@ -1,0 +1,64 @@
+"""Which nodes lie outside the spread between the others (8). Baselines and the pool's residuals are tested alike."""
+
+import math
+
+from ..arrays import median
+from .constants import FALSE_ALARM, FAR, FEWEST_DOF
+from .record import DOUBTED, INSIDE, OUTSIDE, UNTRIED
+
+FEWEST_JUDGES = 3  # of two that differ, either may be the wrong one
+MAD = 1.4826  # standard deviations of a Gaussian in its median absolute deviation
+
+
+def normal_score(chi_square: float, dof: float) -> float:
+    """The normal deviate with the same upper tail as a chi-square value (Wilson and Hilferty)."""
+    variance = 2 / (9 * dof)
+    return ((max(chi_square, 0.0) / dof) ** (1 / 3) - 1 + variance) / math.sqrt(variance)
+
+
+def _tail(ratio: float, dof: float, scale_dof: float) -> float:
+    """The upper tail of an F ratio, by Bartlett's transformation."""
+    chi_square = (scale_dof + dof / 2 - 1) * math.log(1 + ratio * dof / scale_dof)
+    return math.erfc(normal_score(chi_square, dof) / math.sqrt(2)) / 2
+
+
+def standings(
+    squares: "list[float]",
+    variances: "list[float]",
+    sizes: "list[float]",
+    witnesses: "list[int]",
+    spent: float,
+    least: float,
+) -> "list[int]":
+    """Each node's standing.
+
+    Node k's residuals have the mean square ``squares[k]`` over ``sizes[k]`` equations, of which its own noise explains
+    ``variances[k]``. Only ``witnesses`` set the spread, and the centre took ``spent`` of their degrees of freedom.
+    ``least`` is the variance of one reading. A node within some of that is left out only on proof.
+    """
+    found, whole = [UNTRIED] * len(squares), sum([sizes[k] for k in witnesses])
+    if len(witnesses) < FEWEST_JUDGES or whole < spent + 1.5:
+        return found
+    noise = median([variances[k] for k in witnesses])
+    guess = max(median([squares[k] - variances[k] for k in witnesses]), 0.0)
+    hidden = noise * min(math.sqrt(2 / (whole - spent)), 1.0)  # a spread that noise could hide, so it is always allowed
+    order = sorted([(squares[k] / (max(variances[k], hidden) + guess), k) for k in witnesses])
+    seen = expected = weights = equations = 0.0
+
+    def test(k: int) -> int:
+        spread = max(seen * equations / (equations - spent) - expected, 0.0) / weights
+        allowed, square = max(variances[k] + spread, hidden), squares[k] / (1 + spent / equations)
+        # Real curves differ mostly in one way at a time, so only noise gives each equation a chance of its own.
+        chances = 1 + (sizes[k] - 1) * (noise / (noise + spread)) ** 2
+        dof = max((equations - spent) * chances / sizes[k], FEWEST_DOF)
+        if _tail(square / allowed, chances, dof) * len(witnesses) < FALSE_ALARM:
+            return OUTSIDE
+        return DOUBTED if square > FAR * FAR * max(allowed, 4 * least) else INSIDE
+
+    for _, k in order:
+        found[k] = test(k) if 2 * equations >= whole + spent else INSIDE
+        if found[k] == INSIDE:
+            weight = sizes[k] * ((noise + guess) / (max(variances[k], noise) + guess)) ** 2
+            seen, expected = seen + weight * squares[k], expected + weight * variances[k]
+            weights, equations = weights + weight, equations + sizes[k]
+    return [test(k) if standing == UNTRIED and sizes[k] else standing for k, standing in enumerate(found)]

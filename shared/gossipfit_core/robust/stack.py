@@ -1,0 +1,143 @@
+"""The summaries of a whole fleet side by side, as equations for one θ (13), and their weighted solution.
+
+Each node has p + 1 parts: its mean residual in each channel, and the shape of its curve.
+"""
+
+import math
+from collections import namedtuple
+
+from ..arrays import HUGE, Array, column, column_sums, np, row_squares, row_sums
+from ..linalg import regress
+from .summary import Summary, spans
+
+Stack = namedtuple(
+    "Stack",
+    (
+        "origin",  # (d,) the θ at which the equations' residuals are taken
+        "within",  # (K·d, d+1) rows of [regressors | residual], scaled so that every node's are of one size
+        "means",  # (K·p, d+1)
+        "root",  # (K, p·p) the factor of each mean's covariance
+        "variance",  # (K, p+1) of each part's equations, so a node's confidence is a number that can be bounded
+        "sizes",  # (K, p+1) how many equations of each part carry information
+        "inflation",  # what correlation in time has multiplied the variance of a mean by
+    ),
+)
+
+Fit = namedtuple(
+    "Fit",
+    (
+        "step",  # (d,) θ − origin
+        "factor",  # of its information
+        "squares",  # (K, p+1) each part's sum of squared residuals
+        "unsure",  # (K, p+1) and the share of that which the error of θ is expected to make
+    ),
+)
+
+
+def gather(summaries: "list[Summary]", span: "tuple[int, int]") -> Array:
+    """One part of every summary, as (K, size)."""
+    start, end = span
+    return np.concatenate(tuple([s.numbers[start:end] for s in summaries])).reshape((len(summaries), end - start))
+
+
+def medians(values: Array, counted: Array, default: float = 0.0) -> Array:
+    """For each column, the upper median of the entries that are ``counted``."""
+    counted = np.array(counted, dtype=values.dtype)
+    ordered = np.sort(values * counted + (1 - counted) * 1e38, axis=0)
+    sizes = enumerate(column_sums(counted).tolist())
+    return np.array([float(ordered[int(size) // 2, j]) if size else default for j, size in sizes], dtype=values.dtype)
+
+
+def stacked(summaries: "list[Summary]", p: int, d: int) -> Stack:
+    """The equations of K summaries of p channels and d coefficients."""
+    K, parts = len(summaries), spans(p, d)
+    points = gather(summaries, parts.point)
+    origin = np.sort(points, axis=0)[(K - 1) // 2, :].flatten()
+    mean, within = gather(summaries, parts.means), gather(summaries, parts.within)
+    present = row_sums(abs(mean.reshape((K * p, d + 1)))).reshape((K, p)) > 0
+    rank = row_sums(np.array(within[:, :: d + 2] != 0, dtype=mean.dtype))
+    confidence = _confidence(within, d)
+    within /= column(np.sqrt(confidence))
+
+    # One short window measures its correlation in time poorly, so every node takes the fleet's.
+    residual, regressor = [max(x, 0.0) for x in np.median(gather(summaries, parts.memory), axis=0).tolist()]
+    size = max([s.kept for s in summaries])
+    inflation = _inflation(residual, size)
+    root = gather(summaries, parts.root) * math.sqrt(inflation)
+    of_slopes = column(_inflation(residual * regressor, size) / confidence)
+    variance = np.concatenate((row_squares(root.reshape((K * p, p))).reshape((K, p)), of_slopes), axis=1)
+    sizes = np.concatenate((np.array(present, dtype=mean.dtype), column(rank)), axis=1)
+    shift = points - origin
+    return Stack(origin, _moved(within, shift), _moved(mean, shift), root, variance, sizes, inflation)
+
+
+def solve(stack: Stack, weights: Array, mean: "Array | None" = None) -> Fit:
+    """The fit with these weights (K, p+1) on the parts. ``mean`` replaces the means' equations by weighted ones."""
+    K, p, d = len(weights), weights.shape[1] - 1, len(stack.origin)
+    roots = np.sqrt(weights)
+    if mean is None:
+        mean = stack.means * column(roots[:, :p].flatten())
+    within = (stack.within.reshape((K, d * (d + 1))) * column(roots[:, p])).reshape((K * d, d + 1))
+    factor = regress(_bounded(np.concatenate((mean, within))).transpose())
+    step = factor.solution()
+    squares: list[Array] = []
+    unsure: list[Array] = []
+    for rows, each in ((stack.means, 1), (stack.within, d)):
+        errors = _bounded(rows[:, d] - np.dot(rows[:, :d], step))
+        white = row_squares(_bounded(np.dot(rows[:, :d], factor.inverse.transpose())))
+        for found, x in ((squares, errors * errors), (unsure, white)):
+            found.append(row_sums(x.reshape((len(x) // each, each))).reshape((K, len(x) // each // K)))
+    return Fit(step, factor, np.concatenate(tuple(squares), axis=1), np.concatenate(tuple(unsure), axis=1))
+
+
+def whitened_means(stack: Stack, scale: Array, offsets: Array, use: Array) -> Array:
+    """The used nodes' mean equations, whitened by their covariance times ``scale`` (K,) plus ``diag(offsets)``.
+
+    Gram-Schmidt on the rows of [root | √offsets] runs for all nodes at once and never squares the root.
+    """
+    K, p, d = len(use), len(offsets), len(stack.origin)
+    mean, root = stack.means.reshape((K, p * (d + 1))) * column(use), stack.root * column(np.sqrt(scale))
+    done: list[Array] = []
+    for c in range(p):
+        row = np.zeros((K, 2 * p + d + 1), dtype=root.dtype)
+        row[:, :p] = root[:, c * p : (c + 1) * p]
+        row[:, p + c] = math.sqrt(float(offsets[c]))
+        row[:, 2 * p :] = mean[:, c * (d + 1) : (c + 1) * (d + 1)]
+        for earlier in done:
+            row = row - earlier * column(row_sums(row[:, : 2 * p] * earlier[:, : 2 * p]))
+        done.append(_bounded(row / column(np.maximum(np.sqrt(row_squares(row[:, : 2 * p])), 1e-18))))
+    return np.concatenate(tuple([row[:, 2 * p :] for row in done]), axis=1).reshape((K * p, d + 1))
+
+
+def _confidence(within: Array, d: int) -> Array:
+    """Each node's information about the slopes, over the median node's."""
+    squares = within * within
+    information = squares[:, :d]
+    for i in range(d + 1, d * (d + 1), d + 1):
+        information = information + squares[:, i : i + d]
+    typical = medians(information, information > 0, 1.0)
+    seen = row_sums(np.array(information > 0, dtype=within.dtype))
+    return np.maximum(row_sums(np.clip(information / typical, 0.0, 1e30)) / np.maximum(seen, 1.0), 1e-30) + (seen == 0)
+
+
+def _moved(flat: Array, shift: Array) -> Array:
+    """Each node's equations, one to a row, with their residuals taken at the origin."""
+    d = shift.shape[1]
+    rows = flat.reshape((flat.size // (d + 1), d + 1))
+    shifts = np.concatenate(tuple([shift] * (flat.shape[1] // (d + 1))), axis=1).reshape((len(rows), d))
+    rows[:, d] = _bounded(rows[:, d] + row_sums(rows[:, :d] * shifts))
+    return rows
+
+
+def _bounded(x: Array) -> Array:
+    return np.clip(x, -HUGE, HUGE)
+
+
+def _inflation(rho: float, n: int) -> float:
+    """The variance of a mean of n AR(1) samples, over what their scatter would suggest if they were independent.
+
+    At least three of them are taken to be independent, and the last factor allows for the error of ρ itself.
+    """
+    n = max(n, 3)
+    factor = min((1 + rho) / max(1 - rho, 1e-6), n / 3)
+    return factor * (n - 1) / (n - factor) * ((factor - 1) * 2 / n + 1)

@@ -1,0 +1,43 @@
+"""Moving the origin of `trend()` by whole days.
+
+Nodes count the trend from the start of the current day, so that it stays small in float32 however old the fleet is.
+``pairs`` holds (i, j) for each term i that is the trend times term j.
+"""
+
+from .arrays import Array, np
+from .model import DAY
+from .robust.summary import Summary, spans
+
+
+class Trend:
+    """The terms of a model that have the trend, and its ``origin`` in Unix time."""
+
+    def __init__(self, pairs: "list[tuple[int, int]]", origin: int) -> None:
+        self.pairs, self.origin = pairs, origin
+
+    def day(self, time: int) -> int:
+        """The whole days from the origin to a time."""
+        return (time - self.origin) // DAY
+
+    def align(self, table: Array, times: "list[int]") -> None:
+        """Make a table whose samples each count from their own day count from that of the last, in place."""
+        days = np.array([self.day(time) - self.day(times[-1]) for time in times], dtype=table.dtype)
+        for i, j in self.pairs:
+            table[i, :] = table[i, :] + table[j, :] * days
+
+    def matrix(self, days: int, like: Array) -> Array:
+        """The matrix that turns a θ such as ``like`` into the θ for an origin so many days later."""
+        moved = np.eye(len(like), dtype=like.dtype)
+        for i, j in self.pairs:
+            moved[j, i] = days
+        return moved
+
+    def moved(self, summary: Summary, d: int, days: int) -> Summary:
+        """The summary of one channel and d coefficients, for an origin so many days later."""
+        parts = spans(1, d)
+        point, rows = summary.numbers[:d], summary.numbers[d : parts.means[1]].copy().reshape((d + 1, d + 1))
+        rows[:, :d] = np.dot(rows[:, :d], self.matrix(-days, point))
+        data = np.concatenate(
+            (np.dot(self.matrix(days, point), point), rows.flatten(), summary.numbers[parts.means[1] :])
+        )
+        return Summary(data, summary.kept, summary.dof)
