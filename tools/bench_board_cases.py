@@ -15,7 +15,6 @@ from gossipfit_core.layout import Layout, separate
 from gossipfit_core.node import Node
 from gossipfit_core.robust.local import local_step
 from gossipfit_core.robust.summary import Hint
-from gossipfit_core.term import COUNTED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,6 +24,7 @@ if TYPE_CHECKING:
 _time: "Any" = time  # these two have more names on MicroPython
 _gc: "Any" = gc
 
+COUNTED = 0  # as in term.py, whose constants the bundle folds away
 WINDOW = 25
 COEFS = 4
 MOST_TRIMMED = 10

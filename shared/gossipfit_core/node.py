@@ -5,8 +5,8 @@ from .arrays import FLOAT, DType, np, unload
 from .estimate import Estimate
 from .layout import Layout
 from .ledger import Ledger
-from .robust.constants import REVISIONS
-from .robust.record import BAD, INSIDE, UNKNOWN, fresh, usual_noise
+from .robust.constants import REVISIONS, STRIKES
+from .robust.record import BAD, INSIDE, UNKNOWN, fresh, usual_noise, was_mended
 from .robust.summary import Hint, is_outdated, shared_signal
 from .term import CLOCKED, Term, pack_live, pack_summary
 from .window import Window, usable
@@ -104,17 +104,14 @@ class Node:
         """Take in a peer's message. A bad one is counted in ``drops``."""
         self.ledger.receive(payload)
 
-    def reported(self, time: "int | None" = None) -> "list[str]":
-        """The nodes that have reported the block at ``time`` or a later one. The default is this node's newest."""
-        time = self._blocks[0][0] if time is None else time
+    def reported(self, time: int) -> "list[str]":
+        """The nodes that have reported the block at ``time`` or a later one."""
         return [term.origin for term in self.ledger.terms() if term.clock and term.block(self.layout, 0)[0] >= time]
 
     def step(self, refit: bool = True) -> "list[bytes]":
         """Run one round, and return the messages to publish. Without ``refit``, θ is left as it is."""
         self.ledger.grow_older()
-        if self._unjudged is not None and (
-            self.clock != CLOCKED or self.reported() == self.reported(self._blocks[1][0])
-        ):
+        if self._unjudged is not None and self._is_reported():
             self._judge()
         if refit and self._answer is None:
             self.refresh()
@@ -189,12 +186,14 @@ class Node:
             self._current(self.ledger.terms()), self.layout, block[0] if self.clock == CLOCKED else None
         )
         for c in range(p):
-            coef = self._coef(c, block[0])
+            coef, before = self._coef(c, block[0]), self.records[c]
             self.records[c], mark, explained = judged(reports, c, coef, self._lessons[c][0], block, self)
             trusted = self._lessons[c][1]
             self._lessons[c] = (coef, trusted if mark == BAD and trusted is not None else explained)
             if sample in window.times:
                 window.marks[window.times.index(sample) * p + c] = mark
+            for i in range(len(window.times) if was_mended(before, self.records[c]) else 0):
+                window.marks[i * p + c] = BAD if i < len(window.times) - STRIKES else UNKNOWN
         self._judged_sample = max(sample, self._judged_sample)
         self._publish()
         self._put_away("now share judge spread resolution")
@@ -213,6 +212,16 @@ class Node:
         entries = self.ledger.entries
         return [t for t in terms if t.clock == self.clock == CLOCKED or entries[t.origin].age <= 2 * self.patience]
 
+    def _is_reported(self) -> bool:
+        """Whether every node that reported the block before has reported the newest, or has had time enough.
+
+        In its first block a node does not know whom to expect, and offsets learned against different peers do not fit.
+        """
+        newest, before = self._blocks[0][0], self._blocks[1][0]
+        if self.clock != CLOCKED or self.round - self._ended > 4 * self.patience:
+            return True
+        return before < newest and self.reported(newest) == self.reported(before)
+
     def _is_behind(self) -> bool:
         return len([time for time in self.window.times[-2:] if time > self._fits[1] or not self._fits[2]]) > 1
 
@@ -221,7 +230,7 @@ class Node:
         term = self.ledger.own.term
         for g in range(len(self._used) if term else 0):
             hint, summary = self._hint(g, self._fits[1]), term and term.summary(self.layout, g, self.dtype)
-            if hint and summary and is_outdated(summary, self._used[g], hint, UNKNOWN in self.window.marks):
+            if hint and summary and is_outdated(summary, self._used[g], hint, UNKNOWN in list(self.window.marks)):
                 return True
         return False
 

@@ -12,7 +12,7 @@ STUCK = "stuck"
 _FINDINGS = {
     "agrees": (0, HEALTHY, "agrees with the fleet"),
     "warming": (1, NOT_JUDGED, "the data cannot fix the model yet"),
-    "few": (1, NOT_JUDGED, "too few nodes or readings to tell"),
+    "few": (1, NOT_JUDGED, "too few nodes to tell"),
     "no majority": (1, NOT_JUDGED, "there is no trustworthy majority to compare it with"),
     "paper": (1, NOT_JUDGED, "the paper's method judges no nodes"),
     "missing": (2, SILENT, "%s has no readings"),

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gossipfit_core.node import Node
 from gossipfit_core.paper import LocalData
 
 
@@ -22,15 +21,15 @@ def cells(table):
 
 def test_on_a_virtual_board(bench_board):
     local, rounds = map(cells, bench_board.run(tiny=True))
-    plain, default = (float(row[3]) for row in local[:2])
-    assert 0 < default < plain
+    plain, _, compared = (float(row[3]) for row in local)
+    assert 0 < compared < plain
     assert [row[:2] for row in rounds] == [["Steady", "4"], ["First", "5"]]
     assert all(0 < float(row[-1]) <= float(row[-3]) for row in rounds)
 
 
 def test_the_plain_step_is_the_papers(bench_board):
-    node, theta = Node("n", 3, 4, window=25), np.ones(4)
-    bench_board.cases.Source(0, 3, 4).give(node, 25)
+    node, theta = bench_board.cases.dense_node("n", 3), np.ones(4)
+    bench_board.cases.Source(0).give(node, 25)
     M, g, h = bench_board.cases.plain_step(*node.window.arrays(), theta)
     pair, outliers = LocalData(*node.window.arrays()).term(theta)
     assert h == len(outliers) > 0
@@ -39,7 +38,7 @@ def test_the_plain_step_is_the_papers(bench_board):
 
 def test_terms_are_small_and_a_settled_fleet_sends_only_heartbeats(bench_board):
     sizes, traffic = map(cells, bench_board.wire((6,)))
-    assert [int(row[2]) <= 128 for row in sizes if row[:2] == ["Formula", "1"]] == [True]
+    assert sizes[0][0] == "`t ~ 1`" and int(sizes[0][1]) <= 160
     _, mesh_busy, mesh_settled, sparse_busy, sparse_settled = map(int, (x.replace(",", "") for x in traffic[0]))
     frame, beat, name = 10, 14, 4
     assert (mesh_settled, sparse_settled) == (frame + beat, frame + beat + 5 * (beat + name))

@@ -77,6 +77,8 @@ def test_the_library_keeps_its_lines_and_leaves_no_constant_dangling():
         assert lines[0] == lines[1], name
     nodes = [node for tree in trees.values() for node in ast.walk(tree)]
     bound = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-    modules = {name.removesuffix(".py").rpartition("/")[2] for name in sources}
+    modules = {name.removesuffix(".py").rpartition("/")[2] for name in sources} - {
+        "select"
+    }  # the built-in one is meant
     taken = {n.attr for n in nodes if isinstance(n, ast.Attribute) and ast.unparse(n.value) in modules}
     assert {name for name in taken if name.isupper()} <= bound

@@ -101,7 +101,7 @@ def run_sampler(sensor, clock, seconds, each_second=lambda: None):
     for _ in range(seconds):
         each_second()
         clock.advance(1)
-        samples += source.poll(False, 0)
+        samples += [sample[:2] for sample in source.poll(False, 0, None)]
     return samples, drops.counts
 
 

@@ -60,7 +60,7 @@ source = sampler.Sampler([board], config.Config(plain), board, tally.Tally())
 samples = []
 for _ in range(20):
     board.seconds += 1
-    samples += source.poll(False, 0)
+    samples += [sample[:2] for sample in source.poll(False, 0, None)]
 print(json.dumps(samples))
 """)
     assert json.loads(output) == [[START, {"y": 5}], [START + 10, {"y": 14.5}]]
@@ -71,7 +71,10 @@ def test_a_board_agrees_with_cpython_through_a_broker_restart_and_a_power_cut(tm
         return replay_files(name, mosquitto.port, line_samples(name), round_s=0.05)
 
     def agreed(heard):
-        return heard.sizes("bôard") == heard.sizes("pc") == {"bôard": 30, "pc": 30}
+        if not heard.sizes("bôard") == heard.sizes("pc") == {"bôard": 30, "pc": 30}:
+            return False
+        ours, theirs = (heard.last(name, "estimate")["coef"]["y"] for name in ("bôard", "pc"))
+        return ours == pytest.approx(theirs, abs=1e-3) and ours["x"] == pytest.approx(2, abs=0.05)
 
     peer = App(write_folder(tmp_path / "pc", files("pc")))
     with VirtualBoard(tmp_path / "flash") as board:
@@ -80,8 +83,6 @@ def test_a_board_agrees_with_cpython_through_a_broker_restart_and_a_power_cut(tm
             run_until(lambda: agreed(heard) and len(heard.samples("bôard")) == 30, peer.step)
             assert heard.last("bôard", "info")["runtime"] == "micropython"
             assert heard.samples("bôard")[7]["values"] == pytest.approx(line_samples("bôard")[7]["values"])
-            ours, theirs = (heard.last(name, "estimate")["coef"]["y"] for name in ("bôard", "pc"))
-            assert ours == pytest.approx(theirs, abs=1e-3) and ours["x"] == pytest.approx(2, abs=0.05)
         mosquitto.restart()
         with Listener(mosquitto) as heard:
             run_until(lambda: agreed(heard), peer.step)

@@ -65,7 +65,7 @@ def test_flash_is_seldom_written(bench, monkeypatch):
     writes, replace = [], runtime.replace_file
     monkeypatch.setattr(runtime, "replace_file", lambda old, new: (writes.append(new), replace(old, new)))
     bench.run(6 * 3600, stride=30)
-    assert len(writes) == 6 * 4 * 2  # the window, and the backlog since there is no broker
+    assert len(writes) == 6 * 4 * 3  # the window, the records, and the backlog since there is no broker
 
 
 def saved(bench):
@@ -90,7 +90,7 @@ def test_a_cut_write_keeps_the_old_window_and_a_damaged_or_newer_file_is_ignored
     (bench.state / "window.new").write_bytes(whole[:50])
     for before, after in zip(old.core.window.arrays(), bench.boot().core.window.arrays(), strict=True):
         assert before.size and (before == after).all()
-    for damaged in (b"", whole[:-1], b"\x02" + whole[1:], whole[:9] + bytes([whole[9] ^ 1]) + whole[10:]):
+    for damaged in (b"", whole[:-1], b"\x03" + whole[1:], whole[:9] + bytes([whole[9] ^ 1]) + whole[10:]):
         path.write_bytes(damaged)
         assert not bench.boot().core.window.times
 

@@ -23,7 +23,7 @@ def collect(source, clock, seconds):
     samples = []
     for _ in range(seconds):
         clock.advance(1)
-        samples += source.poll(False, 0)
+        samples += [sample[:2] for sample in source.poll(False, 0, None)]
     return samples
 
 
@@ -70,9 +70,9 @@ def test_replay_skips_bad_lines_and_waits_for_room(tmp_path):
     (tmp_path / "samples.jsonl").write_text("\n".join(lines))
     drops = Tally()
     replay = Replay(str(tmp_path), {"per_round": 100}, True, drops)
-    assert replay.poll(False, 100) == replay.poll(True, 0) == []
-    assert replay.poll(True, 1) == [(0, {"y": 1})]
-    assert replay.poll(True, 100) == [(3, {"y": None})]
+    assert replay.poll(False, 100, None) == replay.poll(True, 0, None) == []
+    assert replay.poll(True, 1, None) == [(0, {"y": 1}, 0)]
+    assert replay.poll(True, 100, None) == [(3, {"y": None}, 3)]
     assert replay.finished and drops.counts == {"bad replay line": 5}
 
 

@@ -54,9 +54,9 @@ def test_the_hook_sees_the_estimate_the_fitted_value_and_the_verdict(bench, hook
     hook("seen = []\non_round = seen.append")
     bench.run(300)
     first, *_, last = sys.modules["my_hook"].seen
-    assert first.status == "warming up" and first.fitted is None
-    assert (last.verdict, last.faulty) == ("healthy", False) and last.coef["y"]["x"] == pytest.approx(2, abs=0.1)
-    assert last.fitted["y"] == pytest.approx(3 + 2 * last.values["x"], abs=0.05)
+    assert first.status == "warming up" and first.coef is None and first.fitted["y"] == pytest.approx(first.values["y"])
+    assert (last.verdict, last.alone) == ("not judged", True) and last.coef["y"]["x"] == pytest.approx(2, abs=0.1)
+    assert last.fitted["y"] == pytest.approx(last.values["y"])
 
 
 @pytest.mark.parametrize("source", ["def on_round(node): 1 / 0", "def on_round(node): raise SystemExit", "def (", ""])

@@ -76,7 +76,7 @@ def test_an_install_from_git_runs_the_demo_on_virtual_boards(repository, tmp_pat
     result = done.json()
 
     assert result["agree"] is True
-    assert result["host"]["faulty_nodes"] == [greenhouse.STUCK_NODE]
+    assert result["host"]["faulty_nodes"] == [greenhouse.DRIFTING_NODE, greenhouse.STUCK_NODE]
     assert sorted(result["nodes"]) == sorted(greenhouse.NODES)
     recording = Recording(tmp_path / "gossipfit-demo" / "recording.sqlite")
     samples = recording.samples()
@@ -84,8 +84,11 @@ def test_an_install_from_git_runs_the_demo_on_virtual_boards(repository, tmp_pat
     truth = greenhouse.climate(np.unique(samples["time"])).mean(axis=0)
     for node in result["nodes"].values():
         assert node["runtime"].lower().startswith("micropython")
-        assert node["faulty_nodes"] == [greenhouse.STUCK_NODE]
+        assert node["faulty_nodes"] == [greenhouse.DRIFTING_NODE, greenhouse.STUCK_NODE]
         assert node["gap_se"] < 1
+        assert node["now"]["temperature"] == pytest.approx(
+            greenhouse.climate(np.unique(samples["time"]))[-1, 0], abs=0.3
+        )
         assert node["coef"]["temperature"]["Intercept"] == pytest.approx(truth[0], abs=0.2)
         assert node["coef"]["humidity"]["Intercept"] == pytest.approx(truth[1], abs=0.8)
     assert set(recording.statuses().values()) == {"online"}

@@ -50,8 +50,11 @@ def test_with_no_answer_no_node_is_healthy(run):
     collinear = ["--formula", "t ~ a + b", *MODEL[2:]]
     code, out, _ = run(*collinear, "--rows", "rows.csv")
     assert code == 1 and "healthy" not in out.lower() and "Not judged" in out
-    assert set(pd.read_csv("rows.csv").fit_verdict) == {"not judged"}
-    assert {node["state"] for node in json.loads(run(*collinear, "--json")[1])["verdicts"].values()} == {"not judged"}
+    assert set(pd.read_csv("rows.csv").fit_verdict) == {"not judged", "stuck"}
+    assert {node["state"] for node in json.loads(run(*collinear, "--json")[1])["verdicts"].values()} == {
+        "not judged",
+        "stuck",
+    }
 
 
 @pytest.mark.parametrize("options", [[], ["--window", "1d"], ["--every", "1h", "--window", "1d"]])
@@ -76,7 +79,7 @@ def test_rows_with_no_time_or_node_keep_their_place(run, options):
     assert run(*MODEL, *options, "--to", "2024-05-03", "--rows", "rows.parquet")[0] == 0
     rows = pd.read_parquet("rows.parquet").rename(columns={"block_used": "used"})
     assert list(rows.line) == list(range(576)) and list(rows.index[rows.t_fitted.isna()][-2:]) == [20, 30]
-    assert not rows.used[[20, 30]].any() and set(rows.fit_verdict[[20, 30]]) == {"not judged"}
+    assert not rows.used[[20, 30]].any() and set(rows.fit_verdict[[20, 30]]) == {"not judged", "stuck"}
     assert (rows.t_fitted - (20 - 3 * rows.a)).abs().max() < 0.6
 
 

@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-from datetime import date
 from pathlib import Path
 
 import pytest
@@ -127,12 +126,9 @@ def test_the_suggested_window_is_the_largest_that_fits(write):
     assert not examine(write(("window = 48", f"window = {fitting + 1}")))[0]
 
 
-def test_a_trend_over_a_short_window_is_warned_of(write):
-    today = ("2025-03-20", str(date.today()))
-    assert not examine(write(today))[1].warnings
-    assert "14434 days after origin" in examine(write(("2025-03-20", "1980-01-01")))[1].warnings[0][1]
-    fleet, findings = examine(write(today, ("daily(1) + ", ""), ('"30min"', '"10s"')))
-    assert fleet and "80 days after origin" in findings.warnings[0][1]
+def test_a_trend_far_from_its_origin_needs_no_warning(write):
+    fleet, findings = examine(write(("2025-03-20", "1980-01-01"), ("daily(1) + ", ""), ('"30min"', '"10s"')))
+    assert fleet and not findings.warnings
 
 
 def test_check_lists_every_mistake_at_once(write, capsys):

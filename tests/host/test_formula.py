@@ -32,12 +32,13 @@ def frame():
 def test_host_and_boards_build_the_same_samples(frame, formula):
     frame.loc[3, "x"] = frame.loc[5, "temperature"] = frame.loc[7, ["temperature", "humidity"]] = np.nan
     model = compile_formula(formula, ORIGIN, utc_offset=-7200)
-    board = [model.sample(row["time"], row) for row in frame.to_dict("records")]
-    rows = [i for i, sample in enumerate(board) if sample]
+    records = frame.to_dict("records")
+    board = [([own[name] for name in model.responses], model.row(own["time"], own)) for own in records]
+    rows = [i for i, (y, row) in enumerate(board) if row and np.isfinite(y).any()]
     for host in (design(formula, frame, "time", origin=ORIGIN, utc_offset=-7200), model_design(model, frame, "time")):
         assert (host.responses, host.term_names, list(host.rows)) == (model.responses, model.term_names, rows)
         np.testing.assert_array_equal(host.y, np.array([board[i][0] for i in rows], dtype=float))
-        np.testing.assert_allclose(host.H, [board[i][1] for i in rows], atol=1e-12)
+        np.testing.assert_allclose(host.H, [model.dense(board[i][1]) for i in rows], atol=1e-12)
         assert host.named(np.arange(model.coefs)) == model.named(range(model.coefs))
 
 

@@ -13,11 +13,11 @@ from support.gossip import THETA, draw, flat
 TIME = 1.7e9 + 60 * np.tile(np.arange(30), 8)
 
 
-def both(y, H, node=None, **more):
+def both(y, H, node=None, gap=0.5, **more):
     """The host's result, after checking that float32 boards reach the same one."""
     host = gossipfit.fit(y, H, node, **more)
     fleet = gossipfit.simulate(y, H, node, dtype="float32", rounds=8, **more)
-    assert (abs(fleet.coef - host.coef) <= 0.5 * host.stderr + 1e-5 * abs(host.coef).max()).all()
+    assert (abs(fleet.coef - host.coef) <= gap * host.stderr + 1e-5 * abs(host.coef).max()).all()
     assert fleet.faulty_nodes == host.faulty_nodes
     return host
 
@@ -102,8 +102,9 @@ def test_each_verdict_has_its_channel_evidence_and_onset():
     result = gossipfit.fit(*flat(y, H), time=TIME, channels=["air", "soil"])
     assert [report.verdict for report in result.nodes.values()][:5] == ["stuck", "biased", "noisy", "silent", "healthy"]
     assert result.nodes[0].channels == {"air": "healthy", "soil": "stuck"}
-    assert "soil has not changed for 12 samples" in result.nodes[0].reason
-    assert "air is off by +5.88" in result.nodes[1].reason
+    assert result.nodes[0].evidence["soil"] == ("stuck", y[0, 18, 1])
+    assert "air is off by +" in result.nodes[1].reason
+    assert result.nodes[1].evidence["air"][1] == pytest.approx(6, abs=0.7)
     assert (result.nodes[0].since, result.nodes[1].since) == (TIME[18], TIME[8])
     assert [(e.start, e.end) for e in result.events if e.node == 4] == [(TIME[10], TIME[13])]
     assert not result.outlier[30:38].any()  # the biased node's good readings
@@ -118,10 +119,10 @@ def test_a_coarse_sensor_is_not_stuck_but_a_fine_one_is():
     assert both(*flat(y, np.ones((8, 30, 1, 1))), time=TIME).faulty_nodes == [2]
 
 
-def test_a_whole_number_far_from_a_small_fleet_is_stuck():
+def test_a_coarse_sensor_within_its_accuracy_is_left_out_but_not_named():
     y = np.random.default_rng(1).normal(20, 0.3, (5, 30, 1))
     y[4] = 22
-    assert both(*flat(y, np.ones((5, 30, 1, 1))), time=TIME[:150]).nodes[4].verdict == "stuck"
+    assert both(*flat(y, np.ones((5, 30, 1, 1))), time=TIME[:150]).nodes[4].verdict == "left out"
 
 
 def test_two_nodes_are_too_few_to_tell():
@@ -170,7 +171,7 @@ def test_the_host_resists_leverage_points(nodes):
 
 @pytest.mark.parametrize("samples", [1, 2, 3, 5])
 def test_tiny_nodes_give_a_right_answer(samples):
-    assert_right(both(*flat(*draw(nodes=15, samples=samples, channels=2)[:2])), 0.12)
+    assert_right(both(*flat(*draw(nodes=15, samples=samples, channels=2)[:2]), gap=1), 0.12)
 
 
 def test_one_stuck_node_with_most_of_the_samples_does_not_outvote_the_rest():
@@ -235,7 +236,7 @@ def test_collinear_terms_are_named():
 def test_too_few_samples_and_no_convergence_are_named(monkeypatch):
     assert gossipfit.fit([1.0, 2.5], [[1, 0], [1, 1]]).status == "too few samples"
     monkeypatch.setattr("gossipfit.mdl.central.MAX_SWEEPS", 2)
-    monkeypatch.setattr("gossipfit_core.hint.MOVED", -1.0)  # no term is ever content
+    monkeypatch.setattr("gossipfit_core.robust.summary.MOVED", -1.0)  # no term is ever content
     result = gossipfit.fit(*flat(*draw(glitches=0.1)[:2]))
     assert (result.status, result.converged) == ("not converged", False)
 

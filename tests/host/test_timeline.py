@@ -1,4 +1,4 @@
-"""`fit --window`: what the timeline remembers from one window to the next."""
+"""`fit --window`: verdicts that outlast a window."""
 
 import numpy as np
 import pandas as pd
@@ -7,7 +7,6 @@ import pytest
 from gossipfit.errors import InputError
 from gossipfit.formulas.design import design
 from gossipfit.timeline import text
-from gossipfit.timeline.episodes import episodes
 from gossipfit.timeline.walk import walk
 
 DAY = 86_400
@@ -38,8 +37,8 @@ def test_a_fault_is_dated_from_its_drift_and_ends_with_its_repair():
     dying = (log.node == 2) & log.day.between(1.5, 3, "left")
     log.loc[dying, "y"] = np.minimum(40 + 400 * (log.day - 1.5), 122)
     found = timeline(log)
-    assert states(found, 2) == ["healthy", "biased", "stuck", "healthy"]
-    [spell] = episodes(found)
+    assert states(found, 2) == ["healthy", "stuck", "stuck", "healthy"]
+    [spell] = found.episodes
     assert spell.state == "stuck" and not spell.maybe_earlier
     assert (spell.node, spell.since, spell.until) == ("2", START + 1.5 * DAY, START + 3 * DAY)
     assert text.to_json(found)["faulty_nodes"] == [] and text.actions(found) == []
@@ -50,7 +49,7 @@ def test_two_readings_show_that_a_node_is_still_stuck():
     log.loc[log.node == 2, "y"] = 20.0625
     found = timeline(log[(log.node != 2) | (log.day < 1.03)])
     assert states(found, 2) == ["stuck", "stuck"]
-    assert found.windows[1].verdicts["2"].reason == "y still reads 20.0625"
+    assert found.windows[1].verdicts["2"].evidence == [("stuck", 20.0625)]
     assert "2" not in {label for label, node in found.windows[1].result.nodes.items() if node.verdict == "healthy"}
 
 
@@ -60,26 +59,24 @@ def test_the_last_survivors_are_no_majority_but_healthy_ones_are():
     faulty_left = timeline(log[(log.node < 3) | (log.day < 2)])
     assert statuses(faulty_left) == ["ok", "ok", "no majority"]
     assert text.to_json(faulty_left)["windows"][2]["coef"] is None
-    assert states(faulty_left, 0)[1:] == ["biased", "not judged"]
+    assert states(faulty_left, 0)[1:] == ["biased", "biased"]
     assert "no trustworthy majority" in text.describe(faulty_left)
     assert statuses(timeline(log[(log.node > 4) | (log.day < 2)])) == ["ok"] * 3
 
 
-def test_a_fleet_comes_back_when_repaired_and_not_when_all_wander():
+def test_a_fleet_that_dies_one_by_one_gives_no_answer_until_it_is_repaired():
     log = fleet(4)
-    log.loc[log.day.between(1, 2, "left"), "y"] = 122.153
-    wild = log.day.between(2, 3, "left")
-    log.loc[wild, "y"] = np.random.default_rng(0).normal(60, 20, wild.sum())
+    log.loc[log.day.between(1 + log.node / 10, 3, "left"), "y"] = 122.153
     found = timeline(log)
-    assert statuses(found) == ["ok", "no majority", "no majority", "ok"]
-    assert states(found, 0) == ["healthy", "stuck", "not judged", "healthy"]
+    assert [window.result is not None for window in found.windows] == [True, False, False, True]
+    assert states(found, 0) == ["healthy", "stuck", "stuck", "healthy"]
 
 
 def test_a_few_hours_give_no_daily_curve_unless_the_log_is_always_so():
     log = fleet(4)
     gappy = log[(log.day < 1.25) | (log.day >= 3)]
     assert statuses(timeline(gappy)) == ["ok", "too short", "no data", "ok"]
-    assert states(timeline(gappy), 0) == ["healthy", "not judged", "silent", "healthy"]
+    assert states(timeline(gappy), 0) == ["healthy", "healthy", "silent", "healthy"]
     assert statuses(timeline(gappy, "y ~ trend()"))[1] == "ok"
     assert statuses(timeline(log[log.day % 1 < 0.4])) == ["ok"] * 4
 

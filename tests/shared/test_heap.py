@@ -4,18 +4,21 @@ import json
 
 SOURCE = """
 import asyncio, gc, json, math
+from gossipfit_core.layout import separate
 from gossipfit_core.node import Node
 
 async def main():
-    nodes, live = [Node("n%d" % k, 1, 2, window=12, relay=True) for k in range(3)], []
+    nodes, live = [Node("n%d" % k, separate(1, 2), window=12, relay=True) for k in range(3)], []
     for round_ in range(10001):
         running = nodes[:2] if 300 < round_ % 1000 < 400 else nodes  # one dies, and comes back after a restart
         if round_ % 1000 == 400:
-            nodes[2] = Node("n2", 1, 2, window=12, relay=True, boot=round_)
+            nodes[2] = Node("n2", separate(1, 2), window=12, relay=True, boot=round_)
         if round_ % 100 == 0:
             for k, node in enumerate(running):
                 x = math.sin(round_)
-                node.add_sample(round_, [20 + 2 * x + 0.1 * math.sin(round_ * (k + 7.3))], [[1.0, x]])
+                y = [20 + 2 * x + 0.1 * math.sin(round_ * (k + 7.3))]
+                node.add_sample(round_, y, [1.0, x])
+                node.end_block(round_, y, [1.0, x])
         for payload in [payload for node in running for payload in node.step()] + [b"noise %d" % round_]:
             for node in running:
                 node.receive(payload)

@@ -9,9 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gossipfit_core import wire
+from gossipfit_core.layout import separate
 from gossipfit_core.node import Node
-from gossipfit_core.term import Term, read_term
-from support.gossip import THETA, chain, draw, gossip, make_nodes
+from gossipfit_core.robust.summary import spans
+from gossipfit_core.term import Term, pack_summary, read_term
+from support.gossip import THETA, chain, draw, gossip, make_nodes, take
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # numpy warns of overflow, where ulab just goes on
 
@@ -31,30 +33,35 @@ def mutated(payload, rng):
 
 def assert_finite(estimate):
     assert all(map(math.isfinite, (estimate.coef or []) + (estimate.stderr or []) + estimate.spread))
+    assert all(x is None or math.isfinite(x) for x in estimate.now.value + estimate.now.stderr)
     assert all(verdict.reason(["a", "b"]) for verdict in estimate.verdicts.values())
 
 
 def test_the_node_survives_100000_mutated_messages():
     rng = random.Random(0)
-    y, H, _ = draw(nodes=4, channels=2)
-    nodes = make_nodes(y, H, relay=True)
-    originals = [payload for _ in range(3) for payload in gossip(nodes, 1, chain)]
+    nodes = [Node(f"n{k}", separate(2, 2), relay=True) for k in range(4)]
+    for time in range(1, 20):
+        for node in nodes:
+            take(node, time, [rng.gauss(20, 1), rng.gauss(50, 1)], [1, rng.random()])
+        originals = gossip(nodes, 1, chain) + gossip(nodes, 1, chain)
     dropped = answers = 0
     for _ in range(250):
-        node = Node("listener", 2, 3, relay=True, dtype=np.float32)
+        node = Node("listener", separate(2, 2), relay=True, dtype=np.float32)
         for _ in range(400):
             node.receive(mutated(rng.choice(originals), rng))
+        take(node, 19, [20, 50], [1, 0.5])
+        take(node, 20, [20, 50], [1, 0.5])
         assert all(len(payload) <= wire.MAX_MESSAGE for payload in node.step())
         assert_finite(node.estimate)
         dropped += sum(node.drops.values())
-        answers += bool(node.estimate.terms)
+        answers += len(node.estimate.terms) > 1
     assert 50_000 < dropped < 100_000 and answers > 200  # so both the decoder and the sums behind it were reached
 
 
 @given(st.binary(max_size=300))
 @settings(max_examples=200, deadline=None, derandomize=True)
 def test_any_bytes_after_a_good_frame_are_read_or_refused(body):
-    node = Node("listener", 1, 2)
+    node = Node("listener", separate(1, 2))
     node.receive(wire.frame(wire.ROBUST, 0, "peer") + body)
     assert set(node.drops) <= {wire.MALFORMED, wire.NON_FINITE}
 
@@ -67,33 +74,27 @@ def settled():
 
 
 def over_the_wire(term, node):
-    payload = wire.frame(wire.ROBUST, 0, term.origin) + term.pack(node.layout)
-    return read_term(wire.Reader(payload, wire.ROBUST, 0), term.origin, term.boot, term.seq, node.layout, np.float32)
+    payload = wire.frame(wire.ROBUST, 0, "n0") + term.pack()
+    return read_term(wire.Reader(payload, wire.ROBUST, 0), "n0", 1, 1, node.layout)
 
 
-@given(st.integers(0, 2**32 - 1), st.integers(1, 2**32 - 1), st.integers(-(2**40), 2**40), st.integers(0, 2**31))
-@settings(max_examples=50, deadline=None, derandomize=True)
-def test_a_term_survives_the_wire(settled, boot, seq, last, span):
+def test_a_summary_survives_the_wire(settled):
     own = settled.ledger.own.term
-    term = Term(own.data, own.size, own.missing, own.kept, own.dof)
-    term.origin, term.boot, term.seq, term.first, term.last = "a", boot, seq, last - span, last
-    received = over_the_wire(term, settled)
-    assert (received.data == term.data).all()
-    assert {**vars(received), "data": None} == {**vars(term), "data": None}
+    summary = over_the_wire(own, settled).summary(settled.layout, 0, np.float32)
+    assert summary.kept == 30 and pack_summary(settled.layout, 0, summary) == own.fits
 
 
 @given(st.data())
 @settings(max_examples=150, deadline=None, derandomize=True)
 def test_one_absurd_term_cannot_move_the_answer(settled, data):
     honest, *others = settled.ledger.terms()
-    term = Term(honest.data.copy(), honest.size, honest.missing, honest.kept, honest.dof)
-    term.origin, term.seq = honest.origin, 1
+    summary = honest.summary(settled.layout, 0, np.float64)
     for _ in range(data.draw(st.integers(1, 4))):
-        start = data.draw(st.integers(0, settled.layout.noise[0] - 1))
-        term.data[start : start + data.draw(st.integers(1, 12))] *= 10.0 ** data.draw(st.integers(-16, 16))
+        start = data.draw(st.integers(0, spans(2, 3).noise[0] - 1))
+        summary.numbers[start : start + data.draw(st.integers(1, 12))] *= 10.0 ** data.draw(st.integers(-16, 16))
     try:
-        term = over_the_wire(term, settled)
-    except (wire.BadMessage, OverflowError):
+        term = over_the_wire(Term(0, 29, 30, 0, b"", pack_summary(settled.layout, 0, summary)), settled)
+    except wire.BadMessage:
         return
     # What the others cannot refute is an error within four of one node's own standard errors.
     np.testing.assert_allclose(settled.combine([term, *others]).coef, THETA, atol=4 * 0.3 / math.sqrt(60))

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from gossipfit_core import wire
 from gossipfit_core.node import Node
-from support.gossip import THETA, chain, draw, gossip, make_node, make_nodes, origins
+from support.gossip import THETA, chain, draw, gossip, joint, make_node, make_nodes, origins
 
 
 def term_counts(node, messages):
@@ -38,7 +38,7 @@ def traffic():
 def test_order_and_repeats_change_nothing(traffic, data):
     messages, expected = traffic
     repeats = data.draw(st.lists(st.sampled_from(messages), max_size=20))
-    listener = Node("listener", 1, 3, dtype=np.float32)
+    listener = Node("listener", joint(1, 3), dtype=np.float32)
     for payload in data.draw(st.permutations(messages + repeats)):
         listener.receive(payload)
     listener.step()
@@ -127,6 +127,8 @@ def test_a_bad_message_is_counted_and_dropped(payload, reason):
 
 def test_limits_are_refused_in_words():
     with pytest.raises(ValueError, match="1 to 8 channels"):
-        Node("a", 9, 3)
+        Node("a", joint(9, 3))
     with pytest.raises(ValueError, match="1 to 64 bytes"):
-        Node("a" * 65, 1, 3)
+        Node("a" * 65, joint(1, 3))
+    with pytest.raises(ValueError, match="that a message holds"):
+        Node("a", joint(8, 24))

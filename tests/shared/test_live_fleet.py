@@ -5,8 +5,10 @@ import math
 import numpy as np
 import pytest
 
+from gossipfit_core.layout import separate
 from gossipfit_core.node import Node
-from support.gossip import THETA, draw, gossip, make_node, make_nodes
+from gossipfit_core.trend import Trend
+from support.gossip import THETA, draw, gossip, make_node, make_nodes, take
 
 DAILY = np.array([20, -3, 2, 1, 0.5])
 
@@ -23,13 +25,13 @@ def live(nodes, blocks, block_s, fault=lambda k, n, value: value, seed=0):
     for n in range(blocks):
         row = daily_row(n * block_s)
         for k, node in enumerate(nodes):
-            node.add_sample(n * block_s, [fault(k, n, float(row @ DAILY + offsets[k] + 0.1 * rng.normal()))], [row])
+            take(node, n * block_s, [fault(k, n, float(row @ DAILY + offsets[k] + 0.1 * rng.normal()))], row)
         gossip(nodes, 3)
         yield n
 
 
 def fleet(size, dtype=np.float32, window=24):
-    return [Node(f"n{k}", 1, 5, window=window, dtype=dtype) for k in range(size)]
+    return [Node(f"n{k}", separate(1, 5), window=window, dtype=dtype) for k in range(size)]
 
 
 @pytest.mark.parametrize(("dtype", "block_s"), [(np.float32, 900), (np.float64, 1800), (np.float32, 3600)])
@@ -55,7 +57,7 @@ def test_a_later_fault_is_named_cannot_pull_and_is_cleared(state, wrong):
         if n == 47:
             assert estimate.faulty == ["n0", "n1"]
             assert estimate.verdicts["n0"].state == state
-            assert 26 <= estimate.verdicts["n0"].since / 3600 <= (27 if state == "stuck" else 40)
+            assert 26 <= estimate.verdicts["n0"].since / 3600 <= 27
     assert [verdict.state for verdict in estimate.verdicts.values()] == ["healthy"] * 7
 
 
@@ -75,25 +77,26 @@ def test_faulty_nodes_that_reboot_or_return_from_a_partition_capture_nobody():
     np.testing.assert_allclose(nodes[0].estimate.coef, THETA, atol=0.1)
 
 
-def test_a_trend_is_still_fitted_a_year_from_its_origin():
-    rng = np.random.default_rng(0)
-    nodes = [Node(f"n{k}", 1, 2, dtype=np.float32) for k in range(4)]
-    for minute in range(48):
+def test_a_trend_does_not_wear_out_as_its_origin_recedes():
+    rng, start = np.random.default_rng(0), 20_000 * 86400 - 240  # the window spans a midnight
+    nodes = [Node(f"n{k}", separate(1, 2), dtype=np.float32, trend=Trend([(1, 0)], 0)) for k in range(4)]
+    for time in range(start, start + 480, 10):
         for node in nodes:
-            node.add_sample(minute, [20 + 30 * minute / 1440 + 0.1 * rng.normal()], [[1.0, 365 + minute / 1440]])
-    gossip(nodes, 4)
-    intercept, slope = nodes[0].estimate.coef
-    assert slope == pytest.approx(30, abs=2) and intercept + 365 * slope == pytest.approx(20, abs=0.05)
+            take(node, time, [20 + 300 * (time - start) / 86400 + 0.1 * rng.normal()], [1.0, time % 86400 / 86400])
+        gossip(nodes, 2)
+    estimate = nodes[0].estimate
+    assert estimate.status == "ok" and estimate.coef[1] == pytest.approx(300, abs=15)
+    assert estimate.coef[0] == pytest.approx(20 - 20_000 * estimate.coef[1], rel=1e-4)
 
 
-@pytest.mark.parametrize("victim", ["summary.summarise", "combine.Combined"])
+@pytest.mark.parametrize("victim", ["local.local_step", "pool.pool"])
 def test_a_round_that_runs_out_of_memory_is_tried_again(monkeypatch, victim):
     def fail(*arguments):
         raise MemoryError
 
     node = make_node(0, *draw()[:2])
     with monkeypatch.context() as patch, pytest.raises(MemoryError):
-        patch.setattr("gossipfit_core." + victim, fail)
+        patch.setattr("gossipfit_core.robust." + victim, fail)
         node.step()
     node.step()
     np.testing.assert_allclose(node.estimate.coef, THETA, atol=0.2)

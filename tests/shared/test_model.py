@@ -23,19 +23,16 @@ def with_factor(factor):
     return {**PLAIN, "terms": [{"name": "t", "factors": [factor]}]}
 
 
-def test_sample_is_response_major_with_missing_channels_marked():
+def test_the_dense_form_is_response_major():
     model = Model(PLAIN)
-    y, H = model.sample(TIME, {"x": 2, "y": -3, "température": math.nan, "humidity": 40})
-    assert y == [None, 40]
+    H = model.dense(model.row(TIME, {"x": 2, "y": -3}))
     assert [pytest.approx(ROW + [0] * 4), pytest.approx([0] * 4 + ROW)] == H
     assert (model.channels, model.coefs, model.columns, model.timed) == (2, 8, ["x", "y"], True)
 
 
-@pytest.mark.parametrize(
-    "change", [{"x": None}, {"x": math.inf}, {"x": "2"}, {"x": 1e200, "y": 1e200}, {"humidity": None}]
-)
-def test_no_sample_without_every_regressor_and_one_response(change):
-    assert Model(PLAIN).sample(TIME, {"x": 2, "y": 3, "humidity": 40, **change}) is None
+@pytest.mark.parametrize("change", [{"x": None}, {"x": math.inf}, {"x": "2"}, {"x": 1e200, "y": 1e200}])
+def test_no_row_without_every_regressor(change):
+    assert Model(PLAIN).row(TIME, {"x": 2, "y": 3, "humidity": 40, **change}) is None
 
 
 def test_named_keeps_non_finite_numbers_out():

@@ -41,12 +41,12 @@ def settings(name, port, **changes):
 
 
 def line_samples(seed, count=30):
-    """y = 3 + 2x with a little noise, and a glitch in the sixth sample."""
+    """y = 3 + 2x with a little noise, and one glitch, at a time that depends on the seed."""
     rng = random.Random(seed)
-    samples = []
+    samples, glitch = [], 5 + sum(str(seed).encode()) % 10
     for i in range(count):
         x = rng.uniform(-1, 1)
-        y = 3 + 2 * x + rng.gauss(0, 0.05) + (40 if i == 5 else 0)
+        y = 3 + 2 * x + rng.gauss(0, 0.05) + (40 if i == glitch else 0)
         samples.append({"time": START + 60 * i, "values": {"x": x, "y": y}})
     return samples
 

@@ -10,8 +10,9 @@ from gossipfit_core.layout import Layout, separate
 from gossipfit_core.linalg import cholesky, gram_factor, regress
 from gossipfit_core.node import Node
 from gossipfit_core.robust.trim import trim
-from gossipfit_core.term import COUNTED
 from gossipfit_core.trend import Trend
+
+COUNTED = 0  # as in term.py, whose constants the bundle folds away
 
 
 class Random:

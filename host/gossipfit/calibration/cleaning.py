@@ -47,7 +47,7 @@ def _stuck(reading: np.ndarray, truth: np.ndarray) -> np.ndarray:
     stuck = np.zeros(len(reading), dtype=bool)
     for run in np.flatnonzero(np.diff(edges) >= STUCK_RUN):
         rows = slice(edges[run], edges[run + 1])
-        stuck[rows] = is_stuck(rows.stop - rows.start, extent(truth[rows]), step, wander)
+        stuck[rows] = is_stuck(rows.stop - rows.start, step, extent(truth[rows]), wander)
     return stuck
 
 

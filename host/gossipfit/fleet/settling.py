@@ -33,7 +33,9 @@ class Settling:
         """What the fleet is still waiting for, in words, or None if it is at rest."""
         if unheard := self.unheard():
             return f"nothing has been heard from {', '.join(unheard)}"
-        terms = {name: frozenset(tuple(term[:3]) for term in self._estimates[name]["terms"]) for name in self._names}
+        terms = {
+            name: frozenset((*term[:2], *term[3:]) for term in self._estimates[name]["terms"]) for name in self._names
+        }
         usual = Counter(terms.values()).most_common(1)[0][0]
         if behind := [name for name in self._names if terms[name] != usual]:
             return f"{', '.join(behind)} did not yet hold the same terms as the rest"

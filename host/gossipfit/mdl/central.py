@@ -56,7 +56,8 @@ def compare_nodes(samples: Samples, stops: Sequence[int] = ()) -> list[Compared]
     coef = None
     if regressors_differ(samples, block):
         samples = centre(samples)[0]
-        coef = _rough_coef(samples)
+        if (coef := _rough_coef(samples)) is None:
+            return []
     return [
         compare(samples, c, block, times, coef, set(block[list(stops)].tolist())) for c in range(samples.y.shape[1])
     ]
@@ -67,11 +68,13 @@ def fit_robust(samples: Samples, compared: list[Compared]) -> CentralFit:
     return CentralFit([_fit_group(samples, group, compared) for group in find_groups(samples.H)], compared)
 
 
-def _rough_coef(samples: Samples) -> np.ndarray:
+def _rough_coef(samples: Samples) -> np.ndarray | None:
     """A θ by the formula alone, which is good enough to compare nodes whose regressors differ."""
     coef = np.zeros(samples.H.shape[2])
     for part in fit_robust(samples, []).groups:
-        coef[part.group.coefs] = 0 if part.pooled.hint is None else part.pooled.hint.coef
+        if part.pooled.hint is None:
+            return None
+        coef[part.group.coefs] = part.pooled.hint.coef
     return coef
 
 

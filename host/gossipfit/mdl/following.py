@@ -19,6 +19,7 @@ from gossipfit_core.robust.record import (
     is_faulty,
     is_silent,
     usual_noise,
+    was_mended,
 )
 from gossipfit_core.robust.share import share, standard_error
 from gossipfit_core.verdicts import BIASED, STUCK, state_of
@@ -48,9 +49,11 @@ class Followed:
     marks: np.ndarray  # (T, K) GOOD, BAD or UNKNOWN
     changes: list[Change]
     records: dict[int, list[Record]]  # after the last block, and after each that was asked for
+    mended: list[tuple[int, int]]  # (node, block) from which a sensor that stood apart from the start was right
 
     def faults(self) -> Iterator[tuple[int, int, int]]:
         """(node, the block of the first sign, that of its repair or T) for each fault."""
+        yield from ((node, 0, block) for node, block in self.mended)
         began: dict[int, int] = {}
         for _, node, found, since in self.changes:
             if found and state_of(found) in (BIASED, STUCK):
@@ -76,6 +79,7 @@ def follow(
     records, nodes = [fresh()] * K, range(K)
     states: list[str | None] = [None] * K
     numbers, marks, changes, kept = array("d"), bytearray(), [], {}
+    mended: list[tuple[int, int]] = []
     nothing, faulty, calm = (np.nan, np.nan, np.nan, np.nan, -1), 0, False
     for t, (ys, shares, xs) in enumerate(_rows(readings, explained)):
         if accepted and t in accepted:
@@ -97,6 +101,8 @@ def follow(
             usual = usual_noise(records) if changed else 0.0
             for k in changed:
                 found = finding(records[k], usual)
+                if was_mended(before[k], records[k]):
+                    mended.append((k, first_sign(before[k], records[k], readings[: t + 1, k])))
                 if (state := state_of(found) if found else None) != states[k]:
                     states[k] = state
                     changes.append(Change(t, k, found, first_sign(before[k], records[k], readings[: t + 1, k])))
@@ -104,14 +110,14 @@ def follow(
             faulty, calm = len([r for r in unsettled if is_faulty(r) and not is_silent(r)]), not unsettled
     value, stderr, noise, scatter, support = np.frombuffer(numbers).reshape(T, 5).T
     marked_table = np.frombuffer(marks, dtype=np.uint8).reshape(T, K)
-    return Followed(value, stderr, noise, scatter, support.astype(np.int8), marked_table, changes, kept)
+    return Followed(value, stderr, noise, scatter, support.astype(np.int8), marked_table, changes, kept, mended)
 
 
 def first_sign(old: Record, new: Record, readings: np.ndarray) -> int:
     """The block at which a change of record began, given the node's `readings` up to the block that made it."""
     if is_faulty(new):
         return new.since
-    block, left = len(readings) - 1, abs(old.strikes) if is_faulty(old) else 0
+    block, left = len(readings) - 1, abs(old.strikes) if is_faulty(old) or was_mended(old, new) else 0
     while left and block:
         block -= 1
         left -= not np.isnan(readings[block])

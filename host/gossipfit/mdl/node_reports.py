@@ -7,6 +7,7 @@ import numpy as np
 
 from gossipfit.mdl.central import CentralFit
 from gossipfit.mdl.samples import Samples
+from gossipfit_core.estimate import NO_MAJORITY
 from gossipfit_core.robust.record import finding, is_faulty, usual_noise
 from gossipfit_core.verdicts import HEALTHY, SILENT, Verdict, combined, state_of, uniform
 
@@ -67,7 +68,7 @@ def node_reports(
         for k, findings in zip(part.nodes, part.pooled.findings, strict=True):
             for c, found in zip(part.group.channels, findings, strict=True):
                 pooled[c][k] = found
-    no_majority = any(part.pooled.coef is None and part.pooled.hint for part in central.groups)
+    unanswered = [part.pooled.status for part in central.groups if part.pooled.coef is None]
     usual = [usual_noise(channel.records) for channel in central.compared]
     reports = {}
     for k, (label, rows) in enumerate(zip(samples.labels, samples.rows, strict=True)):
@@ -78,8 +79,11 @@ def node_reports(
             combined(compared[c] if compared else None, pooled[c].get(k)) if seen[:, c].any() else ("missing",)
             for c in range(len(channels))
         ]
-        if no_majority:
-            evidence = [("no majority",) if state_of(found) == HEALTHY else found for found in evidence]
+        if unanswered:
+            evidence = [
+                ("no majority" if NO_MAJORITY in unanswered else "warming",) if state_of(found) == HEALTHY else found
+                for found in evidence
+            ]
         verdict = Verdict(evidence)
         onsets = [central.compared[c].times[record.since] for c, record in enumerate(records) if is_faulty(record)]
         if onsets:

@@ -135,5 +135,5 @@ def _on_boards(readings: np.ndarray, steps: np.ndarray) -> Followed:
                 changes.append(Change(t, k, verdict.evidence[0], since))
     value, stderr, noise, support = numbers.T
     return Followed(
-        value, stderr, noise, noise, np.nan_to_num(support, nan=-1).astype(int), np.zeros((T, K)), changes, {}
+        value, stderr, noise, noise, np.nan_to_num(support, nan=-1).astype(int), np.zeros((T, K)), changes, {}, []
     )

@@ -10,7 +10,7 @@ from gossipfit.mdl.result_text import shortened, when
 from gossipfit.mdl.verdict_words import advice, listed
 from gossipfit.presenting.model_words import levels
 from gossipfit.timeline.walk import NO_DATA, TOO_SHORT, Timeline, Window
-from gossipfit_core.estimate import NO_MAJORITY
+from gossipfit_core.estimate import NO_MAJORITY, OK
 from gossipfit_core.verdicts import BIASED, HEALTHY, LEFT_OUT, NOISY, NOT_JUDGED, SILENT, STUCK
 
 MARKS = {HEALTHY: ".", NOISY: "n", LEFT_OUT: "o", BIASED: "B", STUCK: "S", SILENT: "-", NOT_JUDGED: "?"}
@@ -25,8 +25,8 @@ def stretches(timeline: Timeline, kind: Callable[[Window], str]) -> list[tuple[s
 
 
 def outcome(window: Window) -> str:
-    """Why a window has no answer, or "" if it has one."""
-    return "" if window.result is not None else _NO_ANSWER.get(window.status, window.status)
+    """Why a window has no answer, or one to take care with; otherwise nothing."""
+    return "" if window.status == OK else _NO_ANSWER.get(window.status, window.status)
 
 
 def means(window: Window) -> list[str]:

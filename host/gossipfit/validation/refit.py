@@ -13,7 +13,7 @@ from gossipfit.mdl.central import compare_nodes
 from gossipfit.mdl.comparison import Compared
 from gossipfit.mdl.fitting import fit_part, fit_samples
 from gossipfit.mdl.result import FitResult
-from gossipfit.mdl.samples import Samples, check_samples
+from gossipfit.mdl.samples import Samples, check_method, check_samples
 from gossipfit.reading.times import format_time
 from gossipfit.recording.reader import Recording
 from gossipfit_core import estimate as statuses
@@ -86,6 +86,7 @@ def fit_design(
     design: Design, node: np.ndarray | None, method: str, accepted: Sequence[tuple[str, int]] = ()
 ) -> FitResult:
     """Fit a design. `node` labels each row of the table that it was made from."""
+    check_method(method)
     samples = check_samples(design.y, design.H, None if node is None else node[design.rows], design.times)
     return fit_samples(replace(samples, accepted=accepted), design.names, design.channels, method)
 
@@ -112,7 +113,7 @@ def history_of(recording: Recording, samples: pd.DataFrame, first: int, last: in
         check_samples(design.y, design.H, node, None if counted else design.times), accepted=recording.accepted()
     )
     compared = []
-    if all(info.get("timed", True) and info.get("method") != "paper" for info in infos):
+    if all(info.get("timed", True) for info in infos) and any(info.get("method") != "paper" for info in infos):
         compared = compare_nodes(checked, np.flatnonzero(design.times == last)[:1].tolist())
     return History(frame.iloc[design.rows].reset_index(drop=True), design, checked, compared)
 
@@ -128,6 +129,7 @@ def refit_spans(recording: Recording, load: Callable[[], History], spans: tuple[
     rows = _held(recording, history.frame, spans)
     design = replace(history.design.part(rows), rows=np.arange(len(rows)))
     try:
+        check_method(method)
         if method == "paper":
             result = fit_samples(history.samples.part(rows), design.names, design.channels, method)
         else:

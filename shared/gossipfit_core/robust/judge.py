@@ -2,17 +2,22 @@
 
 import math
 
-from .constants import (
-    CLIP,
-    GATE,
-    NOISE_MEMORY,
-    OFFSET_MEMORY,
-    SETTLING,
-    STRIKES,
-    STUCK_RUN,
-    WANDER_MEMORY,
+from .constants import CLIP, GATE, NOISE_MEMORY, OFFSET_MEMORY, SETTLING, STRIKES, STUCK_RUN, WANDER_MEMORY
+from .record import (
+    AGREED,
+    BAD,
+    DOUBTED,
+    FROZEN,
+    GOOD,
+    INSIDE,
+    MOVED_OFF,
+    OUTSIDE,
+    UNKNOWN,
+    UNTRIED,
+    Record,
+    is_faulty,
+    replaced,
 )
-from .record import AGREED, BAD, DOUBTED, FROZEN, GOOD, INSIDE, MOVED_OFF, OUTSIDE, UNKNOWN, UNTRIED, Record, replaced
 from .resolution import is_stuck, last_digit
 from .share import Moment
 from .spread import FEWEST_JUDGES
@@ -27,7 +32,7 @@ def judge(
 
     The node is the k-th of those behind ``moment``. ``explained`` is what its own regressors add to the fleet's value,
     and ``given`` its resolution if the driver knows it. A log of a year passes through here ten million times, which
-    is why conditional expressions stand where ``min`` and ``max`` would read better.
+    is why the usual path is in one function, with conditional expressions where ``min`` and ``max`` would read better.
     """
     offset, baseline, noise, wander, _, before, last, step, anchor, age, run, run_since, since, strikes, missed, fault, standing = record  # fmt: skip  # noqa: E501
     faulty = fault != 0 or standing == OUTSIDE
@@ -35,47 +40,47 @@ def judge(
         return replaced(record, missed=min(missed + 1, STRIKES + 1) if y is None else 0), BAD if faulty else UNKNOWN
     value, level, _, support, readings, pull, scatter, _, usual_wander, least_limit, _, standings = moment
 
-    grain = given or step or last_digit(y)
+    # Compare.
+    grain, change = given or step or last_digit(y), 0.0
     if run and y == last:
         run += 1
     else:
+        # The least change of a sensor that has shown neither a repeat nor a last digit is mere chance.
+        change = abs(y - last) if age and (run > 1 or grain) else 0.0
         run, run_since, anchor = 1, time, anchor if fault == FROZEN else value + explained
     x = y - explained
     error = x - value
     if not age:
-        offset, baseline, before, since = error - pull, error - pull, error, time
+        offset, baseline, before, since = error - pull, error - pull, error, since or time
     departure = error - pull - baseline
-
     scatter = noise if noise > scatter else scatter
-    gate = GATE * scatter + grain
-    limit = GATE * wander + grain
+    gate, limit = GATE * scatter + grain, GATE * wander + grain
     limit = limit if limit > least_limit else least_limit
     # At the end of its range a sensor repeats, and reads too low although nobody reads higher, or the reverse.
-    clipped = run > 1 and (x >= readings[-1] - grain if departure < 0 else x <= readings[0] + grain)
+    clipped = run > 1 and not faulty and (x >= readings[-1] - grain if departure < 0 else x <= readings[0] + grain)
     out = not (clipped or -limit <= departure <= limit or -gate <= departure <= gate)  # (5)
-    stuck = (
-        run >= STUCK_RUN and not clipped and is_stuck(run, abs(value + explained - anchor), grain, max(scatter, wander))
-    )
-    if support != AGREED:
+    held = run >= STUCK_RUN
+    stuck = held and not clipped and _is_frozen(record, x, abs(value + explained - anchor), out, given, moment)
+    if support != AGREED or not age:
         mark = UNKNOWN
     elif clipped or -gate <= error - offset <= gate:
         mark = GOOD
     else:
         mark = BAD if len(readings) >= FEWEST_JUDGES and age >= SETTLING else UNKNOWN
 
-    if age and not (fault or (clipped and run >= STUCK_RUN)):
-        # Successive differences show noise, but neither a drift nor more than one block of a jump.
+    # Learn (7). Successive differences show noise, but neither a drift nor more than one block of a jump.
+    if age and not (fault or (clipped and held)):
         jitter, cap = abs(error - before) * _PER_DIFFERENCE, CLIP * scatter + grain
         noise += ((jitter if jitter < cap else cap) - noise) / (age if age < NOISE_MEMORY else NOISE_MEMORY)
     troubled = fault or out or stuck
-    if not troubled:  # (7)
-        if run == 1 and age and not 0 < step <= abs(y - last):
-            step = given or abs(y - last)
+    if not troubled:
+        if change and not 0 < step <= change:
+            step = given or change
         age += 1
         move = error - pull - offset
         move = gate if move > gate else -gate if move < -gate else move
         offset += move / (age if age < OFFSET_MEMORY else OFFSET_MEMORY)
-    if not (troubled or (clipped and run >= STUCK_RUN and age > SETTLING)):
+    if not (troubled or (clipped and held and age > SETTLING)):
         # What one sensor may add to its own baseline and wander is capped, or a drift would excuse itself.
         cap = CLIP * (usual_wander if usual_wander > scatter else scatter) + grain
         move = cap if departure > cap else -cap if departure < -cap else departure
@@ -86,19 +91,38 @@ def judge(
         standing = OUTSIDE if standing == OUTSIDE and standings[k] == DOUBTED else standings[k]
     record = Record(
         offset, baseline, noise, wander, level, error, y, step, anchor,
-        age, run, run_since, since, strikes if troubled else 0, 0, fault, standing,
+        age, run, run_since, since, strikes if troubled or held else 0, 0, fault, standing,
     )  # fmt: skip
-    if stuck and fault != FROZEN and (fault or abs(strikes) + 1 >= STRIKES):
-        since = min(since, run_since) if faulty or strikes else run_since
-        record = replaced(record, fault=FROZEN, anchor=y, strikes=0, since=since)
+
+    if stuck and fault != FROZEN:
+        record = _freeze(record, time)
     elif fault:
         record = _convalesce(record, departure, limit, out and anchor != last != y, value + explained)
-    elif stuck:
-        record = replaced(record, strikes=strikes + (1 if strikes >= 0 else -1), since=since if strikes else time)
     elif out:
         among = len([other for other in readings if abs(other - x) < limit]) + faulty > 1
         record = _strike(record, time, departure, among, len(readings) + faulty >= FEWEST_JUDGES)
     return record, BAD if record.fault or record.standing == OUTSIDE else mark
+
+
+def _is_frozen(record: Record, x: float, moved: float, out: bool, given: float, moment: Moment) -> bool:
+    """(6) for a sensor that repeats its reading again, in a run during which the value has ``moved``."""
+    faulty = is_faulty(record)
+    step = given or record.step or (0.0 if faulty else last_digit(record.reading))  # an error code may be round
+    wander = max(moment.scatter, min(record.wander, CLIP * moment.usual_wander))
+    could_be_clipped = not (faulty or out or moment.readings[0] + step < x < moment.readings[-1] - step)
+    return is_stuck(record.run + 1, step, moved, wander, 0.0 if could_be_clipped else moment.usual_noise)
+
+
+def _freeze(record: Record, time: int) -> Record:
+    """The record after a block that shows the sensor to be stuck. A few in one run name it, since the run began."""
+    strikes = abs(record.strikes)
+    if is_faulty(record) or strikes + 1 >= STRIKES:
+        return replaced(
+            record, fault=FROZEN, anchor=record.reading, strikes=0, since=min(record.since, record.run_since)
+        )
+    return replaced(
+        record, strikes=record.strikes + (-1 if record.strikes < 0 else 1), since=record.since if strikes else time
+    )
 
 
 def _strike(record: Record, time: int, departure: float, among_others: bool, judged: bool) -> Record:
@@ -107,7 +131,7 @@ def _strike(record: Record, time: int, departure: float, among_others: bool, jud
     if record.age < SETTLING or (earlier + 1 >= STRIKES and record.standing != INSIDE and among_others):
         # It is the first readings that were wrong: a warm-up, or a fault from the start that has now been mended.
         standing = INSIDE if record.standing == INSIDE else UNTRIED
-        return replaced(record, age=0, noise=0.0, wander=0.0, strikes=0, standing=standing)
+        return replaced(record, age=0, noise=0.0, wander=0.0, strikes=0, standing=standing, since=time)
     since = record.since if earlier or record.standing == OUTSIDE else time
     if earlier + 1 >= STRIKES and judged:
         return replaced(record, fault=MOVED_OFF, strikes=0, since=since, offset=record.baseline + departure)

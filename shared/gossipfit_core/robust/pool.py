@@ -7,12 +7,12 @@ the heavy tails finds the centre, the nodes in the tails are left out, and the r
 import math
 
 from .. import estimate
-from ..arrays import Array, column, column_sums, count, largest, median, np, row_squares, row_sums
-from .constants import ALIKE_SPREADS, DECISIVE, ENTANGLED, NOISY
+from ..arrays import TINY, Array, column, column_sums, count, largest, median, np, row_squares, row_sums
+from .constants import ALIKE_SPREADS, DECISIVE, ENTANGLED, GATE, NOISY
 from .record import DOUBTED, INSIDE, OUTSIDE
 from .resolution import is_stuck
 from .spread import normal_score, standings
-from .stack import Fit, Stack, gather, medians, solve, stacked, whitened_means
+from .stack import Fit, Stack, gather, medians, remoteness, solve, stacked, whitened_means
 from .summary import Hint, Pooled, Summary, spans
 
 _MOST_STEPS = 30
@@ -58,7 +58,7 @@ def _stuck(summaries: "list[Summary]", p: int, d: int) -> "list[list[int]]":
     # A range is about four standard deviations. Fewer than a third that move are more likely to be the faulty ones.
     moved = [4 * median(others) if len(others) * 3 >= len(summaries) else 0.0 for others in moving]
     return [
-        [c for c in range(p) if not swing[c] and is_stuck(summary.kept, moved[c], step[c], 0.0)]
+        [c for c in range(p) if not swing[c] and is_stuck(summary.kept, step[c], moved[c], 0.0)]
         for summary, swing, step in zip(summaries, swings, steps)
     ]
 
@@ -66,19 +66,20 @@ def _stuck(summaries: "list[Summary]", p: int, d: int) -> "list[list[int]]":
 def _screen(stack: Stack, candidates: "list[bool]", readings: float) -> "tuple[Fit, list[list[int]]]":
     """The fit under Cauchy tails (14), and for each part the nodes' standings about it (8).
 
-    Here no node counts for more than a typical one, however confident it is. A typical one has so many ``readings``.
+    Here no node counts for more than a typical one, however confident or remote it is. A typical one has so many ``readings``.
     """
     counted = stack.sizes * column(np.array(candidates, dtype=stack.sizes.dtype))
     sizes = np.maximum(stack.sizes, 1.0)
     typical = medians(stack.variance, counted > 0, 1.0)
     capped = np.maximum(stack.variance, typical)
+    remote = np.maximum(remoteness(stack, typical) / (GATE * GATE), 1.0)
     fit = solve(stack, counted * 0)
     for _ in range(_MOST_STEPS):
         variance = capped + np.maximum(medians(fit.squares / sizes, counted > 0) * 2 - typical, 0.0)
         distance = row_sums(np.clip(fit.squares / variance, 0.0, 1e30) * (counted > 0)) / np.maximum(
             row_sums(counted), 1.0
         )
-        weights = (counted > 0) / variance / column(distance + 1)
+        weights = (counted > 0) / variance / column((distance + 1) * remote)
         before, fit = fit.step, solve(stack, weights)
         if float(np.max(abs(np.dot(fit.step - before, fit.factor.root)))) < 0.5:
             break
@@ -108,9 +109,10 @@ def _gaussian(stack: Stack, use: Array, dofs: "list[int]", noises: Array, usual:
         misfit, dof = column_sums(np.clip(weights * fit.squares, 0.0, 1e30)), column_sums(free)
         likely = np.maximum(spread + (misfit - dof) * (dof > 0.5) / (column_sums(weights * free) + (dof <= 0.5)), 0.0)
         called = [n > 0.5 and normal_score(x, n) > DECISIVE for x, n in zip(misfit.tolist(), dof.tolist())]
-        common = float(np.mean(likely[:p]))
-        if float(np.min(likely[:p])) > common / ALIKE_SPREADS:
-            likely[:p] = common
+        units = column_sums(fit.unsure * (counted > 0))[:p] + TINY * TINY  # alike for channels that share an intercept
+        common = float(np.mean(likely[:p] / units))
+        if float(np.min(likely[:p] / units)) > common / ALIKE_SPREADS:
+            likely[:p] = units * common
         before, spread = spread, likely * ((np.array(called, dtype=use.dtype) + spread) > 0)
         if not count(abs(spread - before) > spread / 4):
             break

@@ -78,6 +78,11 @@ def is_faulty(record: Record) -> bool:
     return record.fault != 0 or record.standing == OUTSIDE
 
 
+def was_mended(old: Record, new: Record) -> bool:
+    """Whether a sensor that stood apart from the start has just joined the others, for the last STRIKES readings."""
+    return old.standing >= DOUBTED and not new.age
+
+
 def is_silent(record: Record) -> bool:
     """Whether the sensor has given no reading for some blocks."""
     return record.missed > STRIKES

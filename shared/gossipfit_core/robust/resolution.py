@@ -24,17 +24,21 @@ def resolution(readings: Array) -> float:
     moves = count(changes > 0)
     if moves > (1 - REPEATS) * len(changes):
         return 0.0
-    digit = last_digit(float(np.sort(readings)[len(readings) // 2]))
-    least = float(np.min(np.compress(changes > 0, changes))) if moves else digit
-    # A change that is rare may as well be a glitch off a steady value.
-    return (
-        least if count(changes < 1.5 * least) - (len(changes) - moves) > REPEATS * len(changes) else min(least, digit)
-    )
+    ordered = np.sort(readings)
+    digit = last_digit(float(ordered[len(readings) // 2]))
+    if not moves:
+        return digit
+    least, gaps = float(np.min(np.compress(changes > 0, changes))), ordered[1:] - ordered[:-1]
+    # Two levels, of which one is rare, may as well be a steady value and a glitch.
+    shown = count((gaps > 0) * (gaps < 1.5 * least) > 0) > 1 or 4 * moves > max(len(changes), 16)
+    return least if shown else min(least, digit)
 
 
-def is_stuck(run: int, moved: float, step: float, noise: float) -> bool:
-    """Whether a sensor of resolution ``step`` could not have given ``run`` equal readings while the truth ``moved``.
+def is_stuck(run: int, step: float, moved: float, wander: float, noise: float = 0.0) -> bool:
+    """Whether a sensor of resolution ``step`` could not have given ``run`` equal readings.
 
-    ``noise`` is how far the sensor ordinarily differs from that truth.
+    Meanwhile the truth ``moved``, and the sensor's own air may differ from it by ``wander``. In still air it takes a
+    far longer run, and a ``noise`` that should have shown.
     """
-    return run >= STUCK_RUN and moved > STUCK_STEPS * max(step, noise)
+    still = run >= 4 * STUCK_RUN and 2 * noise > STUCK_STEPS * step
+    return still or (run >= STUCK_RUN and moved > STUCK_STEPS * max(step, wander))

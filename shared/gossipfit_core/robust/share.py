@@ -129,8 +129,11 @@ def _try(records: "list[Record]", known: "list[Record]", level: float) -> "tuple
     variances = [max(r.noise, r.wander, step, TINY) ** 2 for r, step in zip(records, steps)]
     usual = median([variances[k] for k in witnesses])
     found = standings(squares, [max(x, usual) for x in variances], [1.0] * len(records), witnesses, 1.0, usual)
-    least = ACCURACY * max([steps[k] for k in witnesses])
-    found = [DOUBTED if x == OUTSIDE and square < least * least else x for x, square in zip(found, squares)]
+    step = median([steps[k] for k in witnesses])
+    found = [
+        min(x, DOUBTED) if square < (ACCURACY * max(own, step)) ** 2 else x
+        for x, square, own in zip(found, squares, steps)
+    ]
     if len(known) > 1 and [r for r in known if r.age and r.standing == UNTRIED]:
         inside = [records[k].baseline for k in witnesses if found[k] <= INSIDE]
         level = sum(inside) / len(inside)

@@ -109,15 +109,26 @@ def whitened_means(stack: Stack, scale: Array, offsets: Array, use: Array) -> Ar
     return np.concatenate(tuple([row[:, 2 * p :] for row in done]), axis=1).reshape((K * p, d + 1))
 
 
+def remoteness(stack: Stack, typical: Array) -> Array:
+    """How far each node's mean regressors outweigh all that a usual node knows, given the ``typical`` variances."""
+    K, p, d = len(stack.sizes), len(typical) - 1, len(stack.origin)
+    means = _information(stack.means.reshape((K, p * (d + 1))), d, (1 / typical[:p]).tolist())
+    whole = means + _information(stack.within.reshape((K, d * (d + 1))), d, [1 / float(typical[p])] * d)
+    return row_sums(np.clip(means / medians(whole, whole > 0, 1.0), 0.0, 1e30))
+
+
 def _confidence(within: Array, d: int) -> Array:
     """Each node's information about the slopes, over the median node's."""
-    squares = within * within
-    information = squares[:, :d]
-    for i in range(d + 1, d * (d + 1), d + 1):
-        information = information + squares[:, i : i + d]
+    information = _information(within, d, [1.0] * d)
     typical = medians(information, information > 0, 1.0)
     seen = row_sums(np.array(information > 0, dtype=within.dtype))
     return np.maximum(row_sums(np.clip(information / typical, 0.0, 1e30)) / np.maximum(seen, 1.0), 1e-30) + (seen == 0)
+
+
+def _information(flat: Array, d: int, weights: "list[float]") -> Array:
+    """(K, d): the weighted squares of each regressor over a node's equations, which lie side by side in its row."""
+    squares = flat * flat
+    return np.clip(sum([squares[:, i * (d + 1) : i * (d + 1) + d] * w for i, w in enumerate(weights)]), 0.0, 1e37)
 
 
 def _moved(flat: Array, shift: Array) -> Array:

@@ -1,0 +1,120 @@
+"""The value now on the boards' state machine, through loss, skew, sparse links and partitions."""
+
+import random
+
+import numpy as np
+import pytest
+
+from gossipfit_core.layout import separate
+from gossipfit_core.node import Node
+from gossipfit_core.term import UNSET
+from support.air import sensors
+from support.gossip import chain, gossip, take
+
+FROST = np.r_[np.full(25, 10.0), np.zeros(15)]
+
+
+def fleet(size=6, terms=1, **settings):
+    return [Node(f"n{k}", separate(1, terms), dtype=np.float32, **settings) for k in range(size)]
+
+
+def block(nodes, t, readings, rounds=2, hears=lambda a, b: True):
+    for node, y in zip(nodes, readings, strict=False):
+        take(node, 60 * t + 60, [y])
+    gossip(nodes, rounds, hears)
+    return [node.estimate.now.value[0] for node in nodes]
+
+
+def live(nodes, table, start=0, **settings):
+    return np.array([block(nodes, start + t, row, **settings) for t, row in enumerate(table.to_numpy())], dtype=float)
+
+
+def test_every_board_has_the_new_value_within_two_rounds():
+    assert abs(live(fleet(), sensors(FROST, 6)) - FROST[:, None])[3:].max() < 0.1
+
+
+def test_boards_on_a_chain_give_one_value():
+    values = live(fleet(relay=True), sensors(FROST, 6), rounds=12, hears=chain)
+    assert np.ptp(values, axis=1).max() == 0 and abs(values[3:, 0] - FROST[3:]).max() < 0.1
+
+
+def test_loss_delays_nothing_for_long_and_blames_nobody():
+    nodes, rng = fleet(), random.Random(0)
+    values = live(nodes, sensors(FROST, 6), rounds=8, hears=lambda a, b: rng.random() > 0.3)
+    assert abs(values - FROST[:, None])[3:].max() < 0.15 and not any(node.estimate.faulty for node in nodes)
+
+
+def test_the_glitch_of_a_node_whose_clock_is_ahead_is_not_taken_for_the_value():
+    nodes = fleet()
+    live(nodes, sensors(FROST[:20], 6))
+    take(nodes[0], 60 * 21, [85.0])
+    gossip(nodes, 2)
+    assert [node.estimate.now.value[0] for node in nodes] == pytest.approx([10] * 6, abs=0.1)
+    for node in nodes[1:]:
+        take(node, 60 * 21, [4.0])
+    gossip(nodes, 2)
+    assert [node.estimate.now.value[0] for node in nodes] == pytest.approx([4] * 6, abs=0.3)
+
+
+def test_a_node_cut_off_follows_its_corrected_sensor_unless_that_was_faulty():
+    nodes, table = fleet(), sensors(FROST, 6, offsets=0.6)
+    table.iloc[15:, 1] += 8
+    live(nodes, table[:22])
+    values = live(nodes, table[22:], 22, rounds=6, hears=lambda a, b: False)
+    assert abs(values[:, 0] - FROST[22:]).max() < 0.2 and nodes[0].estimate.status == "alone"
+    assert np.isnan(values[:, 1]).all() and nodes[1].estimate.faulty == ["n1"]
+
+
+def test_an_old_value_is_never_given():
+    nodes = fleet()
+    live(nodes, sensors(FROST[:20], 6))
+    assert block(nodes, 20, [None] * 6) == [None] * 6
+
+
+def test_without_a_common_clock_a_dead_nodes_reading_is_soon_dropped():
+    nodes = fleet(3, clock=UNSET, expiry=200)
+    live(nodes, sensors(FROST[:20], 3))
+    gossip(nodes[:1], 10)
+    assert block(nodes[:1], 20, [-0.3])[0] == pytest.approx(0, abs=0.1)
+
+
+def test_accepting_a_sensor_clears_it_and_the_value_stays():
+    nodes, table = fleet(), sensors(np.full(60, 10.0), 6)
+    table.iloc[20:, 0] += 1.5
+    live(nodes, table[:30])
+    assert nodes[3].estimate.faulty == ["n0"]
+    nodes[0].accept()
+    assert abs(live(nodes, table[30:], 30) - 10).max() < 0.1 and nodes[3].estimate.faulty == []
+
+
+def test_a_glitch_in_a_measured_regressor_moves_neither_the_value_nor_the_model():
+    nodes, rng = fleet(terms=2), np.random.default_rng(0)
+    for t in range(1, 40):
+        for k, node in enumerate(nodes):
+            x = rng.random()
+            take(node, t, [3 + 2 * x + rng.normal(0, 0.05)], [1.0, 6553.5 if k == 0 and t in (2, 30) else x])
+        gossip(nodes, 3)
+        if t >= 10:
+            assert 2.8 < nodes[0].estimate.now.value[0] < 5.2
+            np.testing.assert_allclose(nodes[0].estimate.coef, [3, 2], atol=0.1)
+    assert np.flatnonzero(nodes[0].outliers).tolist() == [1, 29]
+
+
+def test_there_is_a_value_before_the_model_is_known():
+    nodes = fleet(terms=3)
+    for k, node in enumerate(nodes):
+        take(node, 60, [10.0 + k], [1.0, 0.5, k])
+    gossip(nodes, 3)
+    now = nodes[0].estimate.now
+    assert nodes[0].estimate.coef is None and now.value == [12.5] and now.stderr[0] > 1.5
+
+
+def test_nothing_is_fitted_again_while_nothing_changes(monkeypatch):
+    nodes = fleet()
+    live(nodes, sensors(FROST[:20], 6))
+    gossip(nodes, 3)
+    estimates = [node.estimate for node in nodes]
+    monkeypatch.setattr("gossipfit_core.robust.pool.pool", None)
+    monkeypatch.setattr("gossipfit_core.robust.local.local_step", None)
+    gossip(nodes, 20)
+    assert [node.estimate.coef for node in nodes] == [estimate.coef for estimate in estimates]
