@@ -79,7 +79,7 @@ def test_rows_with_no_time_or_node_keep_their_place(run, options):
     assert run(*MODEL, *options, "--to", "2024-05-03", "--rows", "rows.parquet")[0] == 0
     rows = pd.read_parquet("rows.parquet").rename(columns={"block_used": "used"})
     assert list(rows.line) == list(range(576)) and list(rows.index[rows.t_fitted.isna()][-2:]) == [20, 30]
-    assert not rows.used[[20, 30]].any() and set(rows.fit_verdict[[20, 30]]) == {"not judged", "stuck"}
+    assert not rows.used[[20, 30]].any() and set(rows.fit_verdict[[20, 30]]) == {"not judged"}
     assert (rows.t_fitted - (20 - 3 * rows.a)).abs().max() < 0.6
 
 

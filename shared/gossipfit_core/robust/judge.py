@@ -141,7 +141,7 @@ def _strike(record: Record, time: int, departure: float, among_others: bool, jud
 
 def _convalesce(record: Record, departure: float, limit: float, moving: bool, value: float) -> Record:
     """A faulty sensor learns nothing, so time does not forgive it. Only blocks in a row near its baseline do."""
-    well = abs(departure) < limit / 2 and (record.fault != FROZEN or record.reading != record.anchor)
+    well = abs(departure) < limit and (record.fault != FROZEN or record.reading != record.anchor)
     offset, strikes = record.baseline + departure, record.strikes + 1 if well else 0
     if strikes >= SETTLING:
         return replaced(record, fault=0, strikes=0, offset=offset, run=1, anchor=value)

@@ -66,7 +66,7 @@ def _stuck(summaries: "list[Summary]", p: int, d: int) -> "list[list[int]]":
 def _screen(stack: Stack, candidates: "list[bool]", readings: float) -> "tuple[Fit, list[list[int]]]":
     """The fit under Cauchy tails (14), and for each part the nodes' standings about it (8).
 
-    Here no node counts for more than a typical one, however confident or remote it is. A typical one has so many ``readings``.
+    Here no node counts for more than a typical one, which has so many ``readings``, however confident or remote it is.
     """
     counted = stack.sizes * column(np.array(candidates, dtype=stack.sizes.dtype))
     sizes = np.maximum(stack.sizes, 1.0)

@@ -129,7 +129,7 @@ def _try(records: "list[Record]", known: "list[Record]", level: float) -> "tuple
     variances = [max(r.noise, r.wander, step, TINY) ** 2 for r, step in zip(records, steps)]
     usual = median([variances[k] for k in witnesses])
     found = standings(squares, [max(x, usual) for x in variances], [1.0] * len(records), witnesses, 1.0, usual)
-    step = median([steps[k] for k in witnesses])
+    step = max([median([steps[k] for k in witnesses])] + [records[k].step for k in witnesses if found[k] == INSIDE])
     found = [
         min(x, DOUBTED) if square < (ACCURACY * max(own, step)) ** 2 else x
         for x, square, own in zip(found, squares, steps)
