@@ -83,7 +83,7 @@ TINY = Plan((3,), 3, 2, Fleet(3, 2, 6, 25, 3), (Fleet(4, 1, 2, 12, 1, 5),))
 
 def files(plan: Plan) -> dict[str, bytes]:
     """All that the board needs, by path: the core as it is deployed, the cases, and the peers' messages."""
-    found = {name: code for name, code in bundle.release_files({}).items() if name.startswith("gossipfit_core/")}
+    found = {name: code for name, code in bundle.library().items() if name.startswith("gossipfit_core/")}
     with tempfile.TemporaryDirectory() as scratch:
         compiled = Path(scratch) / "bench_board_cases.mpy"
         bundle.compile_module(Path(cases.__file__), compiled, "bench_board_cases.py")

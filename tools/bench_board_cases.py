@@ -9,11 +9,11 @@ import math
 import struct
 import time
 
-from gossipfit_core import linalg
+from gossipfit_core import arrays
 from gossipfit_core.arrays import Array, np
-from gossipfit_core.layout import Layout, separate
-from gossipfit_core.node import Node
+from gossipfit_core.gossip.layout import Layout, separate
 from gossipfit_core.robust.local import local_step
+from gossipfit_core.robust.node import Node
 from gossipfit_core.robust.summary import Hint
 
 TYPE_CHECKING = False
@@ -141,7 +141,7 @@ def local_steps(feed: "Callable[[], None]", p: int, steps: int, plain_every: int
     hint, unknown = Hint(np.ones(COEFS), np.eye(p), 21), np.zeros(WINDOW)
     source.give(node, WINDOW)
     costs: dict = {"plain": [], "trimmed": [], "compared": []}
-    linalg.pulse = meter.pulse
+    arrays.pulse = meter.pulse
     for step in range(steps):
         source.give(node)
         table = node.window.table(list(range(p * (COEFS + 1))))
@@ -175,7 +175,7 @@ def rounds(feed: "Callable[[], None]", path: str, peers: int, p: int, d: int, wi
         gap[:] = now, max(gap[1], _time.ticks_diff(now, gap[0]))
         feed()
 
-    linalg.pulse, costs = pulse, []
+    arrays.pulse, costs = pulse, []
     with open(path, "rb") as file:
         for _ in range(count):
             source.give(node)
@@ -202,5 +202,5 @@ def measure(feed: "Callable[[], None]", case: "Callable[..., Any]", arguments: t
         result = case(feed, *arguments)
     except MemoryError:
         result = None
-    linalg.pulse = None
+    arrays.pulse = None
     print(json.dumps(result))

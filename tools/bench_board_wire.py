@@ -19,7 +19,7 @@ def term_sizes() -> str:
         node = formula_node("n", p, d, WINDOW)
         Source(0).give(node, WINDOW)
         (message,) = node.step()
-        rows.append([f"`{formula}`", len(node.ledger.terms()[0].pack()), len(message)])
+        rows.append([f"`{formula}`", len(node.ledger.terms()[0].data), len(message)])
     return table(["Formula", "Term, bytes", "Message, bytes"], rows)
 
 

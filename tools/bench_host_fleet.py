@@ -23,7 +23,7 @@ from gossipfit.formulas.design import compile_formula
 from gossipfit.mqtt import broker_url
 from gossipfit.mqtt.client import Connection
 from gossipfit.recording.recorder import Recorder
-from gossipfit_core import topics
+from gossipfit_core.gossip import topics
 
 WINDOW = 25
 SPARSE_DEGREE = 8  # a node's expected neighbours, away from the edges
@@ -50,7 +50,7 @@ def simulated(nodes: int, rounds: int) -> str:
 
 
 @contextmanager
-def _mosquitto() -> Iterator[tuple[broker_url.Broker, Path]]:
+def mosquitto() -> Iterator[tuple[broker_url.Broker, Path]]:
     """The tests' Mosquitto on a free loopback port, and a scratch folder."""
     sys.path.append(str(Path(__file__).parents[1] / "tests"))
     with tempfile.TemporaryDirectory() as folder, import_module("support.mosquitto").Mosquitto(Path(folder)) as server:
@@ -66,7 +66,7 @@ def processes(nodes: int) -> str:
         for k, row in enumerate(readings.tolist())
     }
     plan, start = Plan(MODEL, samples), time.monotonic()
-    with _mosquitto() as (broker, folder):
+    with mosquitto() as (broker, folder):
         checked = run_fleet(plan, broker, folder / "out", "Benchmark", TIMEOUT_S, partial(print, file=sys.stderr))
     gaps = [board.gap_se for board in checked.nodes.values() if board.gap_se is not None]
     seconds, agree = time.monotonic() - start, "Yes" if checked.agree else "No"
@@ -98,7 +98,7 @@ def _send(broker: broker_url.Broker, rate: int, messages: int) -> None:
 def recorded(rate: int, seconds: float) -> str:
     """The recorder under `rate` samples a second from another process, in messages as full as a node makes them."""
     messages = int(rate * seconds) // BATCH
-    with _mosquitto() as (broker, folder):
+    with mosquitto() as (broker, folder):
         path = folder / "recording.sqlite"
         sender = multiprocessing.get_context("spawn").Process(target=_send, args=(broker, rate, messages))
         sender.daemon, start = True, time.process_time()

@@ -13,8 +13,8 @@ from matplotlib.lines import Line2D
 from scenarios import PAPER_SETTINGS, Setting, Trial, draw_trial, nmse
 
 import gossipfit
-from gossipfit_core.paper import metropolis
-from gossipfit_core.paper_node import PaperNode
+from gossipfit_core.paper.equations import metropolis
+from gossipfit_core.paper.paper_node import PaperNode
 
 COLOURS = {
     "Distributed least squares": "#999999",

@@ -1,22 +1,24 @@
-"""Finds the smallest heap in which a whole node, MQTT included, runs in a fleet of a given size.
+"""Finds the smallest heap in which a deployed node runs, with Wi-Fi, the time server, a DHT22 and Home Assistant.
 
-    GOSSIPFIT_MICROPYTHON=path python tools/heap.py 3,1,1,48 21,2,10,48
+    GOSSIPFIT_MICROPYTHON=path python tools/heap.py 12,2,2,48 8,1,5,48 [--plain]
 
-Each argument is nodes,channels,coefficients,window. The binary is MicroPython's unix port with ulab; only a 32-bit
-one with single-precision floats says anything about a board.
+Each argument is nodes,channels,coefficients,window. The binary is MicroPython's unix port, and only a 32-bit one says
+anything about a board. It needs ulab, unless --plain asks for the stand-in. The broker is Mosquitto.
 """
 
 import argparse
-import itertools
 import json
 import math
 import os
 import queue
 import random
+import shutil
+import socketserver
+import struct
 import subprocess
-import tempfile
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -26,43 +28,24 @@ import paho.mqtt.client as paho
 from paho.mqtt.enums import CallbackAPIVersion
 
 from gossipfit.deploy import bundle
-from gossipfit.fleet.broker import embedded_broker
 from gossipfit.fleet_file import home_assistant
 from gossipfit.fleet_file.heap import heap_needed
-from gossipfit.mdl.boards import SharingNode
-from gossipfit_core import topics, wire
-from gossipfit_core.layout import separate
+from gossipfit.mdl.boards import SharingNode, run_round
+from gossipfit_core import __version__
+from gossipfit_core.gossip import topics, wire
+from gossipfit_core.gossip.layout import separate
 from gossipfit_core.model import DAY, Model
-from gossipfit_core.node import Node
+from gossipfit_core.model_reader import read_model
+from gossipfit_core.robust.node import Node
 
-STEP_KB = 2
+STEP = 2048  # bytes
 REPEATS = 3  # fragmentation depends on when messages arrive
-ROUND_S = 0.02
-WAIT_S = 0.1
-TIMEOUT_S = 60
-START = 1_750_000_200
-
-# The node also holds the code that a real board has and a replay lacks: the radio, the time server and the sampler.
-SCRIPT = """
-import gc, sys, time
-sys.modules["network"] = sys
-from gossipfit_node import runtime, start
-app = start.load("node", "node", lambda line: None)
-from gossipfit_node import drivers, sampler, sntp, wifi
-runtime.collect_often(app.config.heap_needed)
-whole = 0
-while whole < 10 and not app.tally.counts.get("out of memory"):
-    before = app.core.round
-    app.step()
-    if app.tally.counts.get("error"):
-        sys.exit(1)
-    if app.core.round > before and app.source.finished and app.core.estimate.status == "ok":
-        whole += len(app.core.estimate.terms) == int(sys.argv[1])
-    time.sleep(0.002)
-if whole == 10 and app.link.connections == 1:
-    gc.collect()
-    print("ran", gc.mem_alloc() + gc.mem_free(), gc.mem_alloc())
-"""
+BLOCKS = 20  # enough for the window to slide, to be saved, and for a fault to be named
+TIMEOUT_S = 20
+START = 20300 * DAY
+FLEET = "greenhouse"
+_UNIX_IN_NTP = 2208988800
+_UNSET = threading.Event()
 
 
 @dataclass(frozen=True)
@@ -73,28 +56,22 @@ class Case:
     channels: int
     coefs: int
     window: int
+    ulab: bool = True
 
     def planned(self) -> int:
         """The heap that `gossipfit check` plans on."""
-        return heap_needed(**asdict(self))
+        return heap_needed(self.channels, self.coefs, self.window, self.nodes, ulab=self.ulab)
+
+    def block_s(self) -> int:
+        """A minute, or with daily terms what makes the window span a day."""
+        return 60 if self.coefs == self.channels else DAY // self.window
 
     def model(self) -> Model:
         """An intercept and daily harmonics for each channel."""
-        waves = [[[("cos", "sin")[i % 2], i // 2 + 1]] for i in range(self.coefs // self.channels - 1)]
-        terms = [{"name": f"daily_term{i}", "factors": factors} for i, factors in enumerate([[], *waves])]
-        return Model({"responses": [f"response{i}" for i in range(self.channels)], "terms": terms})
-
-    def names(self) -> list[str]:
-        """The measured node, and then its peers."""
-        return ["board", *(f"node{number:02}" for number in range(1, self.nodes))]
-
-    def samples(self, number: int) -> Iterator[tuple[int, dict[str, float]]]:
-        """A window spans a day, one sample in 20 is a glitch, and the third node jumps when the window is full."""
-        rng, swing, responses = random.Random(number), 3 * (self.coefs > self.channels), self.model().responses
-        for i in range(self.window + 24):
-            at = START + i * DAY // self.window
-            level = 20 + swing * math.cos(2 * math.pi * (at % DAY) / DAY) + 30 * ((i + number) % 20 == 7)
-            yield at, {name: level + 9 * (number == 2 and i > self.window) + rng.gauss(0, 0.2) for name in responses}
+        waves = [(("cos", "sin")[i % 2], i // 2 + 1) for i in range(self.coefs // self.channels - 1)]
+        terms = [{"name": f"{kind}({n})", "factors": [[kind, n]]} for kind, n in waves]
+        responses = ["temperature", "humidity", *(f"channel{i}" for i in range(2, self.channels))][: self.channels]
+        return read_model({"responses": responses, "terms": [{"name": "Intercept", "factors": []}, *terms]})
 
 
 @dataclass(frozen=True)
@@ -106,133 +83,171 @@ class Measured:
     planned_bytes: int
 
 
-class Rig:
-    """One node on MicroPython, and its peers, which keep pace with it block by block. One of them is faulty."""
+class _TimeServer(socketserver.BaseRequestHandler):
+    """It says START, to a node's first request only: later the node's clock has run ahead, and must not be set back."""
 
-    def __init__(self, binary: str, case: Case, folder: Path, client: paho.Client) -> None:
-        self._binary, self._case, self._folder, self._client = os.path.abspath(binary), case, folder, client
+    def handle(self) -> None:
+        request, sock = self.request
+        reply = b"\x24\x01" + bytes(22) + request[40:48] + bytes(8) + struct.pack(">II", START + _UNIX_IN_NTP, 0)
+        if _UNSET.is_set():
+            _UNSET.clear()
+            sock.sendto(reply, self.client_address)
+
+
+class Rig:
+    """One node on MicroPython, and its peers, which keep pace with it block by block. One of them fails."""
+
+    def __init__(self, command: Sequence[str], case: Case, folder: Path, client: paho.Client, time_port: int) -> None:
+        self._command, self._case, self._folder, self._client = command, case, folder, client
+        self._model = case.model()
         self._sent = self._rehearse()
         self._heard: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self.output = ""  # of the last run
         client.on_message = lambda _client, _data, message: self._heard.put(bytes(message.payload))
-        client.subscribe(topics.topic("heap", "board", topics.GOSSIP))
-        for name, content in bundle.release_files({**self._node_files(), "run.py": SCRIPT.encode()}).items():
+        client.subscribe(topics.topic(FLEET, "node00", topics.GOSSIP))
+        for name, content in bundle.release_files(self._node_files(time_port), case.ulab, lines=False).items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
-        bundle.compile_module(folder / "run.py", folder / "measured.mpy", "run.py")
+        bundle.compile_module(Path(__file__).with_name("heap_board.py"), folder / "measured.mpy", "measured.py")
 
     def _node(self, name: str, known: dict) -> Node:
-        case, model = self._case, self._case.model()
-        layout = separate(case.channels, len(model.term_names))
-        return SharingNode(known, name, layout, model_id=model.id, window=case.window)
+        layout = separate(self._case.channels, len(self._model.term_names))
+        return SharingNode(known, name, layout, model_id=self._model.id, window=self._case.window)
 
     def _rehearse(self) -> dict[int, list[tuple[str, bytes]]]:
-        """What the peers say in each block, in a run of the same fleet here."""
-        case, model, known = self._case, self._case.model(), {}  # type: ignore[var-annotated]
-        nodes, sent = [self._node(name, known) for name in case.names()], {}
-        for samples in zip(*(case.samples(number) for number in range(case.nodes)), strict=True):
-            for node, (at, values) in zip(nodes, samples, strict=True):
-                node.add_sample(at, list(values.values()), model.row(at, values) or [])
-                node.end_block(at, list(values.values()), model.row(at, values))
-            sent[at] = [(node.name, payload) for node in nodes for payload in node.step()]
-            for node, (_, payload) in itertools.product(nodes, sent[at]):
-                node.receive(payload)
-        return sent
+        """What the peers say in each block, in a run of their own here. One reading in 20 is a glitch."""
+        case, rng, known, sent = self._case, random.Random(0), {}, {}  # type: ignore[var-annotated]
+        nodes = [self._node(f"node{k:02}", known) for k in range(1, case.nodes)]
+        everyone = [[j for j in range(len(nodes)) if j != k] for k in range(len(nodes))]
+        for i in range(-min(case.window, 48), BLOCKS + 1):
+            at = START + i * case.block_s()
+            for k, node in enumerate(nodes):
+                level = 20 + 3 * math.cos((at + case.block_s() / 2) % DAY / DAY * 2 * math.pi) + k % 3 / 10
+                level += 30 * (i < 0 and (i + k) % 20 == 7) + 9 * (k == 1 and i > 12)
+                y, row = [level + rng.gauss(0, 0.05) for _ in range(case.channels)], self._model.row(at, {}) or []
+                node.add_sample(at, y, row)
+                node.end_block(at, y, row)
+            run_round(nodes, everyone.__getitem__, refit=False)
+            messages = [(node.name, payload) for node in nodes for payload in node.step(refit=i >= -2)]
+            for node in nodes:
+                for _, payload in messages:
+                    node.receive(payload)
+            sent[at] = messages
+        return {at: messages for at, messages in sent.items() if at >= START}
 
-    def _node_files(self) -> dict[str, bytes]:
-        case = self._case
-        config: dict[str, Any] = {"v": 1, "fleet": "heap", "name": "board", "model": case.model().plain}
-        config |= {"broker": {"host": self._client.host, "port": self._client.port}, "window": case.window}
-        config |= {"block_s": 0, "round_s": ROUND_S, "expiry_rounds": 250, "heap_needed": case.planned()}
-        config["sensors"] = [{"driver": "replay", "per_round": 3, "in_step_with": case.names()}]
-        lines = [json.dumps({"time": at, "values": values}) for at, values in case.samples(0)]
-        config["home_assistant"] = home_assistant.node_settings(home_assistant.PREFIX, "heap", "board")
-        responses = case.model().responses
-        sensors = [{"driver": "bme280", "channels": {name: {"from": "humidity"} for name in [*responses, "spare"]}}]
-        return {
-            "node/config.json": json.dumps(config).encode(),
-            "node/samples.jsonl": "\n".join([*lines, ""]).encode(),
-            f"node/{home_assistant.FILE}": home_assistant.discovery("heap", "board", "esp32", sensors, responses, True),
+    def _node_files(self, time_port: int) -> dict[str, bytes]:
+        case, responses = self._case, self._model.responses
+        channels = {name: {"from": "temperature"} for name in [*responses, "humidity"]}
+        config: dict[str, Any] = {
+            "v": 1,
+            "fleet": FLEET,
+            "name": "node00",
+            "model": self._model.plain,
+            "broker": {"host": self._client.host, "port": self._client.port},
+            "wifi": {"ssid": "the barn", "password": "a password of a usual length"},
+            "time_server": {"host": "127.0.0.1", "port": time_port},
+            "sensors": [{"driver": "dht22", "pin": 4, "channels": channels}],
+            "home_assistant": home_assistant.node_settings(home_assistant.PREFIX, FLEET, "node00"),
+            "window": case.window,
+            "block_s": case.block_s(),
+            "read_s": 10,
+            "round_s": 10,
+            "expiry_rounds": 250,
+            "heap_needed": case.planned(),
         }
+        discovery = home_assistant.discovery(FLEET, "node00", "esp32", config["sensors"], responses, True)
+        return {"config.json": json.dumps(config).encode(), home_assistant.FILE: discovery}
 
-    def run(self, heap_kb: int) -> Measured | None:
-        """The heap's figures, or None unless the node fills and slides its window and hears everyone with no error."""
-        command = [self._binary, "-X", f"heapsize={heap_kb}K", "-m", "measured", str(self._case.nodes)]
-        environment, deadline = {"MICROPYPATH": str(self._folder)}, time.monotonic() + TIMEOUT_S
-        watcher, due = self._node("watcher", {}), dict(self._sent)
-        with subprocess.Popen(
-            command, cwd=self._folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-        ) as node:
+    def run(self, heap_bytes: int) -> Measured | None:
+        """The figures of a run in a heap of at most this size, or None if the node fails."""
+        shutil.rmtree(self._folder / "state", ignore_errors=True)
+        (self._folder / "state").mkdir()
+        _UNSET.set()
+        size = heap_bytes + heap_bytes * 3 // 128  # with the collector's tables
+        command = [*self._command, "-X", f"heapsize={size}", "-m", "measured"]
+        command += map(str, (START, self._case.nodes, BLOCKS))
+        watcher, due, deadline = self._node("watcher", {}), dict(self._sent), time.monotonic() + TIMEOUT_S
+        options: dict[str, Any] = {"cwd": self._folder, "env": {"MICROPYPATH": "."}, "text": True}
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **options) as node:
             try:
                 while node.poll() is None and time.monotonic() < deadline:
                     self._answer(watcher, due)
             finally:
                 node.kill()
-            words = node.communicate()[0].split()
-        time.sleep(WAIT_S)
-        self._heard = queue.SimpleQueue()
+            self.output = node.communicate()[0]
+        time.sleep(0.1)
+        self._heard, words = queue.SimpleQueue(), self.output.split()
         return Measured(int(words[1]), int(words[2]), self._case.planned()) if words[:1] == ["ran"] else None
 
     def _answer(self, watcher: Node, due: dict[int, list[tuple[str, bytes]]]) -> None:
         """Wait for the node's next message, and send what its peers have to say of the blocks that it has reached."""
         with suppress(queue.Empty):
-            watcher.receive(self._heard.get(timeout=WAIT_S))
+            watcher.receive(self._heard.get(timeout=0.1))
         while due and watcher.reported(at := min(due)):
+            info = {"release": __version__, "model": self._model.plain, "model_id": self._model.id}
             for name, payload in due.pop(at):
-                if name != "board":
-                    self._client.publish(topics.topic("heap", name, topics.GOSSIP), payload)
+                self._client.publish(topics.topic(FLEET, name, topics.GOSSIP), payload)
+                if at == START:
+                    self._client.publish(topics.topic(FLEET, name, topics.INFO), json.dumps(info))
 
 
 @contextmanager
-def rig(binary: str, case: Case) -> Iterator[Rig]:
-    """A rig with a broker of its own on the loopback interface."""
-    with embedded_broker() as broker, tempfile.TemporaryDirectory() as folder:
+def rig(command: Sequence[str], case: Case, folder: Path, broker_port: int) -> Iterator[Rig]:
+    """A rig in `folder`, with a time server of its own and a broker on this computer."""
+    with socketserver.UDPServer(("127.0.0.1", 0), _TimeServer) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         client = paho.Client(CallbackAPIVersion.VERSION2)
-        client.connect(broker.host, broker.port)
+        client.connect("127.0.0.1", broker_port)
         client.loop_start()
         try:
-            yield Rig(binary, case, Path(folder), client)
+            yield Rig(command, case, folder, client, server.server_address[1])
         finally:
             client.disconnect()
             client.loop_stop()
+            server.shutdown()
 
 
 def smallest_heap(binary: str, case: Case) -> Measured:
-    """Bisect to STEP_KB, and then go up until REPEATS runs in a row pass. Raises RuntimeError if no heap will do."""
-    low, high = case.planned() // 2000, case.planned() // 1000
-    limit = 8 * high
-    with rig(binary, case) as fleet:
+    """Bisect to STEP, and then go up until REPEATS runs in a row pass. Raises RuntimeError if no heap will do."""
+    from bench_host_fleet import mosquitto
+
+    low, high = case.planned() * 3 // 4, case.planned()
+    limit = 3 * high
+    with mosquitto() as (broker, folder), rig([os.path.abspath(binary)], case, folder, broker.port) as fleet:
         while fleet.run(high) is None:
-            low, high = high, high * 3 // 2
+            low, high = high, high * 5 // 4
             if high > limit:
-                raise RuntimeError(f"the node does not run on {binary} in {low} KB. Does it have ulab?")
-        while high - low > STEP_KB:
+                raise RuntimeError(f"the node does not run in {low:,} bytes: {fleet.output}")
+        while high - low > STEP:
             middle = (low + high) // 2
             low, high = (low, middle) if fleet.run(middle) else (middle, high)
-        for heap_kb in range(high, limit, STEP_KB):
-            if all(fleet.run(heap_kb) for _ in range(REPEATS - 1)) and (measured := fleet.run(heap_kb)):
+        for size in range(high, limit, STEP):
+            if all(fleet.run(size) for _ in range(REPEATS - 1)) and (measured := fleet.run(size)):
                 return measured
     raise RuntimeError(f"the node does not run reliably on {binary}")
 
 
-def _case(text: str) -> Case:
+def _case(text: str) -> tuple[int, int, int, int]:
     try:
         nodes, channels, coefs, window = map(int, text.split(","))
         wire.check_shape(channels, coefs, window)
     except ValueError as error:
         raise argparse.ArgumentTypeError(f"{text} is not nodes,channels,coefficients,window: {error}") from None
-    if coefs % channels or not 0 < nodes <= wire.MAX_NODES:
-        raise argparse.ArgumentTypeError(f"use 1 to {wire.MAX_NODES} nodes, and equal coefficients for each channel")
-    return Case(nodes, channels, coefs, window)
+    if coefs % channels or not 4 <= nodes <= wire.MAX_NODES:
+        raise argparse.ArgumentTypeError(f"use 4 to {wire.MAX_NODES} nodes, and equal coefficients for each channel")
+    return nodes, channels, coefs, window
 
 
 def main() -> None:
     """Print one JSON line for each case."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("cases", nargs="+", type=_case, metavar="nodes,channels,coefficients,window")
-    cases = parser.parse_args().cases
+    parser.add_argument("--plain", action="store_true", help="use the stand-in for ulab")
+    args = parser.parse_args()
     if not os.path.isfile(binary := os.environ.get("GOSSIPFIT_MICROPYTHON", "")):
-        parser.error("set GOSSIPFIT_MICROPYTHON to the path of a unix MicroPython with ulab")
-    for case in cases:
+        parser.error("set GOSSIPFIT_MICROPYTHON to the path of a unix MicroPython")
+    for sizes in args.cases:
+        case = Case(sizes[0], sizes[1], sizes[2], sizes[3], not args.plain)
         print(json.dumps(asdict(case) | asdict(smallest_heap(binary, case))), flush=True)
 
 

@@ -3,7 +3,7 @@
 import sys
 
 from gossipfit_node.app import App
-from gossipfit_node.config import ConfigError
+from gossipfit_node.errors import ConfigError
 from gossipfit_node.start import Loop
 
 

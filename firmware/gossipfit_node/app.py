@@ -2,13 +2,13 @@
 
 import gc
 
-from gossipfit_core import topics
-from gossipfit_node import backlog, runtime, store, watchdog
+import gossipfit_core.robust.node  # noqa: F401 - so that it stays in the heap, once; see overlay.py
+import gossipfit_node.link  # noqa: F401
+from gossipfit_core.gossip import topics
+from gossipfit_node import backlog, overlay, runtime, watchdog
 from gossipfit_node.config import load
-from gossipfit_node.peers import Peers
-from gossipfit_node.publisher import Publisher
-from gossipfit_node.tally import Tally
-from gossipfit_node.timer import Timer, Uptime
+from gossipfit_node.context import Context
+from gossipfit_node.timer import Timer
 from gossipfit_node.wall_clock import WallClock
 
 TYPE_CHECKING = False
@@ -17,15 +17,13 @@ if TYPE_CHECKING:
     from typing import Any
 
 HEALTH_S = 10
+ECHO_S = 10  # for the node's own status to come back
 FIGURES_S = 60
 SAVE_S = 900  # the least time between saves of the window
 BAD_ROUNDS = 20  # in a row, before a reset clears the heap
-MAX_LINE = 160
-BOOT_FILE = "/boot_count"
-LAST_BOOT = 0xFFFFFFFF  # what the wire holds
 
 
-class App:
+class App(Context):
     """One node, whose config.json is in `folder`. Raises ConfigError if the settings are wrong.
 
     `step` never waits, so one process can run many nodes by calling each in turn. `sensors` are objects with a
@@ -41,31 +39,17 @@ class App:
         state: "str | None" = None,
     ) -> None:
         folder = str(folder)
-        self.state = folder if state is None else str(state)
-        self.config = config = load(folder)
-        self.clock = clock = WallClock(clock or runtime.Clock(), self.state)
-        self.tally, self.uptime = Tally(), Uptime(clock)
-        self.publisher, self.peers = Publisher(self), Peers(self)
-        self.backlog = backlog.Backlog(clock, self.tally, config.window)
-        self.wifi: Any = None
-        self.sntp: Any = None
-        self.hook: Any = None
-        self.resolution: list[float] | None = None
-        self.core: Any = None
-        self.accepted: int | None = None  # the block from which its sensors were last accepted where they stood
-        self.latest: dict[str, Any] = {}  # the values of the last sample
-        self.round_ms = self.bad_rounds = self._latest_time = 0
-        self._print, self._last_line = log, ""
+        config, state = load(folder), folder if state is None else str(state)
+        super().__init__(config, state, WallClock(clock or runtime.Clock(), state), log)
+        self.bad_rounds = self._latest_time = self._connections = 0
         self._failed = self._unsaved = False
-        self._round_timer = Timer(clock, config.round_s)
-        self._health_timer = Timer(clock, HEALTH_S)
-        self._save_timer = Timer(clock, min(max(SAVE_S, config.window * config.block_s // 4), 86400))
-        self.source = runtime.call_once("parts", "source", self, folder, list(sensors))
-        self.link = runtime.call_once("parts", "link", self, folder)
-        last = store.read_number(self.state + BOOT_FILE)  # peers correct a count that is lost or low
-        self._start_core(0 if last is None else last + 1)
-        self._snapshot("restore_backlog")
-        runtime.call_once("parts", "extras", self)
+        self._round_timer = Timer(self.clock, config.round_s)
+        self._health_timer, self._echo_timer = Timer(self.clock, HEALTH_S), Timer(self.clock, ECHO_S)
+        self._save_timer = Timer(self.clock, min(max(SAVE_S, config.window * config.block_s // 4), 86400))
+        overlay.begin(config.heap_needed)
+        from gossipfit_node.parts import build
+
+        build(self, folder, list(sensors), self._receive, self.save, self.reset)
 
     def step(self) -> None:
         """Do whatever is due. An error in one stage is counted, and costs neither the others nor the next step."""
@@ -74,17 +58,25 @@ class App:
         self._guard("sampling", self._sample, new_round)
         if new_round:
             self._guard("round", self._run_round)
-        self._guard("publishing", self.publisher.poll)
+        self._guard("publishing", self._publish)
         self._guard("upkeep", self._keep_up, new_round)
 
     def close(self) -> None:
         """Save the window, say offline and close the connection."""
-        self._save()
+        self.save()
         if self.link.idle():
-            self.publisher.send(topics.STATUS, topics.OFFLINE, retain=True)
+            self.send(topics.STATUS, topics.OFFLINE, True)
         self.link.close()
         if self.sntp:
-            self.sntp.close()
+            self.sntp.rest(0)
+
+    def save(self) -> None:
+        """Store all that a power cut would lose."""
+        if self._unsaved:
+            from gossipfit_node import snapshot
+
+            self._unsaved = False
+            snapshot.attempt(snapshot.save, self)
 
     def reset(self, why: str) -> None:
         """Save all that a reboot would lose, and reboot. A computer just goes on."""
@@ -95,50 +87,6 @@ class App:
             self.clock.hand_over()
             reset()
 
-    def log(self, line: str) -> None:
-        """Print and publish a line, unless it repeats the last. Passwords are blanked, whoever wrote it."""
-        line = str(line)
-        for secret in self.config.secrets:
-            line = line.replace(secret, "***")
-        line = line[:MAX_LINE]
-        if line != self._last_line:
-            self._last_line = line
-            self._print(line)
-            self.publisher.log(self.clock.unix_time(), line)
-
-    def drops(self) -> "dict[str, int]":
-        """Everything that the node or its core has dropped, by reason."""
-        counts = dict(self.core.drops)
-        for reason, count in self.tally.counts.items():
-            counts[reason] = counts.get(reason, 0) + count
-        return counts
-
-    def now(self) -> "tuple[int | None, list, list]":
-        """The newest block's time, and each response's value and standard error, which are None if there is none.
-
-        Where nodes are not compared, as under the paper's method, the value is the model's.
-        """
-        model, answer, source = self.config.model, self.core.estimate, self.source
-        nothing = [None] * model.channels
-        if answer.now:
-            return answer.now.time if source.timed else None, answer.now.value, answer.now.stderr
-        if self.config.method == "robust" and self.core.clock:
-            return None, nothing, nothing
-        values = dict(self.latest)
-        values.update(self.config.constants)
-        row = model.row(source.time, values) if source.timed or not model.timed else None
-        if answer.coef is None or row is None:
-            return None, nothing, nothing
-        return None, [sum([x * y for x, y in zip(own, answer.coef)]) for own in model.dense(row)], nothing
-
-    def accept(self) -> None:
-        """Take this node's sensors as right where they now stand."""
-        self.core.accept()
-        self.accepted = max(self.source.time + self.shift, (self.accepted or 0) + 1)
-        self.publisher.mark(topics.INFO)
-        self._snapshot("save_records")
-        self.log("its sensors were accepted where they stand")
-
     def _guard(self, stage: str, call: "Any", *arguments: "Any") -> None:
         watchdog.feed()
         try:
@@ -146,45 +94,9 @@ class App:
         except Exception as error:  # noqa: BLE001 - nobody is there to restart the node
             self._failed = True
             gc.collect()
-            if isinstance(error, MemoryError):
-                self.core.frugal = True
             self.tally.add("out of memory" if isinstance(error, MemoryError) else "error")
             self.log("%s failed: %s: %s" % (stage, type(error).__name__, error))
-
-    def _start_core(self, boot: int) -> None:
-        """Begin from the stored window, under a boot number that replaces this node's earlier terms at its peers."""
-        if self.core:
-            self._snapshot("save_records")
-        self.core = runtime.call_once("parts", "core", self, min(boot, LAST_BOOT))
-        self._era = self.source.era
-        self.shift = 0  # added to the times of a node with no clock, so that they follow the stored ones
-        self.gaps: list[tuple[int, int]] = []
-        self._save_boot()
-        self._snapshot("restore_window")
-        self._snapshot("restore_records")
-        self._faults = self._list_faults()
-
-    def _list_faults(self) -> "list[tuple]":
-        return [record[-2:] for record in self.core.records] if self.config.method == "robust" else []
-
-    def _save_boot(self) -> None:
-        self._boot = self.core.boot
-        self.publisher.mark(topics.INFO)
-        if not store.write_number(self.state + BOOT_FILE, self._boot):
-            self.tally.add("boot count not saved")
-
-    def _snapshot(self, action: str) -> None:
-        if not self.config.replays:  # a replay starts again from the top of its file
-            try:
-                runtime.call_once("snapshot", action, self)
-            except (OSError, MemoryError) as error:
-                self.tally.add("storage failed")
-                self.log("%s failed: %r" % (action, error))
-
-    def _save(self) -> None:
-        if self._unsaved:
-            self._unsaved = False
-            self._snapshot("save")
+        overlay.release()
 
     def _poll_network(self) -> None:
         if self.wifi:
@@ -192,14 +104,28 @@ class App:
             if not self.wifi.joined:
                 self.link.suspend()
                 return
-        if self.sntp:
-            self.sntp.poll()
+        if self.sntp and self.sntp.is_due():
+            from gossipfit_node.sntp import poll
+
+            poll(self.sntp, self.clock, self.log, self.wifi and self.wifi.gateway)
         self.link.poll()
+
+    def _receive(self, topic: bytes, payload: bytes) -> None:
+        """Gossip goes to the core. Only what the core refuses, and all else, needs a closer look."""
+        if topic.endswith(b"/gossip") and (
+            topic.startswith(self.prefix.encode()) or (self.core.receive(payload) and not self.strangers)
+        ):
+            return
+        from gossipfit_node.peers import notice
+
+        notice(self, topic, payload)
 
     def _sample(self, new_round: bool) -> None:
         samples = self.source.poll(new_round, backlog.LIMIT - len(self.backlog), self.core)
-        if self.source.era != self._era:
-            self._start_core(self.core.boot + 1)
+        if self.source.era != self.era:
+            from gossipfit_node.parts import start_core
+
+            start_core(self, self.core.boot + 1)
         for time, values, block in samples:
             self._add_sample(time + self.shift, values, None if block is None else block + self.shift)
         if samples and self.config.replays and not new_round:  # peers wait for these, and θ can wait for the round
@@ -225,7 +151,7 @@ class App:
 
     def _gossip(self, *refit: bool) -> None:
         for payload in self.core.step(*refit):
-            self.publisher.send(topics.GOSSIP, payload)
+            self.send(topics.GOSSIP, payload)
 
     def _run_round(self) -> None:
         began, config, core = self.clock.ticks(), self.config, self.core
@@ -237,11 +163,10 @@ class App:
         if self.source.finished and config.method == "paper":
             core.freeze()  # a log that is shorter than the window would otherwise never start
         self._gossip()
-        if self._list_faults() != self._faults:  # at once, so that a power cut does not forgive a fault
-            self._faults = self._list_faults()
-            self._snapshot("save_records")
-        if core.boot != self._boot:
-            self._save_boot()
+        if (self.sensor_faults(), core.boot) != (self.faults, self.boot):  # at once: a power cut must forgive no fault
+            from gossipfit_node import snapshot
+
+            snapshot.save_standing(self)
         self.publisher.note(topics.ESTIMATE, core.estimate)
         if config.home_assistant:
             self.publisher.note(topics.STATE, (now, core.estimate))
@@ -254,6 +179,22 @@ class App:
             watchdog.feed()
             self.hook.run()
 
+    def _publish(self) -> None:
+        link, publisher = self.link, self.publisher
+        if link.connections != self._connections:  # say everything again: the broker may have nothing retained
+            self._connections = link.connections
+            publisher.due = [topics.INFO, topics.STATUS] + list(publisher.states)
+            self.backlog.resend()
+            self.echoed = False
+            self._echo_timer.start(ECHO_S)
+        if link.online and not self.echoed and self._echo_timer.expired():
+            self.log("the broker drops this node's messages; check its access rules")
+        self.backlog.acknowledge(link.acknowledged)
+        if link.idle() and (publisher.due or publisher.lines or (self.echoed and self.backlog.is_due())):
+            from gossipfit_node.messages import send_due
+
+            send_due(self)
+
     def _keep_up(self, new_round: bool) -> None:
         if new_round:
             self.bad_rounds = self.bad_rounds + 1 if self._failed else 0
@@ -262,8 +203,8 @@ class App:
                 self.reset("%d rounds in a row had an error" % BAD_ROUNDS)
         if self._health_timer.due():
             minute = self.uptime.seconds() // FIGURES_S
-            self.publisher.note(topics.HEALTH, (minute, self.drops(), dict(self.peers.strangers)))
+            self.publisher.note(topics.HEALTH, (minute, self.drops(), dict(self.strangers)))
             if self.config.tls or self.sntp:
                 self.clock.keep()
         if self._save_timer.due():
-            self._save()
+            self.save()

@@ -64,9 +64,13 @@ class Backlog:
         """Give up waiting for the batch in flight."""
         self._in_flight = 0
 
+    def is_due(self) -> bool:
+        """Whether there are samples to send. None is sent while the last batch may yet be acknowledged."""
+        return self.count > 0 and (not self._in_flight or self._resend.expired())
+
     def next_batch(self) -> "list[tuple[int, dict[str, Any], bool]]":
-        """The samples to send now under a new `packet_id`: none while the last batch may yet be acknowledged."""
-        if not self.count or (self._in_flight and not self._resend.expired()):
+        """The samples to send now, if any are due, under a new `packet_id`."""
+        if not self.is_due():
             return []
         self.packet_id = self.packet_id + 1 if self.packet_id < 0xFFFF else 2
         self._in_flight = min(self.count, BATCH)

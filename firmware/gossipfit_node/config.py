@@ -2,21 +2,16 @@
 
 import json
 
-from gossipfit_core.model import is_integer
+from gossipfit_core import __version__
+from gossipfit_core.model import Model
 from gossipfit_node import runtime
+from gossipfit_node.errors import ConfigError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from gossipfit_core.model import Model
-
 FILE = "config.json"
-MAX_PERIOD_S = 86400
-
-
-class ConfigError(ValueError):
-    """A node's settings or files are wrong. The message names the setting and never quotes a password."""
 
 
 class Config:
@@ -33,7 +28,7 @@ class Config:
     secrets: "list[str]"
     wifi: "Any"
     time_server: "Any"
-    model: "Model"
+    model: Model
     method: str
     constants: "dict[str, float]"
     neighbours: "list[str] | None"
@@ -53,31 +48,21 @@ class Config:
     home_assistant: "Any"  # None, or the discovery message's file and topic, and the topic of Home Assistant's status
 
     def __init__(self, plain: "Any") -> None:
-        runtime.call_once("config_reader", "read", self, plain)
+        """`deploy` sends settings that it has checked, so that a board needs no code for that."""
+        if not (isinstance(plain, dict) and plain.get("checked") == __version__):
+            from gossipfit_node.config_reader import checked
+
+            plain = checked(plain)
+        for key, value in plain.items():
+            setattr(self, key, Model(*value) if key == "model" else value)
 
 
 def load(folder: str) -> Config:
     path = folder + "/" + FILE
     try:
-        with open(path, "rb") as file:
-            plain = json.loads(file.read())
+        plain = json.loads(runtime.read_file(path))
     except OSError:
         raise ConfigError("cannot read " + path)
     except ValueError as error:
         raise ConfigError("%s is not JSON: %s" % (path, error))
     return Config(plain)
-
-
-def whole_number(plain: "dict[str, Any]", key: str, default: int, low: int, high: int) -> int:
-    value = plain.get(key, default)
-    require(is_integer(value) and low <= value <= high, key, "a whole number from %d to %d" % (low, high))
-    return value
-
-
-def require(condition: bool, key: str, expected: str) -> None:
-    if not condition:
-        raise wrong(key, expected)
-
-
-def wrong(key: str, expected: str) -> ConfigError:
-    return ConfigError("%s: %s must be %s" % (FILE, key, expected))

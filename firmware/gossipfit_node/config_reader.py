@@ -1,138 +1,159 @@
-"""Checks the settings and fills in their defaults. A board drops this module after the start."""
+"""Checks the settings in config.json and fills in their defaults."""
 
-from gossipfit_core.model import Model, finite
-from gossipfit_core.wire import MAX_NAME, MAX_NODES, MAX_WINDOW, METHODS
-from gossipfit_node.config import (
-    FILE,
-    MAX_PERIOD_S,
-    Config,
-    ConfigError,
-    require,
-    whole_number,
-    wrong,
-)
+from gossipfit_core import __version__
+from gossipfit_core.gossip.wire import MAX_NAME, MAX_NODES, MAX_WINDOW, METHODS
+from gossipfit_core.model import finite, is_integer
+from gossipfit_core.model_reader import read_model
+from gossipfit_node.errors import ConfigError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+MAX_PERIOD_S = 86400
 _KEYS = (
     "v fleet name broker model method neighbours roster constants read_s block_s window round_s expiry_rounds "
     "publish_samples timed sensors wifi time_server watchdog hook built heap_needed home_assistant"
 )
 
 
-def read(config: Config, plain: "Any") -> None:
-    require(isinstance(plain, dict) and plain.get("v") == 1, "v", "1")
+def checked(plain: "Any") -> "dict[str, Any]":
+    """Every attribute of a Config, as data that JSON holds."""
+    config: dict[str, Any] = {"checked": __version__}
+    _require(isinstance(plain, dict) and plain.get("v") == 1, "v", "1")
     for key in plain:
         if key not in _KEYS.split():
-            raise ConfigError("%s: there is no setting called %s" % (FILE, key))
-    config.fleet = _name(plain.get("fleet"), "fleet")
-    config.name = _name(plain.get("name"), "name")
+            raise ConfigError("config.json: there is no setting called %s" % key)
+    config["fleet"] = _name(plain.get("fleet"), "fleet")
+    config["name"] = _name(plain.get("name"), "name")
     _read_broker(config, plain.get("broker"))
     _read_model(config, plain)
     _read_peers(config, plain)
-    config.read_s = _period(plain, "read_s", 5)
-    config.round_s = _period(plain, "round_s", 5)
-    config.block_s = whole_number(plain, "block_s", 60, 0, 366 * 86400)
-    config.window = whole_number(plain, "window", 48, 1, MAX_WINDOW)
-    config.expiry_rounds = whole_number(plain, "expiry_rounds", 12, 2, 250)
-    config.publish_samples = _switch(plain, "publish_samples")
-    config.timed = _switch(plain, "timed")
-    config.sensors = plain.get("sensors", [])
-    listed = isinstance(config.sensors, list) and all(isinstance(sensor, dict) for sensor in config.sensors)
-    require(listed, "sensors", "a list of objects")
-    config.replays = any(sensor.get("driver") == "replay" for sensor in config.sensors)
-    config.watchdog = _switch(plain, "watchdog", not config.replays)
-    config.heap_needed = whole_number(plain, "heap_needed", 200_000, 1, 0x3FFFFFFF)
-    config.built = whole_number(plain, "built", 0, 0, 0xFFFFFFFF)
-    config.hook = _text(plain, "hook")
+    config["read_s"] = _period(plain, "read_s", 5)
+    config["round_s"] = _period(plain, "round_s", 5)
+    config["block_s"] = _whole_number(plain, "block_s", 60, 0, 366 * 86400)
+    config["window"] = _whole_number(plain, "window", 48, 1, MAX_WINDOW)
+    config["expiry_rounds"] = _whole_number(plain, "expiry_rounds", 12, 2, 250)
+    config["publish_samples"] = _switch(plain, "publish_samples")
+    config["timed"] = _switch(plain, "timed")
+    config["sensors"] = plain.get("sensors", [])
+    listed = isinstance(config["sensors"], list) and all(isinstance(sensor, dict) for sensor in config["sensors"])
+    _require(listed, "sensors", "a list of objects")
+    config["replays"] = any(sensor.get("driver") == "replay" for sensor in config["sensors"])
+    for sensor in config["sensors"] if config["replays"] else ():
+        _whole_number(sensor, "per_round", 1, 1, MAX_WINDOW)
+        _require(isinstance(sensor.get("in_step_with", []), list), "in_step_with", "a list of names")
+    config["watchdog"] = _switch(plain, "watchdog", not config["replays"])
+    config["heap_needed"] = _whole_number(plain, "heap_needed", 200_000, 1, 0x3FFFFFFF)
+    config["built"] = _whole_number(plain, "built", 0, 0, 0xFFFFFFFF)
+    config["hook"] = _text(plain, "hook")
     _read_network(config, plain)
     _read_home_assistant(config, plain.get("home_assistant"))
+    return config
 
 
-def _read_home_assistant(config: Config, plain: "Any") -> None:
-    config.home_assistant = None
+def _read_home_assistant(config: "dict[str, Any]", plain: "Any") -> None:
+    config["home_assistant"] = None
     if plain is not None:
         texts = [_text(plain, key) for key in ("file", "topic", "birth")] if isinstance(plain, dict) else [None]
         usable = all(text and "+" not in text and "#" not in text for text in texts)
-        require(usable, "home_assistant", "an object with a file, a topic and a birth topic, without + or #")
-        config.home_assistant = texts
+        _require(usable, "home_assistant", "an object with a file, a topic and a birth topic, without + or #")
+        config["home_assistant"] = texts
 
 
-def _read_network(config: Config, plain: "dict[str, Any]") -> None:
-    config.wifi, config.time_server = plain.get("wifi"), plain.get("time_server")
-    secrets = [config.password]
-    if config.wifi is not None:
-        require(isinstance(config.wifi, dict) and bool(_text(config.wifi, "ssid")), "wifi", "an object with an ssid")
-        _text(config.wifi, "country")
-        secrets.append(_text(config.wifi, "password"))
-    config.secrets = sorted([secret for secret in secrets if secret], key=len, reverse=True)
-    if config.time_server is not None:
-        require(isinstance(config.time_server, dict), "time_server", "an object")
-        require(bool(_text(config.time_server, "host") or config.wifi), "time_server.host", "given without wifi")
-        whole_number(config.time_server, "port", 123, 1, 65535)
+def _read_network(config: "dict[str, Any]", plain: "dict[str, Any]") -> None:
+    config["wifi"], config["time_server"] = plain.get("wifi"), plain.get("time_server")
+    secrets = [config["password"]]
+    if config["wifi"] is not None:
+        _require(
+            isinstance(config["wifi"], dict) and bool(_text(config["wifi"], "ssid")), "wifi", "an object with an ssid"
+        )
+        _text(config["wifi"], "country")
+        secrets.append(_text(config["wifi"], "password"))
+    config["secrets"] = sorted([secret for secret in secrets if secret], key=len, reverse=True)
+    if config["time_server"] is not None:
+        _require(isinstance(config["time_server"], dict), "time_server", "an object")
+        _require(bool(_text(config["time_server"], "host") or config["wifi"]), "time_server.host", "given without wifi")
+        _whole_number(config["time_server"], "port", 123, 1, 65535)
 
 
-def _read_broker(config: Config, broker: "Any") -> None:
-    require(isinstance(broker, dict), "broker", "an object with a host")
-    config.host = broker.get("host")
-    named = isinstance(config.host, str) and all(0 < len(part) < 64 for part in config.host.rstrip(".").split("."))
-    require(named, "broker.host", "a host name or address")
-    config.tls = _switch(broker, "tls", False)
-    config.ca = _text(broker, "ca") or ""
-    require(config.tls == bool(config.ca), "broker.ca", "given when broker.tls is true, and only then")
-    config.port = whole_number(broker, "port", 8883 if config.tls else 1883, 1, 65535)
-    config.username = broker.get("username")
-    config.password = broker.get("password")
-    for key, text in (("username", config.username), ("password", config.password)):
-        require(text is None or (isinstance(text, str) and len(text) <= 1024), key, "up to 1024 characters")
-    require(config.password is None or config.username is not None, "username", "given with a password")
+def _read_broker(config: "dict[str, Any]", broker: "Any") -> None:
+    _require(isinstance(broker, dict), "broker", "an object with a host")
+    config["host"] = broker.get("host")
+    named = isinstance(config["host"], str) and all(
+        0 < len(part) < 64 for part in config["host"].rstrip(".").split(".")
+    )
+    _require(named, "broker.host", "a host name or address")
+    config["tls"] = _switch(broker, "tls", False)
+    config["ca"] = _text(broker, "ca") or ""
+    _require(config["tls"] == bool(config["ca"]), "broker.ca", "given when broker.tls is true, and only then")
+    config["port"] = _whole_number(broker, "port", 8883 if config["tls"] else 1883, 1, 65535)
+    config["username"] = broker.get("username")
+    config["password"] = broker.get("password")
+    for key, text in (("username", config["username"]), ("password", config["password"])):
+        _require(text is None or (isinstance(text, str) and len(text) <= 1024), key, "up to 1024 characters")
+    _require(config["password"] is None or config["username"] is not None, "username", "given with a password")
 
 
-def _read_model(config: Config, plain: "dict[str, Any]") -> None:
+def _read_model(config: "dict[str, Any]", plain: "dict[str, Any]") -> None:
     try:
-        config.model = Model(plain.get("model"))
+        model = read_model(plain.get("model"))
+        config["model"] = [model.plain, model.id, model.trends]
     except ValueError as error:
-        raise ConfigError("%s: %s" % (FILE, error))
-    config.method = plain.get("method", "robust")
-    require(config.method in METHODS, "method", " or ".join(METHODS))
-    config.constants = plain.get("constants", {})
-    numbers = isinstance(config.constants, dict) and all(finite(x) is not None for x in config.constants.values())
-    require(numbers, "constants", "an object of finite numbers")
+        raise ConfigError("config.json: %s" % error)
+    config["method"] = plain.get("method", "robust")
+    _require(config["method"] in METHODS, "method", " or ".join(METHODS))
+    config["constants"] = plain.get("constants", {})
+    numbers = isinstance(config["constants"], dict) and all(finite(x) is not None for x in config["constants"].values())
+    _require(numbers, "constants", "an object of finite numbers")
 
 
-def _read_peers(config: Config, plain: "dict[str, Any]") -> None:
+def _read_peers(config: "dict[str, Any]", plain: "dict[str, Any]") -> None:
     """`neighbours` is None for everyone. The paper's weights need names, so there everyone is the roster."""
-    key = "roster" if config.method == "paper" and plain.get("neighbours") is None else "neighbours"
+    key = "roster" if config["method"] == "paper" and plain.get("neighbours") is None else "neighbours"
     names = plain.get(key)
-    config.neighbours = None
-    if names is not None or config.method == "paper":
+    config["neighbours"] = None
+    if names is not None or config["method"] == "paper":
         if not isinstance(names, list) or len(names) > MAX_NODES:
-            raise wrong(key, "a list of at most %d names" % MAX_NODES)
-        config.neighbours = sorted({_name(name, "each name in " + key) for name in names} - {config.name})
+            raise _wrong(key, "a list of at most %d names" % MAX_NODES)
+        config["neighbours"] = sorted({_name(name, "each name in " + key) for name in names} - {config["name"]})
 
 
 def _period(plain: "dict[str, Any]", key: str, default: float) -> float:
     value = finite(plain.get(key, default))
     if value is None or not 0.001 <= value <= MAX_PERIOD_S:
-        raise wrong(key, "from 0.001 to %d seconds" % MAX_PERIOD_S)
+        raise _wrong(key, "from 0.001 to %d seconds" % MAX_PERIOD_S)
     return value
 
 
 def _switch(plain: "dict[str, Any]", key: str, default: bool = True) -> bool:
     value = plain.get(key, default)
-    require(isinstance(value, bool), key, "true or false")
+    _require(isinstance(value, bool), key, "true or false")
     return value
 
 
 def _text(plain: "dict[str, Any]", key: str) -> "str | None":
     value = plain.get(key)
-    require(value is None or isinstance(value, str), key, "text")
+    _require(value is None or isinstance(value, str), key, "text")
     return value
 
 
 def _name(value: "Any", key: str) -> str:
     fits = isinstance(value, str) and 0 < len(value.encode()) <= MAX_NAME
-    require(fits, key, "text of 1 to %d bytes" % MAX_NAME)
+    _require(fits, key, "text of 1 to %d bytes" % MAX_NAME)
     return value
+
+
+def _whole_number(plain: "dict[str, Any]", key: str, default: int, low: int, high: int) -> int:
+    value = plain.get(key, default)
+    _require(is_integer(value) and low <= value <= high, key, "a whole number from %d to %d" % (low, high))
+    return value
+
+
+def _require(condition: bool, key: str, expected: str) -> None:
+    if not condition:
+        raise _wrong(key, expected)
+
+
+def _wrong(key: str, expected: str) -> ConfigError:
+    return ConfigError("config.json: %s must be %s" % (key, expected))

@@ -4,7 +4,6 @@ import errno
 import random
 
 from gossipfit_node import mqtt
-from gossipfit_node.runtime import call_once
 from gossipfit_node.timer import Timer
 from gossipfit_node.transport import Rejected
 
@@ -23,6 +22,7 @@ PING_S = 10
 FIRST_RETRY_S = 0.5
 LAST_RETRY_S = 30
 OUTBOX_BYTES = 8192
+WHOLE_BYTES = 1024  # a larger payload is not copied behind its header
 READS_PER_POLL = 256  # about 80 packets, so that a flood cannot hold up sampling
 
 
@@ -61,7 +61,7 @@ class Link:
         self._log = log
         self._decoder = mqtt.Decoder(packet_limit)
         self._transport: Tcp | None = None
-        self._outbox: list[memoryview] = []
+        self._outbox: list[bytes | memoryview] = []
         self._queued = 0
         self._attempt = 0
         self._retry_s = FIRST_RETRY_S
@@ -73,14 +73,19 @@ class Link:
         """Whether the link is up with nothing waiting, so that a message of any size will be taken."""
         return self.online and not self._outbox
 
-    def publish(self, topic: str, payload: bytes, retain: bool = False, packet_id: int = 0) -> None:
-        """Send a message, or count it as dropped if the link is down or the outbox is full."""
+    def publish(self, topic: str, payload: "bytes | list[bytes]", retain: bool = False, packet_id: int = 0) -> None:
+        """Send a message, whole or in pieces, or count it as dropped if the link is down or the outbox is full."""
+        pieces = payload if isinstance(payload, list) else [payload]
+        size = sum(map(len, pieces))
         if not self.online:
             self._drops.add("offline")
-        elif self._outbox and self._queued + len(topic) + len(payload) > OUTBOX_BYTES:
+        elif self._outbox and self._queued + len(topic) + size > OUTBOX_BYTES:
             self._drops.add("outbox full")
         else:
-            self._queue(mqtt.publish(topic, payload, retain, packet_id))
+            head = mqtt.publish_head(topic, size, retain, packet_id)
+            packets = [head + b"".join(pieces)] if size < WHOLE_BYTES else [head] + pieces
+            self._outbox += packets  # in one step: half a packet would put the stream out of step
+            self._queued += len(head) + size
             try:
                 self._write()
             except OSError as error:
@@ -152,10 +157,14 @@ class Link:
             self._pinged = False
             self._retry_s = FIRST_RETRY_S  # not at CONNACK, or a broker that hangs up at once would be hammered
         elif kind == mqtt.CONNACK and not self.online:
-            call_once("refusals", "check_connack", body)
+            from gossipfit_node.refusals import check_connack
+
+            check_connack(body)
             self._subscribe()
         elif kind == mqtt.SUBACK and not self.online:
-            call_once("refusals", "check_suback", body[: 2 + self._required])
+            from gossipfit_node.refusals import check_suback
+
+            check_suback(body[: 2 + self._required])
             self._go_online()
         else:
             raise mqtt.BrokerError("the reply is not what an MQTT broker sends; check the broker's port")
@@ -173,18 +182,18 @@ class Link:
         self.error = None
         self._deadline.start(KEEPALIVE_S)
         self._ping.start(PING_S)
-        self._log("connected to the broker")
 
     def _queue(self, packet: bytes) -> None:
-        self._outbox.append(memoryview(packet))
+        self._outbox.append(packet)
         self._queued += len(packet)
 
     def _write(self) -> None:
         while self._outbox and self._transport is not None:
-            count = self._transport.write(self._outbox[0])
+            data = memoryview(self._outbox[0])
+            count = self._transport.write(data) if data else 0
             self._queued -= count
-            if count < len(self._outbox[0]):
-                self._outbox[0] = self._outbox[0][count:]
+            if count < len(data):
+                self._outbox[0] = data[count:]
                 return
             self._outbox.pop(0)
 
@@ -196,7 +205,7 @@ class Link:
             self.error = str(error)
             self._log("no broker, will retry: " + self.error)
         if self.online:
-            self._drops.add("offline", len(self._outbox))
+            self._drops.add("offline", bool(self._outbox))
         else:
             self._attempt += 1
         self._hang_up()

@@ -2,20 +2,68 @@
 
 import json
 
-from gossipfit_core import __version__, topics
+from gossipfit_core import __version__
+from gossipfit_core.gossip import topics
 from gossipfit_core.model import finite
+from gossipfit_core.reasons import plain
+from gossipfit_core.verdicts import BIASED, NOISY, SILENT, STUCK
 from gossipfit_node import runtime
+from gossipfit_node.view import View, value_now
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from gossipfit_node.app import App
-    from gossipfit_node.config import Config
+    from gossipfit_node.context import Context
 
 
-def info(config: "Config", core: "Any", timed: bool, gaps: "list[tuple[int, int]]", accepted: "int | None") -> bytes:
-    fields = {
+def send_due(app: "Context") -> None:
+    """Publish what is waiting, for as long as the link takes it."""
+    link, publisher, backlog = app.link, app.publisher, app.backlog
+    if topics.INFO in publisher.due:  # first, since a reader needs the model for the rest
+        _send_state(app, topics.INFO)
+    batch = backlog.next_batch() if app.echoed and link.idle() else None
+    if batch:
+        app.send(topics.SAMPLES, _encode(app, _samples(app, batch)), False, backlog.packet_id)
+    while publisher.lines and link.idle():
+        time, line = publisher.lines.pop(0)
+        app.send(topics.LOG, _encode(app, {"time": time, "line": line}))
+    while publisher.due and link.idle():
+        _send_state(app, publisher.due[0])
+
+
+def _send_state(app: "Context", kind: str) -> None:
+    """The kind stays due, at the back, if its message cannot be made for want of memory."""
+    due = app.publisher.due
+    due.remove(kind)
+    due.append(kind)
+    if kind == topics.STATUS:
+        app.send(kind, topics.ONLINE, True)
+    elif kind == topics.ESTIMATE:
+        app.send(kind, _estimate(app), True)
+    elif kind == topics.FLAGS:
+        app.send(kind, _encode(app, dict(zip(("first", "last", "outliers"), app.publisher.states[kind]))))
+    elif kind == "config":
+        _send_discovery(app)
+    else:
+        fields = _info(app) if kind == topics.INFO else _health(app) if kind == topics.HEALTH else _state(app)
+        app.send(kind, _encode(app, fields), True)
+    due.remove(kind)
+
+
+def _send_discovery(app: "Context") -> None:
+    """The host has written Home Assistant's discovery message."""
+    path, topic, _ = app.config.home_assistant
+    try:
+        app.link.publish(topic, runtime.read_file(path), True)
+    except OSError:  # not raised, or the node would try for ever and reset
+        app.tally.add("storage failed")
+        app.log("cannot read " + path)
+
+
+def _info(app: "Context") -> "dict[str, Any]":
+    config = app.config
+    return {
         "release": __version__,
         "runtime": runtime.NAME,
         "runtime_version": runtime.VERSION,
@@ -23,28 +71,27 @@ def info(config: "Config", core: "Any", timed: bool, gaps: "list[tuple[int, int]
         "model": config.model.plain,
         "window": config.window,
         "block_s": config.block_s,
-        "timed": timed,
+        "timed": app.source.timed,
         "publishes_samples": config.publish_samples,
-        "gaps": gaps,
-        "accepted": accepted,
+        "gaps": app.gaps,
+        "accepted": app.accepted,
     }
-    return encode(config, core, fields)
 
 
-def samples(config: "Config", core: "Any", batch: "list[tuple[int, dict[str, Any], bool]]") -> bytes:
+def _samples(app: "Context", batch: "list[tuple[int, dict[str, Any], bool]]") -> "dict[str, Any]":
     entries = []
     for time, values, timed in batch:
-        values.update(config.constants)
+        values.update(app.config.constants)
         entries.append({"time": time, "values": values} if timed else {"time": time, "values": values, "timed": False})
-    return encode(config, core, {"samples": entries})
+    return {"samples": entries}
 
 
-def estimate(app: "App") -> bytes:
-    config, core, source = app.config, app.core, app.source
-    model, answer = config.model, core.estimate
-    time, values, errors = app.now()
+def _estimate(app: "Context") -> "list[bytes]":
+    """The message in pieces, since a large fleet's would not find room in one."""
+    model, answer, source = app.config.model, app.core.estimate, app.source
+    time, values, errors = value_now(app)
     fields = {
-        "round": core.round,
+        "round": app.core.round,
         "time": source.time if source.timed and source.time >= 0 else None,
         "status": answer.status,
         "now": dict(zip(model.responses, map(finite, values))),
@@ -53,38 +100,50 @@ def estimate(app: "App") -> bytes:
         "coef": None if answer.coef is None else model.named(answer.coef),
         "stderr": None if answer.stderr is None else model.named(answer.stderr),
         "faulty_nodes": answer.faulty,
-        "verdicts": {name: verdict.plain(model.responses) for name, verdict in answer.verdicts.items()},
-        "terms": answer.terms,
     }
-    return encode(config, core, fields)
+    pieces = [_encode(app, fields)[:-1] + b',"terms":', _text(answer.terms), b',"verdicts":{']
+    for name, verdict in answer.verdicts.items():
+        pieces.append(b"," * (len(pieces) > 3) + _text({name: plain(verdict, model.responses)})[1:-1])
+    return pieces + [b"}}"]
 
 
-def flags(config: "Config", core: "Any", first: int, last: int, outliers: "list[int]") -> bytes:
-    return encode(config, core, {"first": first, "last": last, "outliers": outliers})
+def _state(app: "Context") -> "dict[str, Any]":
+    view = View(app)
+    return {
+        "status": view.status,
+        "values": view.values if app.config.publish_samples else {},
+        "fitted": {name: finite(value) for name, value in (view.fitted or {}).items()},
+        "fitted_stderr": {name: finite(value) for name, value in (view.fitted_stderr or {}).items()},
+        "alone": view.alone,
+        "verdict": view.verdict,
+        "reason": view.reason,
+        "problem": view.verdict and view.verdict in (SILENT, NOISY, BIASED, STUCK),
+    }
 
 
-def health(app: "App") -> bytes:
-    used, free = runtime.heap()
-    fields = {
+def _health(app: "Context") -> "dict[str, Any]":
+    used, free, system_free = runtime.heap()
+    return {
         "round": app.core.round,
         "round_ms": app.round_ms,
         "uptime_s": app.uptime.seconds(),
         "heap_used": used,
         "heap_free": free,
+        "system_free": system_free,
         "signal_dbm": app.wifi and app.wifi.signal(),
         "radio_restarts": app.wifi and app.wifi.restarts,
         "connections": app.link.connections,
         "backlog": len(app.backlog),
         "drops": app.drops(),
-        "strangers": app.peers.strangers,
+        "strangers": app.strangers,
     }
-    return encode(app.config, app.core, fields)
 
 
-def log(config: "Config", core: "Any", time: "int | None", line: str) -> bytes:
-    return encode(config, core, {"time": time, "line": line})
+def _encode(app: "Context", fields: "dict[str, Any]") -> bytes:
+    config = app.config
+    fields.update({"v": topics.VERSION, "node": config.name, "boot": app.core.boot, "model_id": config.model.id})
+    return _text(fields)
 
 
-def encode(config: "Config", core: "Any", fields: "dict[str, Any]") -> bytes:
-    fields.update({"v": topics.VERSION, "node": config.name, "boot": core.boot, "model_id": config.model.id})
-    return json.dumps(fields, separators=(",", ":")).encode()
+def _text(value: "Any") -> bytes:
+    return json.dumps(value, separators=(",", ":")).encode()

@@ -30,19 +30,19 @@ def connect(
         if text is not None:
             flags |= flag
             fields += _field(text.encode())
-    return _packet(0x10, _field(b"MQTT") + struct.pack(">BBH", 4, flags, keepalive_s), fields)
+    return _packet(0x10, _field(b"MQTT") + struct.pack(">BBH", 4, flags, keepalive_s) + fields)
 
 
 def subscribe(filters: "list[str]") -> bytes:
-    return _packet(0x82, b"\x00\x01", b"".join(_field(name.encode()) + b"\x00" for name in filters))
+    return _packet(0x82, b"\x00\x01" + b"".join([_field(name.encode()) + b"\x00" for name in filters]))
 
 
-def publish(topic: str, payload: bytes, retain: bool = False, packet_id: int = 0) -> bytes:
-    """PUBLISH at QoS 1 if there is a packet identifier, and otherwise at QoS 0."""
+def publish_head(topic: str, size: int, retain: bool = False, packet_id: int = 0) -> bytes:
+    """PUBLISH up to its payload of `size` bytes: at QoS 1 if there is a packet identifier, and otherwise at QoS 0."""
     head = _field(topic.encode())
     if packet_id:
-        return _packet(0x32 | retain, head + struct.pack(">H", packet_id), payload)
-    return _packet(0x30 | retain, head, payload)
+        return _packet(0x32 | retain, head + struct.pack(">H", packet_id), size)
+    return _packet(0x30 | retain, head, size)
 
 
 def read_uint16(body: memoryview) -> int:
@@ -108,11 +108,11 @@ def _field(data: bytes) -> bytes:
     return struct.pack(">H", len(data)) + data
 
 
-def _packet(first: int, head: bytes, payload: bytes) -> bytes:
+def _packet(first: int, head: bytes, more: int = 0) -> bytes:
     header = bytearray([first])
-    length = len(head) + len(payload)
+    length = len(head) + more
     while length > 0x7F:
         header.append(length & 0x7F | 0x80)
         length >>= 7
     header.append(length)
-    return bytes(header) + head + payload
+    return bytes(header) + head

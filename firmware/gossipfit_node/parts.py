@@ -1,28 +1,62 @@
-"""Makes the parts of a node. It imports only what the settings ask for, and is itself dropped after the start."""
+"""Makes the parts of a node. It imports only what the settings ask for."""
 
 import hashlib
 import json
 import sys
 
-from gossipfit_core import linalg, topics, wire
-from gossipfit_node import mqtt, runtime, watchdog
-from gossipfit_node.config import ConfigError
+from gossipfit_core import arrays
+from gossipfit_core.gossip import topics, wire
+from gossipfit_core.gossip.layout import separate
+from gossipfit_core.gossip.ledger import BATCH
+from gossipfit_core.gossip.term import CLOCKED, COUNTED, UNSET
+from gossipfit_core.robust.node import Node
+from gossipfit_node import mqtt, overlay, snapshot, store, watchdog
+from gossipfit_node.errors import ConfigError
 from gossipfit_node.link import CONNECT_S, KEEPALIVE_S, TLS_CONNECT_S, Link
 from gossipfit_node.transport import Server
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
-    from gossipfit_node.app import App
     from gossipfit_node.config import Config
+    from gossipfit_node.context import Context
 
-ROOMY_BYTES = 80_000  # spare heap for all of the core's code at once, and for what an ESP32's radio has yet to take
 CLOCKS_APART_S = 10  # the longest that a node waits for the readings of peers whose clocks are behind its own
+LAST_BOOT = 0xFFFFFFFF  # what the wire holds
 
 
-def source(app: "App", folder: str, sensors: "list[Any]") -> "Any":
-    """The source of samples. It also notes the sensors' resolution in `app`."""
+def build(
+    app: "Context",
+    folder: str,
+    sensors: "list[Any]",
+    receive: "Callable[[bytes, bytes], None]",
+    save: "Callable[[], None]",
+    reset: "Callable[[str], None]",
+) -> None:
+    """Give `app` all its parts. The link will hand messages to `receive`, and the radio may `save` and `reset`."""
+    app.source = _source(app, folder, sensors)
+    app.link = _link(app, folder, receive)
+    last = store.read_number(app.state + snapshot.BOOT_FILE)  # peers correct a count that is lost or low
+    start_core(app, 0 if last is None else last + 1)
+    snapshot.attempt(snapshot.restore_backlog, app)
+    _extras(app, save, reset)
+
+
+def start_core(app: "Context", boot: int) -> None:
+    """Begin from the stored window, under a boot number that replaces this node's earlier terms at its peers."""
+    if app.core:
+        snapshot.attempt(snapshot.save_records, app)
+    app.core = _core(app, min(boot, LAST_BOOT))
+    app.era, app.shift, app.gaps, app.boot = app.source.era, 0, [], -1
+    snapshot.attempt(snapshot.restore_window, app)
+    snapshot.attempt(snapshot.restore_records, app)
+    app.faults = app.sensor_faults()
+    snapshot.save_standing(app)
+
+
+def _source(app: "Context", folder: str, sensors: "list[Any]") -> "Any":
     config = app.config
     drivers = [settings.get("driver") for settings in config.sensors]
     if (config.hook or "python" in drivers) and folder not in sys.path:
@@ -39,43 +73,33 @@ def source(app: "App", folder: str, sensors: "list[Any]") -> "Any":
         from gossipfit_node.drivers import make_sensor
 
         sensors += [make_sensor(settings, app.clock) for settings in config.sensors]
-    sampler = Sampler(sensors, config, app.clock, app.tally)
-    app.resolution = [sampler.steps.get(name) or 0.0 for name in config.model.responses]
-    return sampler
+    return Sampler(sensors, config, app.clock, app.tally)
 
 
-def core(app: "App", boot: int) -> "Any":
+def _core(app: "Context", boot: int) -> "Any":
     config, model = app.config, app.config.model
     common: dict[str, Any] = {"model_id": model.id, "window": config.window, "boot": boot}
-    linalg.pulse = watchdog.feed  # a round of a large fleet or model can outlast the timeout
+    arrays.pulse = watchdog.feed  # a round of a large fleet or model can outlast the timeout
     try:
         if config.method == "paper":
-            from gossipfit_core.paper_node import PaperNode
+            from gossipfit_core.paper.paper_node import PaperNode
 
             return PaperNode(config.name, model.channels, model.coefs, neighbours=config.neighbours or [], **common)
-        from gossipfit_core.layout import separate
-        from gossipfit_core.node import Node
-        from gossipfit_core.term import CLOCKED, COUNTED, UNSET
-
         if model.trends:
-            from gossipfit_core.trend import Trend
+            from gossipfit_core.robust.trend import Trend
 
             common["trend"] = Trend(model.trends, model.origin)
-        node = Node(
+        return Node(
             config.name,
             separate(model.channels, len(model.term_names)),
             relay=config.neighbours is not None,
             clock=CLOCKED if app.source.timed else COUNTED if config.replays else UNSET,
             expiry=config.expiry_rounds,
-            resolution=app.resolution,
+            resolution=[app.source.steps.get(name) or 0.0 for name in model.responses],
             patience=int(min(CLOCKS_APART_S, config.block_s / 2) / config.round_s) + 2,
+            pause=overlay.release,
             **common,
         )
-        spare = runtime.spare_heap(config.heap_needed)
-        if spare is not None:
-            node.frugal = spare < ROOMY_BYTES
-            node.refresh = runtime.between_collections(node.refresh)  # type: ignore[method-assign]
-        return node
     except ValueError as error:
         raise ConfigError(str(error))
 
@@ -85,7 +109,7 @@ def client_id(fleet: str, name: str) -> str:
     return "gossipfit" + hashlib.sha256(topics.topic(fleet, name, topics.STATUS).encode()).digest()[:7].hex()
 
 
-def link(app: "App", folder: str) -> Link:
+def _link(app: "Context", folder: str, receive: "Callable[[bytes, bytes], None]") -> Link:
     config = app.config
     status = topics.topic(config.fleet, config.name, topics.STATUS)
     identifier = client_id(config.fleet, config.name)
@@ -99,12 +123,12 @@ def link(app: "App", folder: str) -> Link:
     limit = 2 + len(everyone) + 3 * wire.MAX_NAME + _largest_message(config)  # an escaped byte takes three
     server = Server(config.host, config.port, _tls(config, folder) if config.tls else None)
     connect_s = TLS_CONNECT_S if config.tls else CONNECT_S
-    made = Link(server.dial, hello, filters, limit, app.peers.receive, app.clock, app.tally, app.log, connect_s)
+    made = Link(server.dial, hello, filters, limit, receive, app.clock, app.tally, app.log, connect_s)
     # Filters that are added after the link is made may be refused by the broker.
     filters.append(topics.subscription(config.fleet, topics.ACCEPT))
     if config.home_assistant:
         file, topic, birth = config.home_assistant
-        config.home_assistant = folder + "/" + file, topic, birth.encode()
+        config.home_assistant = folder + "/" + file, topic, birth
         filters.append(birth)
         app.publisher.note("config", True)
     return made
@@ -114,9 +138,6 @@ def _largest_message(config: "Config") -> int:
     """The most that a peer with the same model sends: a batch of gossip, a single term, or its info."""
     if config.method == "paper":
         return wire.MAX_MESSAGE
-    from gossipfit_core.layout import separate
-    from gossipfit_core.ledger import BATCH
-
     term = separate(config.model.channels, len(config.model.term_names)).term_size + wire.OVERHEAD
     info = len(json.dumps(config.model.plain).encode()) * 2 + BATCH // 2  # other runtimes escape more of the text
     return min(2 * wire.MAX_NAME + max(BATCH, term, info), wire.MAX_MESSAGE)
@@ -134,7 +155,7 @@ def _tls(config: "Config", folder: str) -> "Any":
         raise ConfigError("broker.ca: cannot read %s as a DER certificate" % config.ca)
 
 
-def extras(app: "App") -> None:
+def _extras(app: "Context", save: "Callable[[], None]", reset: "Callable[[str], None]") -> None:
     """Give `app` the radio, time server and hook that its settings name."""
     config = app.config
     if config.tls:
@@ -145,11 +166,11 @@ def extras(app: "App") -> None:
         except ImportError:
             app.log("this runtime has no radio, so the wifi setting is not used")
         else:
-            app.wifi = Wifi(config.wifi, app.state, app.clock, app.log, app.reset)
+            app.wifi = Wifi(config.wifi, app.state, app.clock, app.log, save, reset)
     if config.time_server is not None and (app.wifi or config.time_server.get("host")):
-        from gossipfit_node.sntp import Sntp
+        from gossipfit_node.time_source import TimeSource
 
-        app.sntp = Sntp(config.time_server, app.clock, app.log, app.wifi and app.wifi.gateway)
+        app.sntp = TimeSource(config.time_server, app.clock)
     if config.hook:
         from gossipfit_node.hook import Hook
 

@@ -1,4 +1,4 @@
-"""The broker's answers to CONNECT and SUBSCRIBE. A board loads this module for each, and then frees it."""
+"""The broker's answers to CONNECT and SUBSCRIBE."""
 
 from gossipfit_node.mqtt import BrokerError, read_uint16
 

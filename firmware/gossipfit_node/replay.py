@@ -3,8 +3,7 @@
 import json
 
 from gossipfit_core.model import finite, is_integer
-from gossipfit_core.wire import MAX_WINDOW
-from gossipfit_node.config import ConfigError, require, whole_number
+from gossipfit_node.errors import ConfigError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,15 +25,15 @@ class Replay:
     """
 
     era = 0
+    steps: "dict[str, float]" = {}  # a log does not give its resolution
 
     def __init__(self, folder: str, settings: "dict[str, Any]", timed: bool, drops: "Tally") -> None:
         self.timed = timed
         self.time = -1  # of the latest sample
         self.finished = False
         self._path = "%s/%s" % (folder, settings.get("file", "samples.jsonl"))
-        self._per_round = whole_number(settings, "per_round", 1, 1, MAX_WINDOW)
+        self._per_round = settings.get("per_round", 1)
         self._peers = settings.get("in_step_with", [])
-        require(isinstance(self._peers, list), "in_step_with", "a list of names")
         self._allowed = 0  # lines that this round may still give
         self._block: int | None = None
         self._drops = drops

@@ -15,7 +15,6 @@ NAME = sys.implementation.name
 VERSION = "%d.%d.%d" % tuple(sys.implementation.version[:3])
 
 FLOAT = "f" if float("1.0000000001") == 1 else "d"  # the `struct` code of this build's floats
-LEAST_GARBAGE = 8192  # bytes between collections; fewer save little heap, and cost time
 TICKS_MASK = (1 << 30) - 1  # ticks_ms wraps here on boards, after 12.4 days; CPython is made to match
 UNIX_2000 = 946684800
 _UNIX_2024 = 1704067200  # an ESP32 wakes in 2000 and a Pico in 2021, so an earlier clock has not been set
@@ -76,57 +75,23 @@ def hardware(name: str) -> "Any":
     return getattr(machine, name, None)
 
 
-def heap() -> "tuple[int | None, int | None]":
-    """The live and the free bytes of MicroPython's heap."""
+def heap() -> "tuple[int | None, int | None, int | None]":
+    """The live and the free bytes of MicroPython's heap, and on an ESP32 the bytes that are left for Wi-Fi."""
     if NAME != "micropython":
-        return None, None
+        return None, None, None
     gc.collect()
-    return gc.mem_alloc(), gc.mem_free()  # type: ignore[attr-defined]
+    system = None
+    if sys.platform == "esp32":
+        import esp32
+
+        system = sum([region[1] for region in esp32.idf_heap_info(esp32.HEAP_DATA)])
+    return gc.mem_alloc(), gc.mem_free(), system  # type: ignore[attr-defined]
 
 
-def spare_heap(needed: int) -> "int | None":
-    """The bytes of heap beyond those needed, or None where it grows without limit, as the virtual board's does."""
-    if NAME != "micropython" or sys.platform == "webassembly":
-        return None
-    return int(gc.mem_alloc() + gc.mem_free() - needed)  # type: ignore[attr-defined]
-
-
-def collect_often(needed: int = 0) -> None:
-    """Collect garbage before it fills the heap, or small objects that stay are scattered over all of it.
-
-    MicroPython never moves an object, so the next array would find no room although most of the heap is free.
-    Code stays for ever, so while it loads, with `needed` not yet known, collections are more frequent still.
-    """
-    spare = spare_heap(needed)
-    if spare is not None:
-        gc.threshold(max(spare // 4, LEAST_GARBAGE) if needed else spare // 64)  # type: ignore[attr-defined]
-
-
-def between_collections(call: "Any") -> "Any":
-    """The same call, with garbage collected before and after it.
-
-    A collection from deep inside a call takes stale words on the stack for pointers, and so keeps code that has
-    just been put away. One from here does not.
-    """
-
-    def collected(*arguments: "Any") -> None:
-        gc.collect()
-        call(*arguments)
-        gc.collect()
-
-    return collected
-
-
-def call_once(module: str, function: str, *arguments: "Any") -> "Any":
-    """Call a function of a module of this package that is seldom needed. A board then frees the module's code."""
-    name = "gossipfit_node." + module
-    __import__(name)
-    try:
-        return getattr(sys.modules[name], function)(*arguments)
-    finally:
-        if NAME == "micropython":
-            del sys.modules[name]
-            delattr(sys.modules["gossipfit_node"], module)
+def read_file(path: str) -> bytes:
+    """A whole file. Without its size, MicroPython would grow a buffer step by step, and need room for two."""
+    with open(path, "rb") as file:
+        return file.read(os.stat(path)[6])
 
 
 def to_unix(seconds: int, epoch_year: int) -> "int | None":

@@ -4,9 +4,11 @@ A sensor is any object whose `read()` returns {column: number or None} without w
 `resolution`, {column: step}. A `counter` (see drivers/) is not read but summed over the block.
 """
 
-from gossipfit_core.blocks import block_start, robust_mean
+from array import array
+
 from gossipfit_core.model import finite
-from gossipfit_node.config import ConfigError
+from gossipfit_node.errors import ConfigError
+from gossipfit_node.runtime import FLOAT
 from gossipfit_node.timer import Timer, Uptime
 
 TYPE_CHECKING = False
@@ -49,7 +51,7 @@ class Sampler:
         self._drops = drops
         self._uptime = Uptime(clock)
         self._read_timer = Timer(clock, config.read_s)
-        self._readings: dict[str, list[float]] = {}
+        self._readings: dict[str, Any] = {}  # arrays, which take a fifth of the heap of lists
         self.era = 0
         self.timed, self.time = self._now()
 
@@ -67,7 +69,8 @@ class Sampler:
     def _now(self) -> "tuple[bool, int]":
         uptime = self._uptime.seconds()
         unix = self._clock.unix_time() if self._use_clock else None
-        return unix is not None, block_start(uptime if unix is None else unix, self._block_s)
+        now = uptime if unix is None else unix
+        return unix is not None, now - now % self._block_s
 
     def _turn_block(self) -> "list[tuple[int, dict[str, Any], int | None]]":
         timed, start = self._now()
@@ -93,6 +96,8 @@ class Sampler:
         return values
 
     def _means(self) -> "dict[str, float | None]":
+        from gossipfit_core.blocks import robust_mean
+
         means = {}
         for column, readings in self._readings.items():
             means[column], dropped = robust_mean(readings, self.steps.get(column, 0))
@@ -106,7 +111,7 @@ class Sampler:
             self._drops.add("failed read")
             return
         for column, value in values:
-            readings = self._readings.setdefault(column, [])
+            readings = self._readings.setdefault(column, array(FLOAT))
             number = finite(value)
             if number is None:
                 self._drops.add("failed read")

@@ -1,4 +1,4 @@
-"""The window, the sensors' records and the backlog on flash. It is imported when needed and dropped afterwards.
+"""The window, the sensors' records and the backlog on flash.
 
 A file is a version byte, a body, and a digest of the body and of the settings that give samples their meaning.
 So a file that is damaged, or was written under another model, is ignored.
@@ -8,16 +8,19 @@ import hashlib
 import json
 import struct
 
-from gossipfit_node import store
+from gossipfit_core.gossip import topics
+from gossipfit_core.robust.record import FORMAT, Record
+from gossipfit_node import runtime, store
 from gossipfit_node.runtime import FLOAT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Callable, Iterable, Iterator
     from typing import Any
 
-    from gossipfit_node.app import App
+    from gossipfit_node.context import Context
 
+BOOT_FILE = "/boot_count"
 BACKLOG = "/backlog"
 RECORDS = "/records"
 WINDOWS = ("/window_untimed", "/window")  # apart, so that a boot with no clock yet does not cost the timed one
@@ -25,7 +28,29 @@ WINDOW_VERSION = 2  # the other files are at 1
 _DIGEST_BYTES = 8
 
 
-def save(app: "App") -> None:
+def attempt(action: "Callable[[Context], None]", app: "Context") -> None:
+    """Save or restore something. Failing flash does not stop a node, and a replay starts again from its file's top."""
+    if not app.config.replays:
+        try:
+            action(app)
+        except (OSError, MemoryError) as error:
+            app.tally.add("storage failed")
+            app.log("its flash failed: %r" % error)
+
+
+def save_standing(app: "Context") -> None:
+    """Store whichever of the boot number and the sensors' faults has changed."""
+    if app.boot != app.core.boot:
+        app.boot = app.core.boot
+        app.publisher.mark(topics.INFO)
+        if not store.write_number(app.state + BOOT_FILE, app.boot):
+            app.tally.add("boot count not saved")
+    if app.faults != app.sensor_faults():
+        app.faults = app.sensor_faults()
+        attempt(save_records, app)
+
+
+def save(app: "Context") -> None:
     """The backlog goes first, so that no stored window holds a sample that can no longer reach the recorder."""
     backlog, timed = app.backlog, app.source.timed
     if backlog.count:
@@ -40,23 +65,19 @@ def save(app: "App") -> None:
     save_records(app)
 
 
-def save_records(app: "App") -> None:
+def save_records(app: "Context") -> None:
     if app.config.method == "robust":
-        from gossipfit_core.robust.record import FORMAT
-
         store.write(app.state + RECORDS, _sealed(app, 1, [struct.pack(FORMAT, *record) for record in app.core.records]))
 
 
-def restore_records(app: "App") -> None:
+def restore_records(app: "Context") -> None:
     _, body = _read(app, RECORDS, 1)
     if body and app.config.method == "robust":
-        from gossipfit_core.robust.record import FORMAT, Record
-
         starts = range(0, len(body), struct.calcsize(FORMAT))
         app.core.records = [Record(*struct.unpack_from(FORMAT, body, at)) for at in starts]
 
 
-def restore_backlog(app: "App") -> None:
+def restore_backlog(app: "Context") -> None:
     _, body = _read(app, BACKLOG, 1)
     if body and app.config.publish_samples:
         end = body.index(b"\n")
@@ -64,7 +85,7 @@ def restore_backlog(app: "App") -> None:
         app.backlog.records = bytearray(body[end + 1 :])
 
 
-def restore_window(app: "App") -> None:
+def restore_window(app: "Context") -> None:
     """Fill the empty window with the stored samples that are still young enough.
 
     Samples taken since the save were published but are lost to the window, so `app.gaps` tells the host where
@@ -120,13 +141,13 @@ def _ordered(value: "Any") -> "Any":
     return [_ordered(item) for item in value] if isinstance(value, list) else value
 
 
-def _digest(app: "App") -> "Any":
+def _digest(app: "Context") -> "Any":
     c = app.config
     meaning = [FLOAT, c.fleet, c.name, c.model.id, c.block_s, c.constants, c.sensors]
     return hashlib.sha256(json.dumps(_ordered(meaning)).encode())
 
 
-def _sealed(app: "App", version: int, pieces: "Iterable[Any]") -> "Iterator[bytes]":
+def _sealed(app: "Context", version: int, pieces: "Iterable[Any]") -> "Iterator[bytes]":
     digest = _digest(app)
     yield bytes([version])
     for piece in pieces:
@@ -135,11 +156,10 @@ def _sealed(app: "App", version: int, pieces: "Iterable[Any]") -> "Iterator[byte
     yield digest.digest()[:_DIGEST_BYTES]
 
 
-def _read(app: "App", name: str, latest: int) -> "tuple[int, bytes]":
+def _read(app: "Context", name: str, latest: int) -> "tuple[int, bytes]":
     """A file's version and body, which is empty if the file cannot be used."""
     try:
-        with open(app.state + name, "rb") as file:
-            data = file.read()
+        data = runtime.read_file(app.state + name)
     except OSError:
         return 0, b""
     body, digest = data[1:-_DIGEST_BYTES], _digest(app)

@@ -6,7 +6,7 @@ import socket
 import struct
 
 from gossipfit_node import runtime
-from gossipfit_node.timer import Timer
+from gossipfit_node.time_source import TimeSource
 from gossipfit_node.transport import Server
 
 TYPE_CHECKING = False
@@ -31,68 +31,46 @@ def read_reply(reply: bytes, nonce: bytes) -> "int | None":
     return runtime.to_unix((seconds - _UNIX_IN_NTP) % (1 << 32) + (reply[44] >> 7), 1970) if seconds else None
 
 
-class Sntp:
-    """Sets the clock now and every hour. `settings` holds the port and host; with no host, `gateway()` is asked."""
+def poll(state: TimeSource, clock: "WallClock", log: "Callable[[str], None]", gateway: "Any" = None) -> None:
+    """Ask, or listen for the answer, when `state.is_due()`. With no host in its settings, `gateway()` is asked."""
+    try:
+        if state.socket is None:
+            _ask(state, gateway)
+        else:
+            _listen(state, clock, log)
+    except OSError as error:
+        if not state.retry_s:
+            log("no time from %s, will retry: %s" % (state.server.host, error))
+        state.failures += 1
+        state.retry_s = min(2 * state.retry_s, AGAIN_S // 4) or FIRST_RETRY_S
+        state.rest(state.retry_s)
 
-    def __init__(
-        self, settings: "dict[str, Any]", clock: "WallClock", log: "Callable[[str], None]", gateway: "Any" = None
-    ) -> None:
-        self.replies = 0
-        self._host, self._port = settings.get("host"), settings.get("port", 123)
-        self._clock, self._log, self._gateway = clock, log, gateway
-        self._server = Server(self._host or "", self._port)
-        self._socket: Any = None
-        self._failures = 0
-        self._retry_s = FIRST_RETRY_S
-        self._deadline = Timer(clock, 0)
 
-    def poll(self) -> None:
-        try:
-            if self._socket is not None:
-                self._listen()
-            elif self._deadline.expired():
-                self._ask()
-        except OSError as error:
-            if self._retry_s == FIRST_RETRY_S:
-                self._log("no time from %s, will retry: %s" % (self._server.host, error))
-            self._failures += 1
-            self._rest(self._retry_s)
-            self._retry_s = min(2 * self._retry_s, AGAIN_S // 4)
+def _ask(state: TimeSource, gateway: "Any") -> None:
+    if not state.host:
+        state.server = Server(gateway(), state.port)
+    family, address = state.server.address(state.failures)
+    state.nonce = os.urandom(8)
+    state.socket = socket.socket(family, socket.SOCK_DGRAM)
+    state.socket.setblocking(False)
+    state.socket.connect(address)
+    state.deadline.start(REPLY_S)
+    state.socket.send(b"\x23" + bytes(39) + state.nonce)
 
-    def close(self) -> None:
-        if self._socket is not None:
-            self._socket.close()
-        self._socket = None
 
-    def _ask(self) -> None:
-        if not self._host:
-            self._server = Server(self._gateway(), self._port)
-        family, address = self._server.address(self._failures)
-        self._nonce = os.urandom(8)
-        self._socket = socket.socket(family, socket.SOCK_DGRAM)
-        self._socket.setblocking(False)
-        self._socket.connect(address)
-        self._deadline.start(REPLY_S)
-        self._socket.send(b"\x23" + bytes(39) + self._nonce)
-
-    def _listen(self) -> None:
-        if self._deadline.expired():  # before reading: a reply that has lain in the socket is as late as a slow one
-            raise OSError("no usable answer")
-        try:
-            unix = read_reply(self._socket.recv(48), self._nonce)
-        except OSError as error:
-            if error.errno != errno.EAGAIN:
-                raise
-            return
-        if unix is not None:
-            before = self._clock.unix_time()
-            self._clock.set(unix)
-            if before is None or abs(unix - before) > REPLY_S:
-                self._log("clock set from " + self._server.host)
-            self.replies += 1
-            self._retry_s = FIRST_RETRY_S
-            self._rest(AGAIN_S)
-
-    def _rest(self, seconds: int) -> None:
-        self.close()
-        self._deadline.start(seconds)
+def _listen(state: TimeSource, clock: "WallClock", log: "Callable[[str], None]") -> None:
+    if state.deadline.expired():  # before reading: a reply that has lain in the socket is as late as a slow one
+        raise OSError("no usable answer")
+    try:
+        unix = read_reply(state.socket.recv(48), state.nonce)
+    except OSError as error:
+        if error.errno != errno.EAGAIN:
+            raise
+        return
+    if unix is not None:
+        before = clock.unix_time()
+        clock.set(unix)
+        if before is None or abs(unix - before) > REPLY_S:
+            log("clock set from " + state.server.host)
+        state.replies, state.retry_s = state.replies + 1, 0
+        state.rest(AGAIN_S)

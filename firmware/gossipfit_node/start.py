@@ -3,15 +3,17 @@
 import sys
 import time
 
-from gossipfit_node import runtime
+from gossipfit_node import overlay
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from gossipfit_node.app import App
+    from gossipfit_node.runtime import Clock
 
-STEP_S = 0.01
+# Between steps. An ESP32 spends the last 10 ms of any sleep in a busy wait, which warms the sensor beside it.
+STEP_S = 0.2
 HEALTHY_S = 60
 
 
@@ -20,6 +22,7 @@ class Loop:
 
     def __init__(self, app: "App", healthy: "Callable[[], None] | None" = None) -> None:
         self.app, self._healthy = app, healthy
+        self._pause_s = max(0.01, min(STEP_S, app.config.round_s / 20, app.config.read_s / 5))
 
     def step(self) -> None:
         app = self.app
@@ -36,7 +39,7 @@ class Loop:
         try:
             while True:
                 self.step()
-                time.sleep(STEP_S)
+                time.sleep(self._pause_s)
         finally:
             self.app.close()
 
@@ -47,20 +50,23 @@ class Loop:
         try:
             while True:
                 self.step()
-                await asyncio.sleep(STEP_S)
+                await asyncio.sleep(self._pause_s)
         finally:
             self.app.close()
 
 
-def load(release_folder: str, state_folder: str, log: "Callable[[str], None]") -> "App":
+def load(release_folder: str, state_folder: str, log: "Callable[[str], None]", clock: "Clock | None" = None) -> "App":
     """The node, with its code packed closely into the heap."""
-    runtime.collect_often()
+    overlay.collect_often()
     from gossipfit_node import config, watchdog
     from gossipfit_node.app import App
 
     if config.load(release_folder).watchdog:
         watchdog.arm()  # before a driver or the user's code can hang
-    return App(release_folder, log=log, state=state_folder)
+    app = App(release_folder, clock=clock, log=log, state=state_folder)
+    overlay.release()
+    overlay.settle(app.config.heap_needed)
+    return app
 
 
 def run(release_folder: str, state_folder: str, healthy: "Callable[[], None] | None" = None) -> None:
@@ -73,5 +79,4 @@ def run(release_folder: str, state_folder: str, healthy: "Callable[[], None] | N
 
         asyncio.run(loop.run_as_task())
     else:
-        runtime.collect_often(app.config.heap_needed)
         loop.run()

@@ -21,7 +21,7 @@ RESETS_FILE = "/resets"
 
 
 class Wifi:
-    """`settings` holds ssid, and perhaps password and country. `reset(why)` saves the node's state and reboots."""
+    """`settings` holds ssid, and perhaps password and country. `save` stores the node's state, and `reset` reboots."""
 
     def __init__(
         self,
@@ -29,11 +29,12 @@ class Wifi:
         state: str,
         clock: "Clock",
         log: "Callable[[str], None]",
+        save: "Callable[[], None]",
         reset: "Callable[[str], None]",
     ) -> None:
         self.joined = False
         self.restarts = 0
-        self._settings, self._log, self._reset = settings, log, reset
+        self._settings, self._log, self._save, self._reset = settings, log, save, reset
         self._path = state + RESETS_FILE
         self._resets = min(store.read_number(self._path) or 0, 5)
         self._in_vain = self._heard = 0
@@ -101,6 +102,7 @@ class Wifi:
             self._reset(why)
         self.restarts += 1
         self._log("restarting the radio: " + why)
+        self._save()  # `deinit` can hang a Pico W
         try:
             radio.disconnect()
         finally:

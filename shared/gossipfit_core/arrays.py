@@ -1,13 +1,14 @@
-"""The one place that knows whether arrays come from numpy or from ulab.
+"""The one place that knows whether arrays come from numpy, from ulab or from plain_arrays.py.
 
-The core keeps to two dimensions and to calls that mean the same in both. It computes in the precision of the arrays
-that it is given, so a new array takes its ``dtype`` from one at hand.
+The core keeps to two dimensions and to calls that mean the same in all, and writes through no view. It computes in
+the precision of the arrays that it is given, so a new array takes its ``dtype`` from one at hand.
 """
 
 import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     Array = Any
@@ -17,14 +18,19 @@ if TYPE_CHECKING:
     WORKSPACE: int
     _count: Any
 elif sys.implementation.name == "micropython":
-    from ulab import numpy as np
+    try:
+        from . import plain_arrays as np  # `deploy` sends it only to a board that needs it
+
+        _count = np.count_nonzero
+    except ImportError:
+        from ulab import numpy as np
+
+        def _count(mask: Array) -> int:
+            return bytes(mask.flatten().tobytes()).count(b"\x01")
 
     Array = DType = object
     FLOAT = np.float
-    WORKSPACE = 330  # numbers in a temporary array; a board's heap has no room for many large ones
-
-    def _count(mask: Array) -> int:
-        return bytes(mask.flatten().tobytes()).count(b"\x01")
+    WORKSPACE = 150  # numbers in a temporary array; a board's heap has no room for many large ones
 
 else:
     import numpy as np
@@ -37,13 +43,8 @@ else:
 TINY = 1e-15  # a scale that keeps a division from zero, and whose square is still a float32
 HUGE = 1e15  # and the largest number whose squares can be summed in one
 
-
-def unload(modules: str) -> None:
-    """On a board, free the code of these steps of the default method. The next import reads them from flash again."""
-    if sys.implementation.name == "micropython":
-        for module in modules.split():
-            if sys.modules.pop("gossipfit_core.robust." + module, None):
-                delattr(sys.modules["gossipfit_core.robust"], module)
+# Called before each factorisation, which every long loop of the core makes. A board feeds its watchdog from it.
+pulse: "Callable[[], None] | None" = None
 
 
 def epsilon(a: Array) -> float:

@@ -1,9 +1,6 @@
 """What a node believes about the fleet."""
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .robust.now import Now
-    from .verdicts import Verdict
+from collections import namedtuple
 
 OK = "ok"
 WARMING_UP = "warming up"
@@ -13,6 +10,13 @@ EXACT_FIT = "exact fit"
 CONSTANT_CHANNEL = "constant channel"
 DISAGREE = "sensors disagree"
 ALONE = "alone"
+
+# `evidence` has a finding for each channel, `state` is the gravest of theirs, and `since` is when that began, if known.
+Verdict = namedtuple("Verdict", ("state", "faulty", "evidence", "since"))
+
+# The value at one node for the block at `time`. `value`, `stderr` and `noise` have an entry for each channel, which is
+# None where there is no value to trust. `supports` says what each rests on, and `others` is how many other nodes read.
+Now = namedtuple("Now", ("time", "value", "stderr", "noise", "supports", "others"))
 
 
 class Estimate:

@@ -5,6 +5,7 @@ ulab compares pivots with absolute thresholds, so every matrix is scaled to a un
 
 import math
 
+from . import arrays
 from .arrays import WORKSPACE, Array, column, column_squares, epsilon, largest, np, row_squares
 
 TYPE_CHECKING = False
@@ -14,9 +15,6 @@ if TYPE_CHECKING:
     Blocks = Callable[[], Iterable[Array]]
 
 SMALL_PIVOT = 0.05
-
-# Called before each GramFactor, which every long loop of the core makes. A board feeds its watchdog from it.
-pulse: "Callable[[], None] | None" = None
 
 
 class Factor:
@@ -110,8 +108,8 @@ class GramFactor(Factor):
     """
 
     def __init__(self, blocks: "Blocks", regression: bool = False) -> None:
-        if pulse:
-            pulse()
+        if arrays.pulse:
+            arrays.pulse()
         full = _gram(blocks)
         d = len(full) - regression
         unit, size, squares = _unit(full[:d, :d] if regression else full)
@@ -155,8 +153,12 @@ def gram_factor(x: Array, ridge: "Array | None" = None) -> GramFactor:
     return GramFactor(lambda: (x,) if ridge is None else (x, np.diag(ridge)))
 
 
+def pieces(size: int, width: int) -> "list[tuple[int, int]]":
+    """The (start, end) of each piece of ``size`` observations of ``width`` numbers that fits in the workspace."""
+    step = WORKSPACE // width + 1
+    return [(start, start + step) for start in range(0, size, step)]
+
+
 def regress(rows: Array) -> GramFactor:
     """Least squares of the last row of (d + 1, observations) on the others."""
-    step = WORKSPACE // len(rows) + 1
-    blocks = [rows] if rows.shape[1] < 2 * step else [rows[:, i : i + step] for i in range(0, rows.shape[1], step)]
-    return GramFactor(lambda: blocks, True)
+    return GramFactor(lambda: (rows[:, a:b] for a, b in pieces(rows.shape[1], len(rows))), True)

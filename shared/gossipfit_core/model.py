@@ -5,7 +5,6 @@ so no text that arrives from elsewhere is ever evaluated.
 """
 
 import math
-import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,16 +42,11 @@ class Model:
     time of day, and ["trend"] for days since the origin. The empty product is the intercept.
     `trends` pairs the position of each term that has the trend with that of the same term without it, if there is one.
 
-    Raises ValueError, in words, if `plain` is not such a description.
+    `model_reader.read_model` checks a description, and makes one of these.
     """
 
-    def __init__(self, plain: "Any") -> None:
-        from .model_reader import checked, fingerprint, trend_pairs
-
-        if sys.implementation.name == "micropython":  # a board needs that code only now
-            del sys.modules["gossipfit_core.model_reader"]
-            delattr(sys.modules["gossipfit_core"], "model_reader")
-        self.plain = plain = checked(plain)
+    def __init__(self, plain: "dict[str, Any]", model_id: int, trends: "list[tuple[int, int]]") -> None:
+        self.plain, self.id, self.trends = plain, model_id, trends
         self.responses: list[str] = plain["responses"]
         self.term_names: list[str] = [term["name"] for term in plain["terms"]]
         self._products = [term["factors"] for term in plain["terms"]]
@@ -62,8 +56,6 @@ class Model:
         self.timed = any(factor[0] != "column" for factor in factors)
         self.channels = len(self.responses)
         self.coefs = self.channels * len(self.term_names)
-        self.id = fingerprint(plain, {factor[0] for factor in factors})
-        self.trends = trend_pairs(self._products)
 
     def row(self, time: int, values: "dict[str, Any]", daily_origin: bool = False) -> "list[float] | None":
         """The value of each term at a Unix time, or None if a regressor is missing.

@@ -1,17 +1,25 @@
-"""Checks a compiled formula and gives it its identifier. A board frees this code once it has its model."""
+"""Checks a compiled formula and gives it its identifier."""
 
 import hashlib
 import struct
 
-from .model import DAY, MAX_FACTORS, MAX_HARMONIC, MAX_NAME, MAX_RESPONSES, MAX_TERMS, is_integer
+from .model import DAY, MAX_FACTORS, MAX_HARMONIC, MAX_NAME, MAX_RESPONSES, MAX_TERMS, Model, is_integer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 
-def checked(plain: "Any") -> "dict[str, Any]":
-    """A copy with every key and no other. Raises ValueError, in words, if `plain` does not describe a model."""
+def read_model(plain: "Any") -> Model:
+    """The model that `plain` describes. Raises ValueError, in words, if it describes none."""
+    plain = _checked(plain)
+    products = [term["factors"] for term in plain["terms"]]
+    kinds = {factor[0] for product in products for factor in product}
+    return Model(plain, _fingerprint(plain, kinds), _trend_pairs(products))
+
+
+def _checked(plain: "Any") -> "dict[str, Any]":
+    """A copy with every key and no other."""
     if not isinstance(plain, dict):
         raise ValueError("a model is an object with responses and terms")
     responses = _names(_items(plain.get("responses"), "responses", MAX_RESPONSES), "response")
@@ -25,7 +33,7 @@ def checked(plain: "Any") -> "dict[str, Any]":
     }
 
 
-def fingerprint(plain: "dict[str, Any]", kinds: "set[str]") -> int:
+def _fingerprint(plain: "dict[str, Any]", kinds: "set[str]") -> int:
     """32 bits that differ when coefficients mean something else. JSON text would vary between runtimes."""
     offset = plain["utc_offset"] if "cos" in kinds or "sin" in kinds else 0
     parts: list[Any] = [offset, plain["origin"] if "trend" in kinds else 0, len(plain["responses"])]
@@ -39,7 +47,7 @@ def fingerprint(plain: "dict[str, Any]", kinds: "set[str]") -> int:
     return struct.unpack("<I", digest.digest()[:4])[0]
 
 
-def trend_pairs(products: "list[list]") -> "list[tuple[int, int]]":
+def _trend_pairs(products: "list[list]") -> "list[tuple[int, int]]":
     """(i, j) for each term i that is the trend times term j."""
     names = [sorted([str(factor) for factor in product]) for product in products]
     trend = str(["trend"])

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gossipfit_core.paper import LocalData
+from gossipfit_core.paper.equations import LocalData
 
 
 @pytest.fixture

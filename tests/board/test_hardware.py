@@ -27,7 +27,7 @@ from gossipfit.mqtt.broker_url import parse
 from gossipfit.recording.reader import Recording
 from gossipfit.recording.recorder import Recorder
 from gossipfit.validation.validate import validate
-from gossipfit_core.model import Model
+from gossipfit_core.model_reader import read_model
 from shared.test_vectors import assert_matches
 from support import vectors
 from support.boards import hide_secrets
@@ -89,7 +89,7 @@ def run(board_ports, network, tmp_path_factory):
     """Feeds a fleet y = 3 + 2x. Gives each board's deploy by node, and the host's check of the recording."""
     scratch, broker = tmp_path_factory.mktemp("hardware"), network[0]
     names = [f"node{number}" for number in range(max(NODES, len(board_ports)))]
-    plan = Plan(Model(LINE), {name: line_samples(name, SAMPLES) for name in names})
+    plan = Plan(read_model(LINE), {name: line_samples(name, SAMPLES) for name in names})
     bundle.compile_module(Path(vectors.__file__), scratch / "vectors.mpy", "vectors.py")
     with ExitStack() as stack:
         listener = stack.enter_context(Listener(broker, plan.fleet, names))

@@ -12,7 +12,7 @@ import pytest
 from gossipfit.cli import main
 from gossipfit.deploy import broker_log
 from gossipfit.fleet_file.loading import load_fleet
-from gossipfit_core import topics
+from gossipfit_core.gossip import topics
 from support.mosquitto import Mosquitto, find_program
 
 PASSWORD = 'pässword "#1"'

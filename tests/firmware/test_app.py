@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from gossipfit_core import topics
+from gossipfit_core.gossip import topics
 from gossipfit_node import backlog
 from gossipfit_node.app import App
 from support.nodes import (

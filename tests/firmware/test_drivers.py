@@ -10,8 +10,9 @@ import pytest
 
 from gossipfit.recording import messages as host_messages
 from gossipfit_node import drivers, messages
-from gossipfit_node.config import Config, ConfigError
+from gossipfit_node.config import Config
 from gossipfit_node.drivers.catalogue import DRIVERS
+from gossipfit_node.errors import ConfigError
 from gossipfit_node.sampler import Sampler
 from gossipfit_node.tally import Tally
 from support import sensor_bench, sensor_cases

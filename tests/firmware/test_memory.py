@@ -7,10 +7,10 @@ import pytest
 
 from gossipfit.fleet_file.heap import heap_needed
 from gossipfit_boards.profiles import PROFILES
-from gossipfit_core import topics
-from gossipfit_core.layout import separate
-from gossipfit_core.model import Model
-from gossipfit_core.node import Node
+from gossipfit_core.gossip import topics
+from gossipfit_core.gossip.layout import separate
+from gossipfit_core.model_reader import read_model
+from gossipfit_core.robust.node import Node
 from gossipfit_node.app import App
 from support.gossip import take
 from support.nodes import START, HandClock, Listener, line_samples, replay_files, run_until, write_folder
@@ -47,7 +47,7 @@ def test_running_out_of_memory_makes_the_core_frugal(tmp_path, mosquitto, error,
 def test_the_receive_buffer_takes_the_longest_gossip(tmp_path, mosquitto, coefs):
     """A relay with the longest name passes on a full term from another such node."""
     plain = {"responses": ["y"], "terms": [{"name": str(i), "factors": []} for i in range(coefs)]}
-    far, relay = (Node(letter * 64, separate(1, coefs), Model(plain).id, relay=True) for letter in "/#")
+    far, relay = (Node(letter * 64, separate(1, coefs), read_model(plain).id, relay=True) for letter in "/#")
     take(far, START, [20.0], [1.0] * coefs)
     for payload in far.ledger.messages():
         relay.receive(payload)

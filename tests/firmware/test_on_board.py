@@ -8,8 +8,8 @@ import pytest
 from gossipfit.deploy.bundle import release_files
 from gossipfit.fleet.runtimes import load
 from gossipfit_boards.virtual import VirtualBoard
-from gossipfit_core import topics
-from gossipfit_core.model import Model
+from gossipfit_core.gossip import topics
+from gossipfit_core.model_reader import read_model
 from gossipfit_node.app import App
 from support.nodes import START, Listener, line_samples, replay_files, run_until, write_folder
 
@@ -33,8 +33,8 @@ mean = blocks.robust_mean([109.59, 109.58, 109.6, 0])
 print(json.dumps([daily.id, daily.row({START + 7}, {{}}), topic, topics.parse(topic), mean, Clock().unix_time()]))
 """)
     model_id, row, topic, parts, mean, now = json.loads(output)
-    assert model_id == Model(DAILY).id
-    assert row == pytest.approx(Model(DAILY).row(START + 7, {}), rel=1e-4)
+    assert model_id == read_model(DAILY).id
+    assert row == pytest.approx(read_model(DAILY).row(START + 7, {}), rel=1e-4)
     assert (topic, parts) == (topics.topic("é/#", "a b", "info"), ["é/#", "a b", "info"])
     assert mean == [pytest.approx(109.59), 1]
     assert isinstance(now, int) and before - 1 <= now <= time.time() + 1

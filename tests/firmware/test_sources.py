@@ -8,7 +8,7 @@ import pytest
 
 from gossipfit_node import backlog, parts
 from gossipfit_node.config import Config
-from gossipfit_node.drivers import Sensor
+from gossipfit_node.drivers import calibrate
 from gossipfit_node.replay import Replay
 from gossipfit_node.sampler import Sampler
 from gossipfit_node.tally import Tally
@@ -112,6 +112,6 @@ def test_overflow_drops_the_oldest_and_an_acknowledgement_removes_only_what_was_
 def test_the_core_is_told_that_a_counters_step_is_one_count_in_a_block():
     config = Config(settings("a", 1883, read_s=1, block_s=10))
     app = SimpleNamespace(config=config, clock=HandClock(START), tally=Tally())
-    counter = Sensor(SimpleNamespace(steps={"rate": 0}, take=lambda: (0, 0)), {"y": {"gain": 60}})
+    counter = calibrate(SimpleNamespace(steps={"rate": 0}, take=lambda: (0, 0)), {"y": {"gain": 60}})
     parts.source(app, "", [counter])
     assert app.resolution == [6]

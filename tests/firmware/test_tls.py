@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import gossipfit_node
-from gossipfit_node.config import ConfigError
+from gossipfit_node.errors import ConfigError
 from support.mosquitto import Mosquitto
 from support.nodes import START, WAIT_S, run_until
 from support.uptime import TimeServer

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from gossipfit_core import topics, wire
+from gossipfit_core.gossip import topics, wire
 from gossipfit_node import app as node
 from gossipfit_node import messages
 from gossipfit_node.app import App

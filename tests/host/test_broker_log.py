@@ -8,7 +8,7 @@ from paho.mqtt import publish
 
 from gossipfit.deploy import broker_log
 from gossipfit.mqtt import broker_url
-from gossipfit_core import topics
+from gossipfit_core.gossip import topics
 
 
 def test_a_retained_estimate_has_its_own_time(mosquitto):

@@ -4,7 +4,7 @@ import pytest
 
 from gossipfit.errors import InputError
 from gossipfit.formulas.design import compile_formula, design, model_design
-from gossipfit_core.model import Model
+from gossipfit_core.model_reader import read_model
 
 ORIGIN = 1_079_740_800
 
@@ -112,7 +112,7 @@ def test_boards_refuse_other_terms_by_name(formula, name):
 
 def test_text_in_a_compiled_model_is_only_a_name(tmp_path):
     code = f"open({str(tmp_path / 'ran')!r}, 'w')"
-    model = Model({"responses": ["y"], "terms": [{"name": code, "factors": [["column", code]]}]})
+    model = read_model({"responses": ["y"], "terms": [{"name": code, "factors": [["column", code]]}]})
     assert model_design(model, pd.DataFrame({"y": [1.0], code: [3.0]}), None).H.tolist() == [[[3.0]]]
     with pytest.raises(InputError, match="boards cannot compute"):
         compile_formula(f"y ~ {code}")

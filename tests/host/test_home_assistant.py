@@ -17,7 +17,7 @@ from gossipfit.errors import InputError
 from gossipfit.fleet_file import home_assistant
 from gossipfit.fleet_file.loading import load_fleet
 from gossipfit.mqtt.client import Connection
-from gossipfit_core import topics
+from gossipfit_core.gossip import topics
 from gossipfit_node.app import App
 from support.mosquitto import Mosquitto, find_program
 from support.nodes import HandClock, run_until, write_folder

@@ -15,7 +15,7 @@ from gossipfit.errors import InputError
 from gossipfit.fleet_file.loading import load_broker
 from gossipfit.mqtt.broker_url import Broker
 from gossipfit.mqtt.client import Connection
-from gossipfit_core import topics
+from gossipfit_core.gossip import topics
 from support.mosquitto import Mosquitto, find_program
 
 PAGE = (Path(__file__).parents[2] / "docs" / "security.md").read_text()

@@ -4,8 +4,8 @@ import json
 
 SOURCE = """
 import asyncio, gc, json, math
-from gossipfit_core.layout import separate
-from gossipfit_core.node import Node
+from gossipfit_core.gossip.layout import separate
+from gossipfit_core.robust.node import Node
 
 async def main():
     nodes, live = [Node("n%d" % k, separate(1, 2), window=12, relay=True) for k in range(3)], []

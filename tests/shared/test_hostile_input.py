@@ -2,17 +2,19 @@
 
 import math
 import random
+import struct
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gossipfit_core import wire
-from gossipfit_core.layout import separate
-from gossipfit_core.node import Node
-from gossipfit_core.robust.summary import spans
-from gossipfit_core.term import Term, pack_summary, read_term
+from gossipfit_core import reasons
+from gossipfit_core.gossip import wire
+from gossipfit_core.gossip.layout import separate
+from gossipfit_core.gossip.term import HEADER, read_term
+from gossipfit_core.robust.node import Node
+from gossipfit_core.robust.summary import packed, spans, unpacked
 from support.gossip import THETA, chain, draw, gossip, make_nodes, take
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # numpy warns of overflow, where ulab just goes on
@@ -34,7 +36,7 @@ def mutated(payload, rng):
 def assert_finite(estimate):
     assert all(map(math.isfinite, (estimate.coef or []) + (estimate.stderr or []) + estimate.spread))
     assert all(x is None or math.isfinite(x) for x in estimate.now.value + estimate.now.stderr)
-    assert all(verdict.reason(["a", "b"]) for verdict in estimate.verdicts.values())
+    assert all(reasons.reason(verdict, ["a", "b"]) for verdict in estimate.verdicts.values())
 
 
 def test_the_node_survives_100000_mutated_messages():
@@ -73,27 +75,27 @@ def settled():
     return nodes[0]
 
 
-def over_the_wire(term, node):
-    payload = wire.frame(wire.ROBUST, 0, "n0") + term.pack()
+def over_the_wire(data, node):
+    payload = wire.frame(wire.ROBUST, 0, "n0") + data
     return read_term(wire.Reader(payload, wire.ROBUST, 0), "n0", 1, 1, node.layout)
 
 
 def test_a_summary_survives_the_wire(settled):
     own = settled.ledger.own.term
-    summary = over_the_wire(own, settled).summary(settled.layout, 0, np.float32)
-    assert summary.kept == 30 and pack_summary(settled.layout, 0, summary) == own.fits
+    summary = unpacked(over_the_wire(own.data, settled).fit(settled.layout, 0), 3, np.float32)
+    assert summary.kept == 30 and own.data.endswith(packed(summary, 3, settled.layout.sizes[0]))
 
 
 @given(st.data())
 @settings(max_examples=150, deadline=None, derandomize=True)
 def test_one_absurd_term_cannot_move_the_answer(settled, data):
     honest, *others = settled.ledger.terms()
-    summary = honest.summary(settled.layout, 0, np.float64)
+    summary = unpacked(honest.fit(settled.layout, 0), 3, np.float64)
     for _ in range(data.draw(st.integers(1, 4))):
         start = data.draw(st.integers(0, spans(2, 3).noise[0] - 1))
         summary.numbers[start : start + data.draw(st.integers(1, 12))] *= 10.0 ** data.draw(st.integers(-16, 16))
     try:
-        term = over_the_wire(Term(0, 29, 30, 0, b"", pack_summary(settled.layout, 0, summary)), settled)
+        term = over_the_wire(struct.pack(HEADER, 0, 29, 30, 0) + packed(summary, 3, settled.layout.sizes[0]), settled)
     except wire.BadMessage:
         return
     # What the others cannot refute is an error within four of one node's own standard errors.

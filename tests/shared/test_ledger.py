@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gossipfit_core import wire
-from gossipfit_core.node import Node
+from gossipfit_core.gossip import wire
+from gossipfit_core.robust.node import Node
 from support.gossip import THETA, chain, draw, gossip, joint, make_node, make_nodes, origins
 
 

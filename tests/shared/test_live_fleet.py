@@ -5,9 +5,9 @@ import math
 import numpy as np
 import pytest
 
-from gossipfit_core.layout import separate
-from gossipfit_core.node import Node
-from gossipfit_core.trend import Trend
+from gossipfit_core.gossip.layout import separate
+from gossipfit_core.robust.node import Node
+from gossipfit_core.robust.trend import Trend
 from support.gossip import THETA, draw, gossip, make_node, make_nodes, take
 
 DAILY = np.array([20, -3, 2, 1, 0.5])

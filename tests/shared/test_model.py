@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from gossipfit_core.model import Model
+from gossipfit_core.model_reader import read_model
 
 PLAIN = {
     "responses": ["température", "humidity"],
@@ -24,7 +24,7 @@ def with_factor(factor):
 
 
 def test_the_dense_form_is_response_major():
-    model = Model(PLAIN)
+    model = read_model(PLAIN)
     H = model.dense(model.row(TIME, {"x": 2, "y": -3}))
     assert [pytest.approx(ROW + [0] * 4), pytest.approx([0] * 4 + ROW)] == H
     assert (model.channels, model.coefs, model.columns, model.timed) == (2, 8, ["x", "y"], True)
@@ -32,19 +32,19 @@ def test_the_dense_form_is_response_major():
 
 @pytest.mark.parametrize("change", [{"x": None}, {"x": math.inf}, {"x": "2"}, {"x": 1e200, "y": 1e200}])
 def test_no_row_without_every_regressor(change):
-    assert Model(PLAIN).row(TIME, {"x": 2, "y": 3, "humidity": 40, **change}) is None
+    assert read_model(PLAIN).row(TIME, {"x": 2, "y": 3, "humidity": 40, **change}) is None
 
 
 def test_named_keeps_non_finite_numbers_out():
-    named = Model(PLAIN).named([0, 1, 2, 3, 4, math.nan, 6, 7])
+    named = read_model(PLAIN).named([0, 1, 2, 3, 4, math.nan, 6, 7])
     assert named["humidity"] == {"Intercept": 4, "daily_sin2": None, "x:y": 6, "trend": 7}
 
 
 def test_id_changes_exactly_when_the_meaning_does():
     changes = [{}, {"origin": 0}, {"utc_offset": 0}, {"responses": ["humidity", "température"]}]
-    assert len({Model({**PLAIN, **change}).id for change in changes}) == len(changes)
+    assert len({read_model({**PLAIN, **change}).id for change in changes}) == len(changes)
     untimed = with_factor(["column", "x"])
-    assert Model(untimed).id == Model({**untimed, "origin": 5, "utc_offset": 0}).id
+    assert read_model(untimed).id == read_model({**untimed, "origin": 5, "utc_offset": 0}).id
 
 
 @pytest.mark.parametrize(
@@ -63,4 +63,4 @@ def test_id_changes_exactly_when_the_meaning_does():
 )
 def test_a_bad_model_is_refused_in_words(plain, words):
     with pytest.raises(ValueError, match=words):
-        Model(plain)
+        read_model(plain)

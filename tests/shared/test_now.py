@@ -5,9 +5,9 @@ import random
 import numpy as np
 import pytest
 
-from gossipfit_core.layout import separate
-from gossipfit_core.node import Node
-from gossipfit_core.term import UNSET
+from gossipfit_core.gossip.layout import separate
+from gossipfit_core.gossip.term import UNSET
+from gossipfit_core.robust.node import Node
 from support.air import sensors
 from support.gossip import chain, gossip, take
 

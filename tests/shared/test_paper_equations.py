@@ -83,7 +83,7 @@ def test_float32_in_any_units_matches_float64(unit):
 
 
 def test_ulab_matches_numpy(micropython):
-    source = "import json\nfrom gossipfit_core.paper_node import PaperNode\n"
+    source = "import json\nfrom gossipfit_core.paper.paper_node import PaperNode\n"
     source += "".join(inspect.getsource(f) for f in (make_node, run_round, run_fleet, outcome))
     source += f"print(json.dumps(outcome(run_fleet({awkward_data(1e-5)}, {NEIGHBOURS}, 5))))"
     assert_same(json.loads(micropython.run(source)), outcome(run_fleet(awkward_data(), NEIGHBOURS, 5)), 1e-5)

@@ -6,8 +6,9 @@ import random
 import numpy as np
 import pytest
 
-from gossipfit_core import paper_wire, wire
-from gossipfit_core.paper_node import PaperNode
+from gossipfit_core.gossip import wire
+from gossipfit_core.paper import paper_wire
+from gossipfit_core.paper.paper_node import PaperNode
 from support.paper import NEIGHBOURS, THETA, as_lists, draw, make_node, run_fleet, run_round
 
 

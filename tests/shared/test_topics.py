@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gossipfit_core import topics
+from gossipfit_core.gossip import topics
 
 
 @settings(derandomize=True, deadline=None)

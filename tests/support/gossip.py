@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from gossipfit_core.layout import Layout
-from gossipfit_core.node import Node
-from gossipfit_core.term import COUNTED
+from gossipfit_core.gossip.layout import Layout
+from gossipfit_core.gossip.term import COUNTED
+from gossipfit_core.robust.node import Node
 
 THETA = np.array([20.0, 2.0, -1.0])
 

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from gossipfit.deploy.bundle import release_files
+from gossipfit.deploy.bundle import library
 from gossipfit.deploy.repl import raw_repl
 from gossipfit_boards.virtual import VirtualBoard
 
@@ -58,7 +58,7 @@ class OnUnixPort:
 @pytest.fixture(scope="session")
 def micropython(tmp_path_factory):
     folder = tmp_path_factory.mktemp("micropython")
-    for name, content in release_files({}).items():
+    for name, content in library().items():
         (folder / "lib" / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / "lib" / name).write_bytes(content)
     if binary := os.environ.get("GOSSIPFIT_MICROPYTHON"):

@@ -7,7 +7,7 @@ import time
 
 import paho.mqtt.client as paho
 
-from gossipfit_core import topics
+from gossipfit_core.gossip import topics
 from gossipfit_node.runtime import TICKS_MASK
 
 START = 1_750_000_200  # a multiple of 600

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gossipfit_core.paper_node import PaperNode
+from gossipfit_core.paper.paper_node import PaperNode
 
 THETA = np.array([1.5, -0.7, 0.3])
 NEIGHBOURS = [[1], [0, 2, 3], [1, 3], [1, 2, 4], [3]]

@@ -3,7 +3,7 @@
 import json
 
 from gossipfit.recording.writer import RecordingWriter
-from gossipfit_core import topics
+from gossipfit_core.gossip import topics
 
 FLEET = "a/b#"
 

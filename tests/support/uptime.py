@@ -84,7 +84,7 @@ class Bench:
         if self.app:
             self.app.link.suspend()
             if self.app.sntp:
-                self.app.sntp.close()
+                self.app.sntp.rest(0)
 
     def run(self, seconds, stride=1, also=lambda: None):
         for _ in range(seconds // stride):

@@ -6,11 +6,11 @@
 import math
 
 from gossipfit_core.arrays import np
-from gossipfit_core.layout import Layout, separate
+from gossipfit_core.gossip.layout import Layout, separate
 from gossipfit_core.linalg import cholesky, gram_factor, regress
-from gossipfit_core.node import Node
+from gossipfit_core.robust.node import Node
+from gossipfit_core.robust.trend import Trend
 from gossipfit_core.robust.trim import trim
-from gossipfit_core.trend import Trend
 
 COUNTED = 0  # as in term.py, whose constants the bundle folds away
 
@@ -102,7 +102,6 @@ def small_fleet(dtype, size, coefs):
     """One channel, from an empty window onwards, with a drift, a coarse sensor and glitches. Sizes of one are traps."""
     random, coef = Random(4), []
     nodes = [Node("n%d" % k, separate(1, coefs), window=20, dtype=dtype) for k in range(size)]
-    nodes[0].frugal = size == 4 and coefs == 1
     for n in range(36):
         for k, node in enumerate(nodes):
             row = [1.0, math.sin(n * 0.4)][:coefs]

@@ -1,6 +1,6 @@
 """Sums a pulse counter over a block. Only a node that has one imports this."""
 
-from gossipfit_node.drivers import Sensor
+from gossipfit_node.drivers.sensor import Sensor
 
 
 def begin(sensor: Sensor, block_s: int) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from gossipfit import printing
 from gossipfit.cli.log_arguments import add_log_arguments, log_from_arguments, node_labels
 from gossipfit.errors import InputError
-from gossipfit_core.wire import METHODS
+from gossipfit_core.gossip.wire import METHODS
 
 if TYPE_CHECKING:
     import pandas as pd

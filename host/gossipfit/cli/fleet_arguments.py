@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from gossipfit import printing
 from gossipfit.errors import InputError
 from gossipfit.mqtt import broker_url
-from gossipfit_core.wire import METHODS
+from gossipfit_core.gossip.wire import METHODS
 
 if TYPE_CHECKING:
     from gossipfit.fleet.plan import Plan

@@ -9,7 +9,7 @@ from gossipfit import printing
 from gossipfit.cli import board_arguments, fleet_arguments
 from gossipfit.errors import InputError
 from gossipfit.mqtt.broker_url import Broker
-from gossipfit_core.wire import MAX_NAME
+from gossipfit_core.gossip.wire import MAX_NAME
 
 
 def add_parser(subparsers: Any) -> None:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from gossipfit.formulas.design import Design
 from gossipfit.recording.reader import Message, Recording
-from gossipfit_core import topics
+from gossipfit_core.gossip import topics
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from gossipfit.fleet_file.table import suggest
 from gossipfit.mqtt.broker_url import Broker
 from gossipfit.mqtt.client import Connection
 from gossipfit.recording.messages import BadMessage, decode
-from gossipfit_core import topics
+from gossipfit_core.gossip import topics
 
 WAIT_S = 20  # a board that is busy with a large fleet answers only between rounds
 

@@ -11,7 +11,7 @@ from paho.mqtt.client import MQTTMessage
 
 from gossipfit.mqtt.broker_url import Broker
 from gossipfit.mqtt.client import Connection
-from gossipfit_core import topics
+from gossipfit_core.gossip import topics
 
 _KINDS = (topics.LOG, topics.STATUS, topics.ESTIMATE)
 _POLL_S = 0.2

@@ -2,19 +2,27 @@
 
 import ast
 import functools
+import json
 import subprocess
 import tempfile
 from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import mpy_cross
 
 from gossipfit.deploy.shorten import shorten
+from gossipfit.deploy.shorten.constants import fold
+from gossipfit.deploy.shorten.edits import module_of
+from gossipfit_node import config
+from gossipfit_node.config_reader import checked
+from gossipfit_node.drivers.catalogue import DRIVERS
 
 PACKAGES = ("gossipfit_core", "gossipfit_node")
 WHEEL_MAIN = "_main.py"  # The name of firmware/main.py inside the installed gossipfit_node.
 NOT_FOR_BOARDS = ("__main__.py", WHEEL_MAIN, "catalogue.py")
+STAND_IN = "plain_arrays"
 MPY_VERSION = 6  # MicroPython has loaded this bytecode since 1.19.
 
 _ONLY_IN_NUMPY = {"count_nonzero", "float32", "float64"}  # named only in branches that a board does not take
@@ -60,10 +68,12 @@ def ulab_names() -> tuple[str, ...]:
     return tuple(sorted(names - _ONLY_IN_NUMPY))
 
 
-def compile_module(source: Path, target: Path, name: str) -> None:
+def compile_module(source: Path, target: Path, name: str, lines: bool = True) -> None:
     """Compile one module to bytecode that any processor runs. `name` is what tracebacks call it."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    compiler = mpy_cross.run("-s", name, "-o", target, source, stderr=subprocess.PIPE, text=True)
+    compiler = mpy_cross.run(
+        "-O0" if lines else "-O3", "-s", name, "-o", target, source, stderr=subprocess.PIPE, text=True
+    )
     _, complaint = compiler.communicate()
     if compiler.returncode:
         raise BundleError(f"mpy-cross cannot compile {name}: {' '.join(complaint.split())}")
@@ -72,17 +82,55 @@ def compile_module(source: Path, target: Path, name: str) -> None:
 
 
 @functools.cache
-def _library() -> dict[str, bytes]:
+def _folded() -> dict[str, bytes]:
+    return fold({name: path.read_bytes() for name, path in library_sources().items()})
+
+
+@functools.cache
+def _library(unused: tuple[str, ...], linked: bool, lines: bool) -> dict[str, bytes]:
+    """The precompiled modules, but for those whose paths begin, within their package, with one of `unused`."""
+    sources = {path: text for path, text in _folded().items() if not path.partition("/")[2].startswith(unused)}
+    modules = shorten(sources, set(_folded()) - set(sources)) if linked else sources
     files = {}
     with tempfile.TemporaryDirectory() as scratch:
         source, target = Path(scratch) / "module.py", Path(scratch) / "module.mpy"
-        for name, text in shorten({name: path.read_bytes() for name, path in library_sources().items()}).items():
+        for path, text in modules.items():
             source.write_bytes(text)
-            compile_module(source, target, name)
-            files[name.removesuffix(".py") + ".mpy"] = target.read_bytes()
+            compile_module(source, target, module_of(path), lines)  # a name that the board holds anyway
+            files[path.removesuffix(".py") + ".mpy"] = target.read_bytes()
     return files
 
 
-def release_files(node_files: Mapping[str, bytes]) -> dict[str, bytes]:
-    """A whole release by path: the precompiled modules, and one node's own files as they are."""
-    return {**_library(), **node_files}
+def library(ulab: bool = True) -> dict[str, bytes]:
+    """Every module by its own path, for scripts that run on a board. Without `ulab`, the stand-in is among them."""
+    return _library((STAND_IN,) * ulab, False, True)
+
+
+def release_files(node_files: Mapping[str, bytes], ulab: bool = True, lines: bool = True) -> dict[str, bytes]:
+    """A whole release by path: one node's own files, with its settings checked, and the modules that it uses.
+
+    Without `lines`, tracebacks have no line numbers, which spares a few KB of heap.
+    """
+    settings = checked(json.loads(node_files[config.FILE]))
+    # MicroPython's json reads UTF-8, but does not join the escaped halves of a character past U+FFFF.
+    text = json.dumps(settings, ensure_ascii=False, separators=(",", ":"))
+    return {**_library(_unused(settings) + (STAND_IN,) * ulab, True, lines), **node_files, config.FILE: text.encode()}
+
+
+def _unused(settings: dict[str, Any]) -> tuple[str, ...]:
+    """How the paths begin, within their package, of the modules that a node with these settings never imports."""
+    drivers = {sensor.get("driver") for sensor in settings["sensors"]}
+    used = {
+        "config_reader": False,
+        "model_reader": False,
+        "paper": settings["method"] == "paper",
+        "robust/trend": settings["model"][2],
+        "replay": settings["replays"],
+        "hook": settings["hook"],
+        "tls": settings["tls"],
+        "wifi": settings["wifi"],
+        **dict.fromkeys(("sntp", "time_source"), settings["time_server"] is not None),
+        "drivers/counts": "pulses" in drivers,
+        **{f"drivers/{name}": name in drivers for name in DRIVERS},
+    }
+    return tuple(start for start, needed in used.items() if not needed)

@@ -9,7 +9,7 @@ from gossipfit.fleet_file import home_assistant
 from gossipfit.fleet_file.table import suggest
 from gossipfit.mqtt.broker_url import Broker
 from gossipfit.mqtt.client import ANSWER_S, Connection
-from gossipfit_core import topics
+from gossipfit_core.gossip import topics
 
 
 def retire(broker: Broker, fleet: str, node: str, force: bool = False, prefix: str | None = None) -> list[str]:

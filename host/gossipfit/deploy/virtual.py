@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 
 from gossipfit.errors import InputError
 from gossipfit_boards.virtual import VirtualBoard
-from gossipfit_core import topics
+from gossipfit_core.gossip import topics
 
 HOME = ".gossipfit"
 

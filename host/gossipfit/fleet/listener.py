@@ -10,7 +10,7 @@ from paho.mqtt.client import MQTTMessage
 
 from gossipfit.mqtt.broker_url import Broker
 from gossipfit.mqtt.client import ANSWER_S, Connection
-from gossipfit_core import topics
+from gossipfit_core.gossip import topics
 
 
 class Listener:

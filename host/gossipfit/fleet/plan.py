@@ -14,8 +14,9 @@ import numpy as np
 from gossipfit.errors import InputError
 from gossipfit.mdl.comparison import can_compare, find_blocks
 from gossipfit.mqtt.broker_url import Broker
-from gossipfit_core import paper_node, wire
+from gossipfit_core.gossip import wire
 from gossipfit_core.model import Model
+from gossipfit_core.paper import paper_node
 from gossipfit_node import config, replay
 
 Samples = dict[str, list[dict[str, Any]]]  # {node: [{"time": int, "values": {column: number or None}}]}

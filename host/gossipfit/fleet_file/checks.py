@@ -9,6 +9,7 @@ from gossipfit.fleet_file.table import Findings
 from gossipfit.fleet_file.types import Fleet
 from gossipfit.reading.times import DAY
 from gossipfit_core.model import Model
+from gossipfit_core.model_reader import read_model
 
 _FLOAT32 = 4e-4  # just over the root of float32's epsilon: a board loses a column this near a mix of the others
 _SHORT_SPAN = 4e-4  # the same ratio for the terms in time; daily(2) reaches it at about four hours
@@ -96,7 +97,7 @@ def _span_suffices(model: Model, block_s: int, window: int) -> bool:
     plain: dict[str, Any] = model.plain
     shapes = {tuple(tuple(f) for f in term["factors"] if f[0] != "column") for term in plain["terms"]}
     terms = [{"name": str(i), "factors": shape} for i, shape in enumerate(sorted(shapes))]
-    in_time = Model({"responses": ["y"], "terms": terms})
+    in_time = read_model({"responses": ["y"], "terms": terms})
     rows = np.array([in_time.row((i + 1) * block_s, {}) for i in range(window)])
     # Only the trend is rescaled: a harmonic that the blocks alias to rounding error must stay that small.
     sizes = np.linalg.svd(rows / np.maximum(abs(rows).max(axis=0), _smallest_scale(terms)), compute_uv=False)

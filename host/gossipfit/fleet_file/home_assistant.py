@@ -5,7 +5,8 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from gossipfit_core import __version__, topics
+from gossipfit_core import __version__
+from gossipfit_core.gossip import topics
 from gossipfit_node.drivers.catalogue import DRIVERS
 from gossipfit_node.parts import client_id
 

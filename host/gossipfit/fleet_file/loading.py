@@ -14,8 +14,9 @@ from gossipfit.formulas.design import compile_formula
 from gossipfit.mqtt.broker_url import Broker
 from gossipfit.reading.times import DAY, parse_time
 from gossipfit_boards.profiles import PROFILES
-from gossipfit_core import paper_node, wire
+from gossipfit_core.gossip import wire
 from gossipfit_core.model import Model, is_integer
+from gossipfit_core.paper import paper_node
 from gossipfit_node.sampler import MAX_READINGS
 
 __all__ = ["Fleet", "FleetNode", "examine", "load_broker", "load_discovery_prefix", "load_fleet"]

@@ -13,7 +13,7 @@ from gossipfit.fleet_file import home_assistant
 from gossipfit.fleet_file.table import SECRETS_FILE, Findings, Table, read_toml
 from gossipfit.mqtt import broker_url
 from gossipfit.mqtt.broker_url import Broker
-from gossipfit_core import topics
+from gossipfit_core.gossip import topics
 
 PUBLIC_TIME_SERVER = "pool.ntp.org"
 _NTP_PORT = 123

@@ -93,6 +93,4 @@ class Fleet:
             files[home_assistant.FILE] = home_assistant.discovery(
                 self.name, name, node.profile.name, node.sensors, self.model.responses, node.settings["publish_samples"]
             )
-        # MicroPython's json reads UTF-8, but does not join the escaped halves of a character past U+FFFF.
-        text = json.dumps(config, ensure_ascii=False, separators=(",", ":"))
-        return {"config.json": text.encode(), **files}
+        return {"config.json": json.dumps(config).encode(), **files}

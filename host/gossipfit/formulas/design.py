@@ -20,6 +20,7 @@ from gossipfit.formulas.parser import MAX_TERMS, Factor, ParsedFormula, first_li
 from gossipfit.reading.table import is_words, numbers, require_columns
 from gossipfit.reading.times import DAY, first_midnight, parse_times
 from gossipfit_core.model import Model
+from gossipfit_core.model_reader import read_model
 
 MAX_DESIGN_CELLS = 250_000_000  # 2 GB of float64
 
@@ -118,7 +119,7 @@ def compile_formula(formula: str, origin: int = 0, utc_offset: int = 0) -> Model
         "origin": origin,
     }
     try:
-        return Model(plain)
+        return read_model(plain)
     except ValueError as error:
         raise InputError(f"boards cannot run this formula: {error}") from error
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from gossipfit_core.layout import Layout
-from gossipfit_core.node import Node
-from gossipfit_core.paper_node import PaperNode
+from gossipfit_core.gossip.layout import Layout
+from gossipfit_core.gossip.term import Term
+from gossipfit_core.paper.paper_node import PaperNode
 from gossipfit_core.robust.answer import Answer
-from gossipfit_core.term import Term
+from gossipfit_core.robust.node import Node
 
 LONGEST_EXPIRY = 250  # no board dies here, so no term should expire, however many messages are lost
 

@@ -10,11 +10,14 @@ from gossipfit.mdl.comparison import Compared, can_compare, compare, find_blocks
 from gossipfit.mdl.groups import Group, find_groups
 from gossipfit.mdl.samples import Samples
 from gossipfit.mdl.starts import trimmed_squares
+from gossipfit_core.robust.answer import is_outdated, unanswered
 from gossipfit_core.robust.constants import SETTLING
-from gossipfit_core.robust.local import Local, local_step
+from gossipfit_core.robust.local import Local, local_step, shared_signal
 from gossipfit_core.robust.pool import pool
-from gossipfit_core.robust.record import BAD, UNKNOWN, is_faulty, is_pooled, usual_noise
-from gossipfit_core.robust.summary import Hint, Pooled, is_outdated, shared_signal, unanswered
+from gossipfit_core.robust.record import BAD, UNKNOWN
+from gossipfit_core.robust.stack import stacked
+from gossipfit_core.robust.standing import is_faulty, is_pooled, usual_noise
+from gossipfit_core.robust.summary import Hint, Pooled
 
 MAX_SWEEPS = 40
 FLOAT64_LIMIT = 1e7
@@ -99,7 +102,9 @@ def _fit_group(samples: Samples, group: Group, compared: list[Compared]) -> Grou
             steps[k], hints[k] = _local(samples, group, rows[k], marks, hint, shared), hint
         summaries = {k: step.summary for k, step in steps.items() if step.summary}
         pooled = (
-            pool(list(summaries.values()), p, d, faulty, judged, FLOAT64_LIMIT) if summaries else unanswered(faulty)
+            pool(stacked(list(summaries.values()), p, d), faulty, judged, FLOAT64_LIMIT)
+            if summaries
+            else unanswered(faulty)
         )
         hint = pooled.hint
         if hint is None:
@@ -154,5 +159,5 @@ def _first_hint(samples: Samples, group: Group, rows: list[np.ndarray], marks: n
     for own in scouts:
         start = trimmed_squares(samples, group, own, TRIALS // len(scouts))
         summaries.append(_local(samples, group, own, marks, None, start=start).summary)
-    hint = pool([x for x in summaries if x], p, d, 0, False, FLOAT64_LIMIT).hint if any(summaries) else None
+    hint = pool(stacked([x for x in summaries if x], p, d), 0, False, FLOAT64_LIMIT).hint if any(summaries) else None
     return hint and hint._replace(nodes=len(rows))

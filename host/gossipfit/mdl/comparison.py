@@ -9,7 +9,8 @@ import pandas as pd
 from gossipfit.mdl.following import Change, follow
 from gossipfit.mdl.samples import Samples
 from gossipfit_core.robust.constants import GATE, STRIKES
-from gossipfit_core.robust.record import BAD, GOOD, UNKNOWN, Record, replaced
+from gossipfit_core.robust.record import BAD, GOOD, UNKNOWN, Record
+from gossipfit_core.robust.standing import replaced
 
 _BLOCK = 0.75  # of the usual interval: jitter then seldom splits a moment, or puts a node in one twice
 _SPARSEST = 50  # cells of the table for each reading, past which nodes hardly ever read together

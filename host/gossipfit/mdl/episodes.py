@@ -5,7 +5,8 @@ from typing import Any
 
 from gossipfit.mdl.following import Change
 from gossipfit.mdl.verdict_words import TROUBLE
-from gossipfit_core.verdicts import HEALTHY, LEFT_OUT, NOISY, SILENT, Verdict
+from gossipfit_core import reasons
+from gossipfit_core.verdicts import HEALTHY, LEFT_OUT, NOISY, SILENT, verdict_of
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,9 @@ def find_episodes(changes: dict[str, list[Change]], labels: list[Any], times: An
     for block, c, i in merged:
         _, k, finding, since = changes[channels[c]][i]
         evidence[k][c] = finding or ("few",)
-        verdict, episode = Verdict(evidence[k]), lasting.get(k)
+        verdict, episode = verdict_of(evidence[k]), lasting.get(k)
         if verdict.state in TROUBLE[: TROUBLE.index(episode.state) if episode else None]:
-            grounds = (verdict.state, verdict.reason(channels), dict(zip(channels, evidence[k], strict=True)))
+            grounds = (verdict.state, reasons.reason(verdict, channels), dict(zip(channels, evidence[k], strict=True)))
             dates = (
                 (episode.since, episode.named) if episode and episode.state != NOISY else (times[since], times[block])
             )

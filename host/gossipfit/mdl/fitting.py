@@ -16,9 +16,9 @@ from gossipfit.mdl.node_reports import NodeReport, node_reports, without_reading
 from gossipfit.mdl.result import FitResult
 from gossipfit.mdl.samples import Samples, check_method, check_samples
 from gossipfit_core import estimate
+from gossipfit_core.robust.belief import worst_status
 from gossipfit_core.robust.constants import GATE
 from gossipfit_core.robust.record import DISPUTED
-from gossipfit_core.robust.summary import worst_status
 from gossipfit_core.verdicts import uniform
 
 TOO_FEW = "too few samples"

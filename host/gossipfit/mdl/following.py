@@ -9,19 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gossipfit_core.robust.judge import judge
-from gossipfit_core.robust.record import (
-    GOOD,
-    INSIDE,
-    OUTVOTED,
-    Record,
-    finding,
-    fresh,
-    is_faulty,
-    is_silent,
-    usual_noise,
-    was_mended,
-)
+from gossipfit_core.robust.record import GOOD, INSIDE, OUTVOTED, Record, fresh
 from gossipfit_core.robust.share import share, standard_error
+from gossipfit_core.robust.standing import finding, is_faulty, is_silent, usual_noise, was_mended
 from gossipfit_core.verdicts import BIASED, STUCK, state_of
 
 _CHUNK = 4096  # blocks that are turned into Python's numbers at a time

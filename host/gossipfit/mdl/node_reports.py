@@ -7,9 +7,10 @@ import numpy as np
 
 from gossipfit.mdl.central import CentralFit
 from gossipfit.mdl.samples import Samples
-from gossipfit_core.estimate import NO_MAJORITY
-from gossipfit_core.robust.record import finding, is_faulty, usual_noise
-from gossipfit_core.verdicts import HEALTHY, SILENT, Verdict, combined, state_of, uniform
+from gossipfit_core import reasons
+from gossipfit_core.estimate import NO_MAJORITY, Verdict
+from gossipfit_core.robust.standing import finding, is_faulty, usual_noise
+from gossipfit_core.verdicts import HEALTHY, SILENT, combined, state_of, uniform, verdict_of
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class NodeReport:
     @property
     def reason(self) -> str:
         """The evidence in words."""
-        return self.judgement.reason(self.names)
+        return reasons.reason(self.judgement, self.names)
 
     @property
     def evidence(self) -> dict[str, tuple]:
@@ -41,7 +42,7 @@ class NodeReport:
     @property
     def channels(self) -> dict[str, str]:
         """The verdict for each channel."""
-        return dict(zip(self.names, self.judgement.channels, strict=True))
+        return dict(zip(self.names, map(state_of, self.judgement.evidence), strict=True))
 
     @property
     def since(self) -> float | None:
@@ -84,13 +85,17 @@ def node_reports(
                 ("no majority" if NO_MAJORITY in unanswered else "warming",) if state_of(found) == HEALTHY else found
                 for found in evidence
             ]
-        verdict = Verdict(evidence)
+        verdict = verdict_of(evidence)
         onsets = [central.compared[c].times[record.since] for c, record in enumerate(records) if is_faulty(record)]
         if onsets:
-            verdict = Verdict(evidence, min(onsets).item())
+            verdict = verdict_of(evidence, min(onsets).item())
         elif verdict.state == SILENT and samples.times is not None:
-            last = [samples.times[rows][seen[:, c]][-1:] for c, state in enumerate(verdict.channels) if state == SILENT]
-            verdict = Verdict(evidence, min(np.concatenate(last).tolist(), default=None))
+            last = [
+                samples.times[rows][seen[:, c]][-1:]
+                for c, state in enumerate(map(state_of, verdict.evidence))
+                if state == SILENT
+            ]
+            verdict = verdict_of(evidence, min(np.concatenate(last).tolist(), default=None))
         offset, noise = _moments(residuals[rows], np.where(kept[rows].any(axis=0), kept[rows], seen))
         reports[label] = NodeReport(verdict, channels, noise, offset, len(rows), int(outlier[rows].sum()))
     return reports

@@ -11,7 +11,7 @@ import pandas as pd
 from gossipfit.errors import InputError
 from gossipfit.reading.times import parse_times, stray_times
 from gossipfit_core.arrays import HUGE
-from gossipfit_core.wire import METHODS
+from gossipfit_core.gossip.wire import METHODS
 
 MAX_CHANNELS = 64
 MAX_COEFS = 1000

@@ -13,12 +13,12 @@ from gossipfit.mdl.boards import SharingNode, run_round
 from gossipfit.mdl.comparison import find_blocks
 from gossipfit.mdl.groups import Group, find_groups
 from gossipfit.mdl.samples import Samples, check_method, check_samples
-from gossipfit_core import wire
-from gossipfit_core.layout import Layout
-from gossipfit_core.node import Node
-from gossipfit_core.paper_node import PaperNode
+from gossipfit_core.gossip import wire
+from gossipfit_core.gossip.layout import Layout
+from gossipfit_core.gossip.term import CLOCKED, COUNTED
+from gossipfit_core.paper.paper_node import PaperNode
 from gossipfit_core.robust.constants import SETTLING
-from gossipfit_core.term import CLOCKED, COUNTED
+from gossipfit_core.robust.node import Node
 
 MAX_ROUNDS = 10_000
 

@@ -13,9 +13,10 @@ from gossipfit.mdl.episodes import Episode, find_episodes
 from gossipfit.mdl.following import Change, Followed, first_sign, follow
 from gossipfit.mdl.samples import real_numbers
 from gossipfit.mdl.verdict_words import listed
-from gossipfit_core import estimate, verdicts, wire
+from gossipfit_core import estimate, verdicts
 from gossipfit_core.arrays import HUGE
-from gossipfit_core.layout import separate
+from gossipfit_core.gossip import wire
+from gossipfit_core.gossip.layout import separate
 from gossipfit_core.robust.record import AGREED, DISPUTED, OUTVOTED, fresh
 
 MAX_SENSORS = 2000

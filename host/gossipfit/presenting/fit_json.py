@@ -8,6 +8,7 @@ import numpy as np
 from gossipfit.formulas.design import Design
 from gossipfit.mdl.result import FitResult
 from gossipfit.mdl.verdict_words import natural
+from gossipfit_core import reasons
 
 
 def fit_json(design: Design, result: FitResult, rows: int) -> dict[str, Any]:
@@ -19,7 +20,7 @@ def fit_json(design: Design, result: FitResult, rows: int) -> dict[str, Any]:
         "coef": design.named(result.coef),
         "stderr": design.named(result.stderr),
         "faulty_nodes": [str(name) for name in result.faulty_nodes],
-        "verdicts": {str(label): result.nodes[label].judgement.plain(result.channels) for label in labels},
+        "verdicts": {str(label): reasons.plain(result.nodes[label].judgement, result.channels) for label in labels},
         "fleet_events": [asdict(event) for event in result.fleet_events],
         "rows_used": design.rows_used,
         "rows_skipped": rows - design.rows_used,

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from gossipfit.reading.times import MAX_SECONDS
-from gossipfit_core import topics
-from gossipfit_core.model import Model, is_integer
+from gossipfit_core.gossip import topics
+from gossipfit_core.model import is_integer
+from gossipfit_core.model_reader import read_model
 
 MAX_PAYLOAD = 2**20
 MAX_DEPTH = 16
@@ -104,7 +105,7 @@ def _is_term(value: Any) -> bool:
 
 def _check_info(body: dict[str, Any]) -> None:
     try:
-        model = Model(body.get("model"))
+        model = read_model(body.get("model"))
     except ValueError as error:
         raise BadMessage("malformed") from error
     _require(model.id == body["model_id"])

@@ -15,8 +15,9 @@ from gossipfit.errors import InputError
 from gossipfit.reading.table import FilePath
 from gossipfit.recording import messages
 from gossipfit.recording.schema import reading
-from gossipfit_core import topics
+from gossipfit_core.gossip import topics
 from gossipfit_core.model import Model
+from gossipfit_core.model_reader import read_model
 
 Message = dict[str, Any]
 
@@ -66,7 +67,7 @@ class Recording:
     def models(self) -> dict[int, Model]:
         """Every model that a node has announced, by id."""
         try:
-            return {key: Model(json.loads(body)) for key, body in self._query("SELECT model_id, body FROM models")}
+            return {key: read_model(json.loads(body)) for key, body in self._query("SELECT model_id, body FROM models")}
         except (ValueError, TypeError) as error:
             raise self._damaged("a model") from error
 

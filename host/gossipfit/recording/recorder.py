@@ -20,7 +20,7 @@ from gossipfit.mqtt.broker_url import Broker
 from gossipfit.mqtt.client import Connection
 from gossipfit.reading.table import FilePath
 from gossipfit.recording.writer import RecordingWriter
-from gossipfit_core import topics
+from gossipfit_core.gossip import topics
 
 KINDS = set(topics.KINDS) - {topics.GOSSIP}
 MAX_QUEUED = 1_000  # when it is full, the socket is not read, and the broker holds the rest

@@ -7,7 +7,7 @@ import pandas as pd
 
 from gossipfit.recording.gaps import missing_before
 from gossipfit.recording.reader import Recording
-from gossipfit_core import topics
+from gossipfit_core.gossip import topics
 
 
 class _Rows:

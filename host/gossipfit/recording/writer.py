@@ -13,7 +13,8 @@ from gossipfit.errors import InputError
 from gossipfit.reading.table import FilePath
 from gossipfit.recording import messages
 from gossipfit.recording.schema import SCHEMA, reading
-from gossipfit_core import __version__, topics
+from gossipfit_core import __version__
+from gossipfit_core.gossip import topics
 
 # A repeat changes nothing. Other values for the same time are kept beside the first, as the next revision.
 _ADD_SAMPLE = """

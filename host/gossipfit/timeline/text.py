@@ -10,6 +10,7 @@ from gossipfit.mdl.result_text import shortened, when
 from gossipfit.mdl.verdict_words import advice, listed
 from gossipfit.presenting.model_words import levels
 from gossipfit.timeline.walk import NO_DATA, TOO_SHORT, Timeline, Window
+from gossipfit_core import reasons
 from gossipfit_core.estimate import NO_MAJORITY, OK
 from gossipfit_core.verdicts import BIASED, HEALTHY, LEFT_OUT, NOISY, NOT_JUDGED, SILENT, STUCK
 
@@ -104,7 +105,7 @@ def _window_json(window: Window, channels: list[str]) -> dict[str, Any]:
         "samples": window.samples,
         **answer,
         "faulty_nodes": [name for name, verdict in window.verdicts.items() if verdict.faulty],
-        "verdicts": {name: verdict.plain(channels) for name, verdict in window.verdicts.items()},
+        "verdicts": {name: reasons.plain(verdict, channels) for name, verdict in window.verdicts.items()},
     }
 
 

@@ -15,7 +15,8 @@ from gossipfit.mdl.samples import check_samples
 from gossipfit.mdl.verdict_words import natural
 from gossipfit.presenting.model_words import clock_span, has_daily
 from gossipfit.reading.times import first_midnight
-from gossipfit_core.verdicts import NOISY, Verdict, uniform
+from gossipfit_core.estimate import Verdict
+from gossipfit_core.verdicts import NOISY, uniform, verdict_of
 
 MAX_WINDOWS = 10_000
 MAX_VERDICTS = 2_000_000
@@ -112,7 +113,7 @@ def _fitted(window: Window, design: Design, result: FitResult, episodes: list[Ep
     for episode in episodes:
         overlaps = episode.since < window.end and (episode.until is None or episode.until > window.start)
         if overlaps and episode.state != NOISY and episode.node in verdicts and not verdicts[episode.node].faulty:
-            verdicts[episode.node] = Verdict(list(episode.evidence.values()), episode.since)
+            verdicts[episode.node] = verdict_of(list(episode.evidence.values()), episode.since)
     if design.times is not None and clock_span(design.times) < shortest:
         return replace(window, status=TOO_SHORT, verdicts=verdicts)
     window = replace(window, status=result.status, verdicts=verdicts)

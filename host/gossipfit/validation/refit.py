@@ -17,7 +17,7 @@ from gossipfit.mdl.samples import Samples, check_method, check_samples
 from gossipfit.reading.times import format_time
 from gossipfit.recording.reader import Recording
 from gossipfit_core import estimate as statuses
-from gossipfit_core import topics
+from gossipfit_core.gossip import topics
 
 # An exact fit has no standard error to measure in. Its gap is in units of this share of the largest
 # coefficient of the response, which is what float32 can be held to.

@@ -29,8 +29,9 @@ from gossipfit.validation.refit import (
     refit_all,
     refit_spans,
 )
-from gossipfit_core import __version__, topics
+from gossipfit_core import __version__
 from gossipfit_core.arrays import HUGE, TINY
+from gossipfit_core.gossip import topics
 
 AGREEMENT_SE = 1.0
 NOW_AGREEMENT_SE = 2.0  # wider, since boards may have learned their offsets before the recording began

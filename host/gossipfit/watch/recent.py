@@ -7,7 +7,7 @@ from typing import Any
 
 from gossipfit.reading.table import FilePath
 from gossipfit.recording.reader import Message, Recording
-from gossipfit_core import topics
+from gossipfit_core.gossip import topics
 
 SHOWN_SAMPLES = 240  # of each node
 MAX_SAMPLES = 20_000  # of each node; a window that reaches further back is reported as unchecked

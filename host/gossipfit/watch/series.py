@@ -10,7 +10,7 @@ from gossipfit.formulas.design import model_design
 from gossipfit.recording.gaps import missing_before
 from gossipfit.recording.reader import Message
 from gossipfit.watch.recent import SHOWN_SAMPLES, Recent
-from gossipfit_core import topics
+from gossipfit_core.gossip import topics
 
 
 def node_series(recent: Recent, name: str, samples: pd.DataFrame, estimate: Message) -> dict[str, Any]:

@@ -10,7 +10,8 @@ from gossipfit.validation.validate import Validation, validate
 from gossipfit.watch import words
 from gossipfit.watch.recent import Recent
 from gossipfit.watch.series import node_series
-from gossipfit_core import __version__, topics
+from gossipfit_core import __version__
+from gossipfit_core.gossip import topics
 from gossipfit_core.verdicts import HEALTHY, NOT_JUDGED
 
 VERSION = 1

@@ -3,24 +3,11 @@
 import math
 
 from .constants import CLIP, GATE, NOISE_MEMORY, OFFSET_MEMORY, SETTLING, STRIKES, STUCK_RUN, WANDER_MEMORY
-from .record import (
-    AGREED,
-    BAD,
-    DOUBTED,
-    FROZEN,
-    GOOD,
-    INSIDE,
-    MOVED_OFF,
-    OUTSIDE,
-    UNKNOWN,
-    UNTRIED,
-    Record,
-    is_faulty,
-    replaced,
-)
+from .record import AGREED, BAD, DOUBTED, FROZEN, GOOD, INSIDE, MOVED_OFF, OUTSIDE, UNKNOWN, UNTRIED, Record
 from .resolution import is_stuck, last_digit
 from .share import Moment
 from .spread import FEWEST_JUDGES
+from .standing import is_faulty, replaced
 
 _PER_DIFFERENCE = 0.886  # the standard deviation of Gaussian noise over its mean successive difference, √π/2
 

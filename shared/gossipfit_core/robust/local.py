@@ -1,11 +1,17 @@
 """The local step, as boards and the host both take it: from one node's window to its flags and its summary."""
 
+import math
 from collections import namedtuple
 
 from ..arrays import Array, count, np
 from .record import BAD, UNKNOWN
+from .standing import usual_noise
 from .summarise import summarise
-from .summary import Hint
+from .summary import Hint, packed
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .state import State
 
 # `summary` is None if no sample was kept. `kept` and `outlier` are (n,); a sample with a missing reading is neither.
 Local = namedtuple("Local", ("summary", "kept", "outlier"))
@@ -34,6 +40,31 @@ def local_step(
         kept = (kept * (chosen + (marks != UNKNOWN))) > 0
     summary = summarise(table, kept, point, hint, timed, shared) if count(kept) else None
     return Local(summary, kept, (complete * (kept == 0)) > 0)
+
+
+def summarised(node: "State") -> tuple:
+    """A board's step for each group: its new ``fits``, ``outliers`` and ``hints``."""
+    window, layout, times = node.window, node.layout, node.window.times
+    hints = [node.hint(g, times[-1]) if times else None for g in range(len(layout.groups))]
+    if not times:
+        return (0, 0, 0, bytes(layout.fits_size)), [], hints
+    fits, outliers = b"", [False] * len(times)
+    for g, (channels, regressors) in enumerate(layout.groups):
+        table = window.table(regressors + [layout.width + c for c in channels])
+        if node.trend:
+            node.trend.align(table, times)
+        marks = np.array([max([window.marks[n * layout.p + c] for c in channels]) for n in range(len(times))])
+        noise = usual_noise([term.record(layout, channels[0]) for term in node.ledger.terms() if term.clock])
+        step = local_step(table, len(channels), marks, hints[g], node.clock > 0, shared_signal(hints[g], noise))
+        outliers = [before or bool(flag) for before, flag in zip(outliers, step.outlier.tolist())]
+        fits += packed(step.summary, layout.shapes[g][1], layout.sizes[g])
+    return (times[0], times[-1], len(times), fits), outliers, hints
+
+
+def shared_signal(hint: "Hint | None", noise: float) -> float:
+    """The standard deviation of what nodes see together beyond the formula, or 0 if their own ``noise`` exceeds it."""
+    square = float(hint.noise[0, 0]) ** 2 - noise**2 if hint and noise else 0.0
+    return math.sqrt(square) if square > noise**2 else 0.0
 
 
 def _completed(table: Array, p: int) -> "tuple[Array, Array]":

@@ -4,21 +4,19 @@ import math
 from collections import namedtuple
 
 from ..arrays import HUGE, median
-from ..layout import Layout
-from ..term import CLOCKED, Term
+from ..estimate import Now
+from ..gossip.term import CLOCKED, Term
+from .constants import STRIKES
 from .judge import judge
-from .record import BAD, OUTVOTED, Record, is_faulty, is_silent, rebased
+from .record import BAD, OUTVOTED, UNKNOWN, Record
 from .share import deviation, share, standard_error
+from .standing import is_faulty, is_silent, rebased, was_mended
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..node import Node
+    from .state import State
 
     Reports = list[tuple[Term, tuple]]  # the nodes that have reported one block, each with that block
-
-# The value at one node for the block at `time`. `value`, `stderr` and `noise` have an entry for each channel, which is
-# None where there is no value to trust. `supports` says what each rests on, and `others` is how many other nodes read.
-Now = namedtuple("Now", ("time", "value", "stderr", "noise", "supports", "others"))
 
 # One channel at one moment, as one node sees it. `position` is its place among the nodes behind `moment`. `apart` is
 # its regressors less the typical ones, and `explained` what they add to the value, or None if that is not known.
@@ -26,60 +24,37 @@ Now = namedtuple("Now", ("time", "value", "stderr", "noise", "supports", "others
 _Comparison = namedtuple("_Comparison", ("moment", "position", "apart", "explained", "others"))
 
 
-def blocks_at(terms: "list[Term]", layout: Layout, time: "int | None") -> "Reports":
-    """The reports of the block at ``time``. Of a node with no common clock, or with no time, its newest is taken."""
-    found = []
-    for term in terms:
-        for age in range(2 if term.clock else 0):
-            block = term.block(layout, age)
-            if time is None or term.clock != CLOCKED or block[0] == time:
-                found.append((term, block))
-                break
-    return found
+def judged(node: "State", sample: int) -> "tuple[list[Record], list[tuple], bytearray]":
+    """The node's records, lessons and marks after its newest block, whose sample has this time."""
+    block, times, p = node.blocks[0], node.window.times, node.layout.p
+    reports = _reports(node, block[0] if node.clock == CLOCKED else None)
+    records, lessons, marks = [], [], node.window.marks[:]
+    for c, (before, trusted) in enumerate(node.lessons):
+        coef, record = _coef(node, c, block[0]), node.records[c]
+        comparison = _compare(reports, c, coef, node)
+        if coef and before and any(comparison.apart):
+            record = rebased(record, _dot(comparison.apart, coef) - _dot(comparison.apart, before))
+        record, mark = _judge(record, comparison, block, c, node)
+        records.append(record)
+        lessons.append((coef, trusted if mark == BAD and trusted is not None else comparison.explained))
+        if sample in times:
+            marks[times.index(sample) * p + c] = mark
+        for i in range(len(times) if was_mended(node.records[c], record) else 0):
+            marks[i * p + c] = BAD if i < len(times) - STRIKES else UNKNOWN
+    return records, lessons, marks
 
 
-def newest(
-    terms: "list[Term]", layout: Layout, own: "list[tuple]", clocked: bool, overdue: bool
-) -> "tuple[int, Reports]":
-    """The newest block that most nodes have reported, given a node's ``own`` last two. It is never an older one.
-
-    The first reading of a block may be a glitch, so the block before stands until the node's own is ``overdue``.
-    """
-    if not clocked:
-        return own[0][0], blocks_at(terms, layout, None)
-    time, before = own[0][0], own[1][0]
-    choices = [(t, blocks_at(terms, layout, t)) for t in (2 * time - before, time, before)]
-    most = max([len(reports) for _, reports in choices])
-    return [(t, reports) for t, reports in choices if 2 * len(reports) > most or (overdue and t == time)][0]
-
-
-def judged(
-    reports: "Reports",
-    channel: int,
-    coef: "list[float] | None",
-    before: "list[float] | None",
-    block: tuple,
-    node: "Node",
-) -> "tuple[Record, int, float | None]":
-    """The node's record after its ``block``, the mark of that reading, and what its regressors explained.
-
-    ``before`` is the θ at which the record was last brought up to date.
-    """
-    comparison, record = _compare(reports, channel, coef, node), node.records[channel]
-    if coef and before and any(comparison.apart):
-        record = rebased(record, _dot(comparison.apart, coef) - _dot(comparison.apart, before))
-    return _judge(record, comparison, block, channel, node) + (comparison.explained,)
-
-
-def now_of(time: int, reports: "Reports", coefs: list, trusted: list, node: "Node") -> Now:
-    """The value at a node. ``trusted`` is what its regressors explained of each channel when it was last sound."""
+def now_of(node: "State", overdue: bool) -> Now:
+    """The value at a node. ``overdue`` says that it has waited long enough for its peers' readings of its block."""
+    time, reports = _newest(node, overdue)
     rows, others = [], 0
-    for c, coef in enumerate(coefs):
+    for c, (_, trusted) in enumerate(node.lessons):
+        coef = _coef(node, c, time)
         comparison = _compare(reports, c, coef, node)
         moment, explained, others = comparison.moment, comparison.explained, max(others, len(comparison.others))
         if explained and _judge(node.records[c], comparison, reports[comparison.position][1], c, node)[1] == BAD:
             # The fault may lie in a measured regressor, which must not carry the value off.
-            known = comparison.others + [trusted[c] or 0.0]
+            known = comparison.others + [trusted or 0.0]
             explained = max(min(known), min(explained, max(known)))
         row = [None, None, None, moment and moment.support]
         if moment and moment.support != OUTVOTED and (explained is not None or not coef):
@@ -91,7 +66,38 @@ def now_of(time: int, reports: "Reports", coefs: list, trusted: list, node: "Nod
     return Now(time, *([[row[i] for row in rows] for i in range(4)] + [others]))
 
 
-def _judge(record: Record, comparison: _Comparison, block: tuple, channel: int, node: "Node") -> "tuple[Record, int]":
+def _reports(node: "State", time: "int | None") -> "Reports":
+    """The reports of the block at ``time``. Of a node with no common clock its newest is taken, while it is fresh."""
+    found = []
+    for term in node.ledger.terms():
+        timed = time is not None and term.clock == CLOCKED
+        for age in range(2 if term.clock else 0):
+            block = term.block(node.layout, age)
+            if block[0] == time if timed else node.ledger.entries[term.origin].age <= 2 * node.patience:
+                found.append((term, block))
+                break
+    return found
+
+
+def _newest(node: "State", overdue: bool) -> "tuple[int, Reports]":
+    """The newest block that most nodes have reported. It is never older than the node's own last two.
+
+    The first reading of a block may be a glitch, so the block before stands until the node's own is ``overdue``.
+    """
+    time, before = node.blocks[0][0], node.blocks[1][0]
+    if node.clock != CLOCKED:
+        return time, _reports(node, None)
+    choices = [(t, _reports(node, t)) for t in (2 * time - before, time, before)]
+    most = max([len(reports) for _, reports in choices])
+    return [(t, reports) for t, reports in choices if 2 * len(reports) > most or (overdue and t == time)][0]
+
+
+def _coef(node: "State", channel: int, time: int) -> "list[float] | None":
+    hint = node.hint(node.layout.regressors_of(channel)[0], time)
+    return hint and hint.coef.tolist()
+
+
+def _judge(record: Record, comparison: _Comparison, block: tuple, channel: int, node: "State") -> "tuple[Record, int]":
     y, (moment, position, _, explained, _) = block[1 + channel], comparison
     known = moment if explained is not None else None
     return judge(record, block[0], y if y == y else None, explained or 0.0, known, position, node.resolution[channel])
@@ -101,7 +107,7 @@ def _dot(a: "list[float]", b: "list[float]") -> float:
     return sum([x * y for x, y in zip(a, b)])
 
 
-def _compare(reports: "Reports", channel: int, coef: "list[float] | None", node: "Node") -> _Comparison:
+def _compare(reports: "Reports", channel: int, coef: "list[float] | None", node: "State") -> _Comparison:
     """(1) for every node that reported. θ matters only where their regressors differ."""
     layout = node.layout
     columns = [1 + layout.p + j for j in layout.regressors_of(channel)[1]]

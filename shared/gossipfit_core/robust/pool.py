@@ -10,57 +10,47 @@ from .. import estimate
 from ..arrays import TINY, Array, column, column_sums, count, largest, median, np, row_squares, row_sums
 from .constants import ALIKE_SPREADS, DECISIVE, ENTANGLED, GATE, NOISY
 from .record import DOUBTED, INSIDE, OUTSIDE
-from .resolution import is_stuck
 from .spread import normal_score, standings
-from .stack import Fit, Stack, gather, medians, remoteness, solve, stacked, whitened_means
-from .summary import Hint, Pooled, Summary, spans
+from .stack import Fit, Stack, medians, remoteness, solve, whitened_means
+from .summary import Hint, Pooled
 
 _MOST_STEPS = 30
 
 
-def pool(summaries: "list[Summary]", p: int, d: int, faulty: int, timed: bool, limit: float = ENTANGLED) -> Pooled:
+def pool(stack: Stack, faulty: int, timed: bool, limit: float = ENTANGLED) -> Pooled:
     """What K summaries of p channels and d coefficients say together, in a fleet with ``faulty`` more nodes.
 
     ``timed`` says that stuck sensors have been looked for already. ``limit`` is the entanglement of coefficients past
     which the summaries' precision cannot fix them.
     """
-    K, parts, stack = len(summaries), spans(p, d), stacked(summaries, p, d)
-    stuck = [[] for _ in summaries] if timed else _stuck(summaries, p, d)
+    (K, p), d = stack.swing.shape, len(stack.origin)
+    stuck: list[list[int]] = [[]] * K
+    if not timed:
+        from .resolution import constant_channels
+
+        stuck = constant_channels(stack.swing.tolist(), stack.step.tolist(), stack.kept)
     candidates = [not channels for channels in stuck]
-    readings = math.inf if timed else median([s.kept for s in summaries])  # mere doubts are settled already, if timed
+    readings = math.inf if timed else median(stack.kept)  # mere doubts are settled already, if timed
     fit, tried = _screen(stack, candidates if any(candidates) else [True] * K, readings)
     used = [candidate and max([part[k] for part in tried]) <= INSIDE for k, candidate in enumerate(candidates)]
     use = np.array(used if any(used) else [True] * K, dtype=stack.root.dtype)
 
-    readings = sum([s.kept for s, counts in zip(summaries, use.tolist()) if counts]) * p
+    readings = sum([kept for kept, counts in zip(stack.kept, use.tolist()) if counts]) * p
     if readings <= d + p or min(fit.factor.pivots) < 0.004 / limit or fit.factor.entanglement() > limit:
         status = estimate.COLLINEAR if readings > d + p else estimate.WARMING_UP
         return Pooled(status, None, None, None, used, [[("warming",)] * p] * K, None)
-    roots = gather(summaries, parts.noise)
-    measured = np.array([[s.kept > 1] * (p * p) for s in summaries], dtype=use.dtype) * column(use)
+    roots = stack.noise
+    measured = np.array([[kept > 1] * (p * p) for kept in stack.kept], dtype=use.dtype) * column(use)
     noise = medians(roots, measured if count(measured > 0) else measured + 1).reshape((p, p))
     noises, usual = row_squares(roots.reshape((K * p, p))).reshape((K, p)), row_squares(noise)
-    findings = _findings(stack, fit, tried, stuck, noises, usual, summaries)
+    findings = _findings(stack, fit, tried, stuck, noises, usual)
     if not any(used) or (sum(used) * 2 <= K + faulty > 2):
         return Pooled(estimate.NO_MAJORITY, None, None, None, used, findings, Hint(stack.origin + fit.step, noise, K))
 
-    fit, spread, cov = _gaussian(stack, use, [s.dof for s in summaries], noises, usual)
-    coef, swings = stack.origin + fit.step, column_sums(gather(summaries, parts.swing) * column(use))
+    fit, spread, cov = _gaussian(stack, use, noises, usual)
+    coef, swings = stack.origin + fit.step, column_sums(stack.swing * column(use))
     status = estimate.CONSTANT_CHANNEL if count(swings == 0) and readings > p * sum(used) else estimate.OK
     return Pooled(status, coef, cov, np.sqrt(spread[:p]).tolist(), used, findings, Hint(coef, noise, sum(used)))
-
-
-def _stuck(summaries: "list[Summary]", p: int, d: int) -> "list[list[int]]":
-    """Without times, a sensor's run is its whole window, and what the others read shows how far the truth moved."""
-    parts = spans(p, d)
-    swings, steps = gather(summaries, parts.swing).tolist(), gather(summaries, parts.step).tolist()
-    moving = [[row[c] for row in swings if row[c]] for c in range(p)]
-    # A range is about four standard deviations. Fewer than a third that move are more likely to be the faulty ones.
-    moved = [4 * median(others) if len(others) * 3 >= len(summaries) else 0.0 for others in moving]
-    return [
-        [c for c in range(p) if not swing[c] and is_stuck(summary.kept, step[c], moved[c], 0.0)]
-        for summary, swing, step in zip(summaries, swings, steps)
-    ]
 
 
 def _screen(stack: Stack, candidates: "list[bool]", readings: float) -> "tuple[Fit, list[list[int]]]":
@@ -92,7 +82,7 @@ def _screen(stack: Stack, candidates: "list[bool]", readings: float) -> "tuple[F
     return fit, tried
 
 
-def _gaussian(stack: Stack, use: Array, dofs: "list[int]", noises: Array, usual: Array) -> "tuple[Fit, Array, Array]":
+def _gaussian(stack: Stack, use: Array, noises: Array, usual: Array) -> "tuple[Fit, Array, Array]":
     """The fit with full weights, the variance (p+1,) between nodes that it allows for (15), and its covariance (16).
 
     A spread is admitted only if the residuals call for it, so an honest precise node keeps its lead. One that claims
@@ -118,8 +108,8 @@ def _gaussian(stack: Stack, use: Array, dofs: "list[int]", noises: Array, usual:
             break
     # ±1.96 standard errors is to be a 95% interval, so each variance is widened for having been estimated.
     spent = row_sums(weights * fit.unsure).tolist()
-    independent = _student(sum([n for n, x in zip(dofs, use.tolist()) if x]) / stack.inflation + 1)
-    scale = np.array([_overstatement(n, p, x) * independent for n, x in zip(dofs, spent)], dtype=use.dtype)
+    independent = _student(sum([n for n, x in zip(stack.dof, use.tolist()) if x]) / stack.inflation + 1)
+    scale = np.array([_overstatement(n, p, x) * independent for n, x in zip(stack.dof, spent)], dtype=use.dtype)
     likely = likely * np.array([_student(n) for n in dof.tolist()], dtype=use.dtype)
     weights = (counted > 0) * column(trust) / (stack.variance * column(scale) + likely)
     return (
@@ -148,21 +138,20 @@ def _findings(
     stuck: "list[list[int]]",
     noises: Array,
     typical: Array,
-    summaries: list,
 ) -> "list[list[tuple]]":
     """For each node and channel, what its window shows, as a finding of ``verdicts``."""
     p, d = len(typical), len(stack.origin)
     offsets = (stack.means[:, d] - np.dot(stack.means[:, :d], fit.step)).tolist()
     usual, own, present = np.sqrt(typical).tolist(), np.sqrt(noises).tolist(), stack.sizes.tolist()
-    findings = []
-    for k, summary in enumerate(summaries):
+    findings: list[list[tuple]] = []
+    for k, kept in enumerate(stack.kept):
         found: list[tuple] = []
         for c in range(p):
             mine, shape = tried[c][k], tried[p][k]
             if not present[k][c] and p > 1:
                 found.append(("missing",))
             elif c in stuck[k]:
-                found.append(("constant", summary.kept))
+                found.append(("constant", kept))
             elif OUTSIDE in (mine, shape):
                 found.append(("offset", offsets[k * p + c]) if mine == OUTSIDE else ("shape",))
             elif DOUBTED in (mine, shape):
@@ -172,5 +161,5 @@ def _findings(
             else:
                 loud = own[k][c] > NOISY * usual[c]
                 found.append(("noise", own[k][c], usual[c]) if loud else ("agrees",))
-        findings.append(found)
+        findings.append(findings[-1] if findings[-1:] == [found] else found)  # alike lists are one, to spare heap
     return findings

@@ -4,7 +4,7 @@ Where the driver does not give it, the resolution is the least change from one r
 have shown one, it is the last digit of the reading.
 """
 
-from ..arrays import Array, count, np
+from ..arrays import Array, count, median, np
 from .constants import REPEATS, STUCK_RUN, STUCK_STEPS
 
 
@@ -42,3 +42,17 @@ def is_stuck(run: int, step: float, moved: float, wander: float, noise: float = 
     """
     still = run >= 4 * STUCK_RUN and 2 * noise > STUCK_STEPS * step
     return still or (run >= STUCK_RUN and moved > STUCK_STEPS * max(step, wander))
+
+
+def constant_channels(swings: "list[list[float]]", steps: "list[list[float]]", sizes: "list[int]") -> "list[list[int]]":
+    """Each node's stuck channels, where there are no times, given its readings' standard deviations and resolutions.
+
+    A sensor's run is then its whole window, and what the others read shows how far the truth moved.
+    """
+    moving = [[x for x in channel if x] for channel in zip(*swings)]
+    # A range is about four standard deviations. Fewer than a third that move are more likely to be the faulty ones.
+    moved = [4 * median(others) if len(others) * 3 >= len(sizes) else 0.0 for others in moving]
+    return [
+        [c for c, far in enumerate(moved) if not swing[c] and is_stuck(size, step[c], far, 0.0)]
+        for size, swing, step in zip(sizes, swings, steps)
+    ]

@@ -6,9 +6,13 @@ Each node has p + 1 parts: its mean residual in each channel, and the shape of i
 import math
 from collections import namedtuple
 
-from ..arrays import HUGE, Array, column, column_sums, np, row_squares, row_sums
-from ..linalg import regress
+from ..arrays import HUGE, Array, column, column_sums, np, ones_for, row_squares, row_sums
+from ..linalg import GramFactor, pieces
 from .summary import Summary, spans
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
 
 Stack = namedtuple(
     "Stack",
@@ -20,6 +24,11 @@ Stack = namedtuple(
         "variance",  # (K, p+1) of each part's equations, so a node's confidence is a number that can be bounded
         "sizes",  # (K, p+1) how many equations of each part carry information
         "inflation",  # what correlation in time has multiplied the variance of a mean by
+        "noise",  # (K, p·p) and the rest as in each Summary
+        "swing",  # (K, p)
+        "step",  # (K, p)
+        "kept",
+        "dof",
     ),
 )
 
@@ -34,12 +43,6 @@ Fit = namedtuple(
 )
 
 
-def gather(summaries: "list[Summary]", span: "tuple[int, int]") -> Array:
-    """One part of every summary, as (K, size)."""
-    start, end = span
-    return np.concatenate(tuple([s.numbers[start:end] for s in summaries])).reshape((len(summaries), end - start))
-
-
 def medians(values: Array, counted: Array, default: float = 0.0) -> Array:
     """For each column, the upper median of the entries that are ``counted``."""
     counted = np.array(counted, dtype=values.dtype)
@@ -50,42 +53,48 @@ def medians(values: Array, counted: Array, default: float = 0.0) -> Array:
 
 def stacked(summaries: "list[Summary]", p: int, d: int) -> Stack:
     """The equations of K summaries of p channels and d coefficients."""
-    K, parts = len(summaries), spans(p, d)
-    points = gather(summaries, parts.point)
+    K, kept, dof = len(summaries), [s.kept for s in summaries], [s.dof for s in summaries]
+    numbers = np.concatenate(tuple([s.numbers for s in summaries])).reshape((K, len(summaries[0].numbers)))
+    points, within, mean, root, noise, swing, step, memory = [numbers[:, a:b].copy() for a, b in spans(p, d)]
     origin = np.sort(points, axis=0)[(K - 1) // 2, :].flatten()
-    mean, within = gather(summaries, parts.means), gather(summaries, parts.within)
     present = row_sums(abs(mean.reshape((K * p, d + 1)))).reshape((K, p)) > 0
     rank = row_sums(np.array(within[:, :: d + 2] != 0, dtype=mean.dtype))
     confidence = _confidence(within, d)
     within /= column(np.sqrt(confidence))
 
     # One short window measures its correlation in time poorly, so every node takes the fleet's.
-    residual, regressor = [max(x, 0.0) for x in np.median(gather(summaries, parts.memory), axis=0).tolist()]
-    size = max([s.kept for s in summaries])
+    residual, regressor = [max(x, 0.0) for x in np.median(memory, axis=0).tolist()]
+    size = max(kept)
     inflation = _inflation(residual, size)
-    root = gather(summaries, parts.root) * math.sqrt(inflation)
+    root = root * math.sqrt(inflation)
     of_slopes = column(_inflation(residual * regressor, size) / confidence)
     variance = np.concatenate((row_squares(root.reshape((K * p, p))).reshape((K, p)), of_slopes), axis=1)
     sizes = np.concatenate((np.array(present, dtype=mean.dtype), column(rank)), axis=1)
     shift = points - origin
-    return Stack(origin, _moved(within, shift), _moved(mean, shift), root, variance, sizes, inflation)
+    within, mean = _moved(within, shift), _moved(mean, shift)
+    return Stack(origin, within, mean, root, variance, sizes, inflation, noise, swing, step, kept, dof)
 
 
 def solve(stack: Stack, weights: Array, mean: "Array | None" = None) -> Fit:
     """The fit with these weights (K, p+1) on the parts. ``mean`` replaces the means' equations by weighted ones."""
     K, p, d = len(weights), weights.shape[1] - 1, len(stack.origin)
     roots = np.sqrt(weights)
-    if mean is None:
-        mean = stack.means * column(roots[:, :p].flatten())
-    within = (stack.within.reshape((K, d * (d + 1))) * column(roots[:, p])).reshape((K * d, d + 1))
-    factor = regress(_bounded(np.concatenate((mean, within))).transpose())
-    step = factor.solution()
+    weighted = stack.means * column(roots[:, :p].flatten()) if mean is None else mean
+    each_row = column((column(roots[:, p]) * ones_for(roots, d)).flatten())
+
+    def blocks() -> "Iterator[Array]":
+        yield _bounded(weighted).transpose()
+        for a, b in pieces(K * d, d + 1):
+            yield _bounded(stack.within[a:b, :] * each_row[a:b, :]).transpose()
+
+    factor = GramFactor(blocks, True)
+    step, whitener = factor.solution(), factor.inverse.transpose()
     squares: list[Array] = []
     unsure: list[Array] = []
     for rows, each in ((stack.means, 1), (stack.within, d)):
         errors = _bounded(rows[:, d] - np.dot(rows[:, :d], step))
-        white = row_squares(_bounded(np.dot(rows[:, :d], factor.inverse.transpose())))
-        for found, x in ((squares, errors * errors), (unsure, white)):
+        white = [row_squares(_bounded(np.dot(rows[a:b, :d], whitener))) for a, b in pieces(len(rows), d)]
+        for found, x in ((squares, errors * errors), (unsure, np.concatenate(tuple(white)))):
             found.append(row_sums(x.reshape((len(x) // each, each))).reshape((K, len(x) // each // K)))
     return Fit(step, factor, np.concatenate(tuple(squares), axis=1), np.concatenate(tuple(unsure), axis=1))
 
@@ -127,17 +136,19 @@ def _confidence(within: Array, d: int) -> Array:
 
 def _information(flat: Array, d: int, weights: "list[float]") -> Array:
     """(K, d): the weighted squares of each regressor over a node's equations, which lie side by side in its row."""
-    squares = flat * flat
-    return np.clip(sum([squares[:, i * (d + 1) : i * (d + 1) + d] * w for i, w in enumerate(weights)]), 0.0, 1e37)
+    total = 0
+    for i, weight in enumerate(weights):
+        row = flat[:, i * (d + 1) : i * (d + 1) + d]
+        total = row * row * weight + total
+    return np.clip(total, 0.0, 1e37)
 
 
 def _moved(flat: Array, shift: Array) -> Array:
-    """Each node's equations, one to a row, with their residuals taken at the origin."""
+    """Each node's equations, one to a row, with their residuals taken at the origin. ``flat`` is used up."""
     d = shift.shape[1]
-    rows = flat.reshape((flat.size // (d + 1), d + 1))
-    shifts = np.concatenate(tuple([shift] * (flat.shape[1] // (d + 1))), axis=1).reshape((len(rows), d))
-    rows[:, d] = _bounded(rows[:, d] + row_sums(rows[:, :d] * shifts))
-    return rows
+    for end in range(d, flat.shape[1], d + 1):
+        flat[:, end] = _bounded(flat[:, end] + row_sums(flat[:, end - d : end] * shift))
+    return flat.reshape((flat.size // (d + 1), d + 1))
 
 
 def _bounded(x: Array) -> Array:

@@ -46,7 +46,7 @@ def summarise(table: Array, kept: Array, point: Array, hint: "Hint | None", time
     H, y = split(x, p)
     steps = [resolution(y[c, :]) or last_digit(float(y[c, 0])) for c in range(p)]
     floor, swing = floors(y), np.sqrt(row_squares(_centred(y)[0]) / m)
-    y[:, :] = residuals(x, point)
+    x[d * p :, :] = residuals(x, point)
     x, mean = _centred(x)
     H, errors = split(x, p)
     offset, dof = column(mean[d * p :]), m - 1.0

@@ -1,11 +1,10 @@
 """What a node tells the fleet of its window, and what it takes back."""
 
-import math
+import struct
 from collections import namedtuple
 
-from .. import estimate
-from ..arrays import count, np, row_squares
-from .constants import MOVED
+from ..arrays import DType, np
+from ..gossip.term import LARGEST_NUMBER
 
 # `numbers` holds the parts of Spans. `kept` samples entered it, and its noise covariance rests on `dof` of them.
 Summary = namedtuple("Summary", ("numbers", "kept", "dof"))
@@ -42,34 +41,19 @@ def spans(p: int, d: int) -> Spans:
     return Spans(*found)
 
 
-def is_outdated(summary: Summary, used: "Hint | None", hint: Hint, trimmed: bool) -> bool:
-    """Whether the fleet has moved enough to change a summary that was made with the hint ``used``.
-
-    With one channel, θ enters a summary only through samples that were ``trimmed`` by the formula.
-    """
-    if used is None:
-        return True
-    d, before, after = len(hint.coef), row_squares(used.noise), row_squares(hint.noise)
-    if count(abs(after - before) > before / 4):
-        return True
-    slopes = summary.numbers[d : d * (d + 2)].reshape((d, d + 1))[:, :d]
-    move = np.clip(np.dot(slopes, hint.coef - used.coef), -1e9, 1e9)
-    return (trimmed or len(before) > 1) and float(np.dot(move, move)) > MOVED * summary.kept
+def packed(summary: "Summary | None", d: int, size: int) -> bytes:
+    """A summary as it travels, in ``size`` numbers. One that is out of range counts as none."""
+    numbers = summary.numbers.tolist() if summary else []
+    if not (summary and sum(map(abs, numbers)) < LARGEST_NUMBER / 16):  # a term holds several
+        return bytes(4 + 4 * size)
+    for i in range(d - 1, 0, -1):
+        del numbers[d + i * (d + 1) : d + i * (d + 2)]
+    return struct.pack("<HH%df" % size, summary.kept, summary.dof, *numbers)
 
 
-def shared_signal(hint: "Hint | None", usual_noise: float) -> float:
-    """The standard deviation of what the nodes see together beyond the formula, or 0 if their own noise exceeds it."""
-    square = float(hint.noise[0, 0]) ** 2 - usual_noise**2 if hint and usual_noise else 0.0
-    return math.sqrt(square) if square > usual_noise**2 else 0.0
-
-
-def unanswered(faulty: int) -> Pooled:
-    """The outcome for a group of which no sound node has a summary."""
-    return Pooled(estimate.NO_MAJORITY if faulty else estimate.WARMING_UP, None, None, None, [], [], None)
-
-
-def worst_status(groups: "list[Pooled]") -> str:
-    """The status of a whole model."""
-    statuses = [group.status for group in groups] or [estimate.WARMING_UP]
-    order = (estimate.NO_MAJORITY, estimate.COLLINEAR, estimate.WARMING_UP, estimate.CONSTANT_CHANNEL, estimate.OK)
-    return [status for status in order if status in statuses][0]
+def unpacked(fit: tuple, d: int, dtype: DType) -> "Summary | None":
+    """The summary in a term's ``fit``, or None if the node kept no sample."""
+    numbers = list(fit[2:])
+    for i in range(1, d):
+        numbers[d + i * (d + 1) : d + i * (d + 1)] = [0.0] * i
+    return Summary(np.array(numbers, dtype=dtype), fit[0], fit[1]) if fit[0] else None

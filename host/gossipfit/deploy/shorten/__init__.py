@@ -1,15 +1,16 @@
-"""Rewrites the boards' modules to use fewer names, as MicroPython keeps each name that it loads in its heap for ever.
+"""Rewrites a node's modules to use fewer names, as MicroPython keeps each name that it loads in its heap for ever.
 
-Public functions, classes, attributes and keywords keep their names, and every line keeps its number. Constants and
-private names do not survive, so a user's code on a board cannot import them.
+Every line keeps its number. Only the names in `modules.PUBLIC` can be imported by a user's code on a board.
 """
 
 from collections.abc import Mapping
 
-from gossipfit.deploy.shorten.constants import fold
-from gossipfit.deploy.shorten.names import rename
+from gossipfit.deploy.shorten import attributes, modules, parameters, unused
 
 
-def shorten(sources: Mapping[str, bytes]) -> dict[str, bytes]:
-    """Whole packages, as {path such as "package/module.py": text}, rewritten for MicroPython alone."""
-    return rename(fold(sources))
+def shorten(sources: Mapping[str, bytes], absent: set[str]) -> dict[str, bytes]:
+    """A node's modules, as {path such as "package/module.py": text}, rewritten and under new paths.
+
+    `absent` are the paths of modules that they name but never import.
+    """
+    return modules.link(parameters.rename(attributes.rename(unused.remove(sources))), absent)

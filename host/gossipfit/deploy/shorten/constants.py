@@ -1,10 +1,9 @@
 """Writes constants where they are used. The compiler then drops what only a type checker or CPython would run."""
 
 import ast
-import importlib.util
 from collections.abc import Iterator, Mapping
 
-from gossipfit.deploy.shorten.edits import Edit, apply, defined, whole
+from gossipfit.deploy.shorten.edits import Edit, defined, module_of, origin_of, parsed, rewrite, whole
 
 Constants = Mapping[str, Mapping[str, ast.Assign]]  # by module and name
 
@@ -17,16 +16,8 @@ _ON_A_BOARD = {
 
 def fold(sources: Mapping[str, bytes]) -> dict[str, bytes]:
     """The modules without their names in capitals that are bound once, to a literal."""
-    trees = {path: ast.parse(source, path) for path, source in sources.items()}
-    constants = {_module(path): _constants(tree) for path, tree in trees.items()}
-    return {
-        path: apply(sources[path].splitlines(keepends=True), list(_edits(path, tree, constants)))
-        for path, tree in trees.items()
-    }
-
-
-def _module(path: str) -> str:
-    return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+    constants = {module_of(path): _constants(parsed(source)) for path, source in sources.items()}
+    return rewrite(sources, lambda path, tree, _: _edits(path, tree, constants))
 
 
 def _constants(tree: ast.Module) -> dict[str, ast.Assign]:
@@ -35,17 +26,22 @@ def _constants(tree: ast.Module) -> dict[str, ast.Assign]:
     return {
         target.id: node
         for node in tree.body
-        if isinstance(node, ast.Assign) and len(node.targets) == 1 and isinstance(node.value, ast.Constant)
+        if isinstance(node, ast.Assign) and len(node.targets) == 1 and _is_literal(node.value)
         if isinstance(target := node.targets[0], ast.Name) and target.id.isupper() and bound[target.id] == 1
     }
 
 
+def _is_literal(value: ast.expr) -> bool:
+    """Whether it is a number or text, or sums on those."""
+    return all(isinstance(node, ast.Constant | ast.BinOp | ast.operator) for node in ast.walk(value))
+
+
 def _edits(path: str, tree: ast.Module, constants: Constants) -> Iterator[Edit]:
-    known = dict(constants[_module(path)])  # by their spelling in this module, such as "topics.GOSSIP"
+    known = dict(constants[module_of(path)])  # by their spelling in this module, such as "topics.GOSSIP"
     yield from (whole(node, "pass") for node in known.values())
     for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom):
-            yield from _import(node, path.rpartition("/")[0].replace("/", "."), constants, known)
+            yield from _import(node, path, constants, known)
     for node in ast.walk(tree):
         if isinstance(node, ast.Compare) and ast.unparse(node) in _ON_A_BOARD:
             yield whole(node, _ON_A_BOARD[ast.unparse(node)])
@@ -55,9 +51,9 @@ def _edits(path: str, tree: ast.Module, constants: Constants) -> Iterator[Edit]:
             yield whole(node, f"({ast.unparse(known[ast.unparse(node)].value)})")
 
 
-def _import(node: ast.ImportFrom, package: str, constants: Constants, known: dict[str, ast.Assign]) -> Iterator[Edit]:
+def _import(node: ast.ImportFrom, path: str, constants: Constants, known: dict[str, ast.Assign]) -> Iterator[Edit]:
     """Add to `known` the constants that an import brings, itself or in a module, and strike them from it."""
-    origin = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+    origin = origin_of(path, node)
     kept = []
     for alias in node.names:
         local = alias.asname or alias.name

@@ -5,8 +5,8 @@ A pair such as (M, g) or (Φ, ψ) is held as one vector: the lower triangle of t
 
 import math
 
-from .arrays import Array, column_squares, epsilon, np, row_squares
-from .linalg import Factor, cholesky, gram_factor, regress
+from ..arrays import Array, column_squares, epsilon, np, row_squares
+from ..linalg import Factor, cholesky, gram_factor, regress
 
 MAX_TRIMMED = 0.4  # h_max, as a share of the node's samples
 MAX_STEPS = 30  # of section 3.2, for one h

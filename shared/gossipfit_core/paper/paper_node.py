@@ -7,10 +7,12 @@ is. Neighbours are never more than one iteration apart, which bounds what has to
 
 import math
 
-from . import paper, paper_wire, wire
-from .arrays import FLOAT, Array, DType, np
-from .estimate import COLLINEAR, EXACT_FIT, OK, Estimate
-from .window import Window
+from ..arrays import FLOAT, Array, DType, np
+from ..estimate import COLLINEAR, EXACT_FIT, OK, Estimate
+from ..gossip import wire
+from ..window import Window
+from . import equations as paper
+from . import paper_wire
 
 MAX_WINDOW = 1000  # every h is tried in every iteration, so a step's time grows with the square of the window
 
@@ -134,15 +136,17 @@ class PaperNode:
         self._combine_if_ready()
         return list(self._latest)
 
-    def receive(self, payload: bytes) -> None:
-        """Take a message from a peer. One that cannot be used is counted in ``drops``."""
+    def receive(self, payload: bytes) -> bool:
+        """Take a message from a peer. For one that cannot be used, count it in ``drops`` and return False."""
         try:
             part = paper_wire.Part(payload, self.model_id, len(self._pair))
             if part.sender != self.name and self._in_this_run(part):
                 self._file(part)
         except wire.BadMessage as error:
             self.drops[error.args[0]] = self.drops.get(error.args[0], 0) + 1
+            return False
         self._combine_if_ready()
+        return True
 
     def _in_this_run(self, part: paper_wire.Part) -> bool:
         """Check the sender and follow restarts.

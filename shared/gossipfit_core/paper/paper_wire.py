@@ -8,7 +8,7 @@ spread over several parts, which repeat everything before it.
 
 import struct
 
-from . import wire
+from ..gossip import wire
 
 LARGEST_COUNTER = 0xFFFFFFFF
 LARGEST_VALUE = 1e35

@@ -1,9 +1,6 @@
 """How a model's channels and coefficients fall into groups that are fitted apart."""
 
-import struct
-
-from .robust.record import FORMAT
-from .robust.summary import spans
+from ..robust.record import RECORD_SIZE
 
 
 class Layout:
@@ -18,11 +15,11 @@ class Layout:
         self.shapes = [(len(members), len(regressors) // len(members)) for members, regressors in groups]
         self.coefs = sum([d for _, d in self.shapes])
         self.block_format = "<I%df" % (channels + width)
-        self.live_size = 2 * struct.calcsize(self.block_format) + channels * struct.calcsize(FORMAT)
-        # The zeros below the diagonal of a summary's equations do not travel.
-        self.sizes = [spans(p, d).memory[1] - d * (d - 1) // 2 for p, d in self.shapes]
+        self.block_size = 4 * (1 + channels + width)
+        # The numbers of summary.Spans, but for the zeros below the diagonal of its equations, which do not travel.
+        self.sizes = [d * (d + 5) // 2 + p * (d + 2 * p + 3) + 2 for p, d in self.shapes]
         self.fits_size = sum([4 + 4 * size for size in self.sizes])
-        self.term_size = self.live_size + self.fits_size
+        self.term_size = 2 * self.block_size + channels * RECORD_SIZE + self.fits_size  # after its header
 
     def regressors_of(self, channel: int) -> "tuple[int, list[int]]":
         """A channel's group, and the positions of its regressors in a sample."""

@@ -4,9 +4,9 @@ Nodes count the trend from the start of the current day, so that it stays small 
 ``pairs`` holds (i, j) for each term i that is the trend times term j.
 """
 
-from .arrays import Array, np
-from .model import DAY
-from .robust.summary import Summary, spans
+from ..arrays import Array, np
+from ..model import DAY
+from .summary import Hint, Summary, spans
 
 
 class Trend:
@@ -31,6 +31,10 @@ class Trend:
         for i, j in self.pairs:
             moved[j, i] = days
         return moved
+
+    def moved_hint(self, hint: Hint, days: int) -> Hint:
+        """The hint for an origin so many days later."""
+        return Hint(np.dot(self.matrix(days, hint.coef), hint.coef), hint.noise, hint.nodes)
 
     def moved(self, summary: Summary, d: int, days: int) -> Summary:
         """The summary of one channel and d coefficients, for an origin so many days later."""

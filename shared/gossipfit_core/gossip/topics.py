@@ -18,12 +18,12 @@ ACCEPT = "accept"  # the one topic that is written to a node
 ONLINE = b"online"
 OFFLINE = b"offline"
 
-_PLAIN = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~"
+_PLAIN = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~"
 
 
 def escape(name: str) -> str:
     """Percent-escape a name as in a URL. Boards have no urllib."""
-    return "".join(chr(byte) if byte < 128 and chr(byte) in _PLAIN else "%%%02X" % byte for byte in name.encode())
+    return b"".join([bytes([x]) if bytes([x]) in _PLAIN else ("%%%02X" % x).encode() for x in name.encode()]).decode()
 
 
 def unescape(level: str) -> str:

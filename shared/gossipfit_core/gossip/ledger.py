@@ -41,7 +41,8 @@ class Ledger:
     """One node's copy of the fleet's terms, and the messages that keep the copies alike.
 
     With ``relay``, terms and beats of other origins are passed on. An origin is silent after ``expiry`` rounds without
-    news. ``changes`` grows whenever the set of live terms or of silent origins does.
+    news. ``changes`` grows whenever the set of live terms or of silent origins does, and ``news`` counts
+    those changes that brought only a block, and so cannot move θ.
     """
 
     def __init__(self, name: str, layout: Layout, model_id: int, boot: int, relay: bool, expiry: int) -> None:
@@ -53,7 +54,7 @@ class Ledger:
         self.own = Entry(boot, 0)
         self.entries = {name: self.own}
         self.drops: dict[str, int] = {}
-        self.changes = 0
+        self.changes = self.news = 0
         self._corrections: list[str] = []
 
     def terms(self) -> "list[Term]":
@@ -71,24 +72,20 @@ class Ledger:
             del self.entries[name]
             self.changes += 1
 
-    def publish(self, term: "Term | None") -> None:
-        """Replace this node's own term. It is kept as peers will read it, so that all sum the same numbers."""
-        own = self.own
-        if term is None and own.term is None:
+    def publish(self, data: "bytes | None") -> None:
+        """Replace this node's own term. It is read as peers will read it, so that all sum the same numbers."""
+        own, term = self.own, None
+        if data is None and own.term is None:
             return
-        own.term = None
-        self.changes += 1
-        if term is None:
-            self._restart(own.boot + 1)  # peers drop a term when its origin starts afresh without one
-            return
-        own.seq += 1
         try:
-            reader = self._reader(self._frame + term.pack())
-            own.term = read_term(reader, self.name, own.boot, own.seq, self.layout)
+            if data:
+                term = read_term(self._reader(self._frame + data), self.name, own.boot, own.seq + 1, self.layout)
         except wire.BadMessage:
             self._count("own term out of range")
-            self._restart(own.boot + 1)
-        own.due = True
+        self._count_change(own.term, term)
+        own.term, own.seq, own.due = term, own.seq + 1, True
+        if not term:
+            self._restart(own.boot + 1)  # peers drop a term when its origin starts afresh without one
 
     def _restart(self, boot: int) -> None:
         own = self.own
@@ -104,12 +101,14 @@ class Ledger:
     def _count(self, reason: str) -> None:
         self.drops[reason] = self.drops.get(reason, 0) + 1
 
-    def receive(self, payload: bytes) -> None:
-        """Take in a message whole, or count it in ``drops``."""
+    def receive(self, payload: bytes) -> bool:
+        """Take in a message whole, or count it in ``drops`` and return False."""
         try:
             self.apply(*self.decode(payload))
         except wire.BadMessage as error:
             self._count(error.args[0])
+            return False
+        return True
 
     def decode(self, payload: bytes) -> "tuple[str, list[tuple], list[Term]]":
         """A message's sender, beats and terms. Raises BadMessage."""
@@ -185,8 +184,13 @@ class Ledger:
             return
         entry = self.entries.get(term.origin)  # the term's own record has made it, if it is alive
         if entry is not None and entry.boot == term.boot and entry.age <= self.expiry and term.seq > entry.held():
+            self._count_change(entry.term, term)
             entry.term, entry.seq, entry.due = term, max(entry.seq, term.seq), self.relay
-            self.changes += 1
+
+    def _count_change(self, old: "Term | None", new: "Term | None") -> None:
+        self.changes += 1
+        if old and new and old.basis(self.layout) == new.basis(self.layout):
+            self.news += 1
 
     def grow_older(self) -> None:
         """Begin a round: the terms of origins that have been quiet for too long expire."""
@@ -212,7 +216,7 @@ class Ledger:
             age = max(entry.age - 1, 0) if alive else 255
             record = origin + struct.pack(_BEAT, entry.boot, entry.beat, entry.held(), age)
             if entry.due and entry.term:
-                flags, record = flags | WITH_TERM, record + entry.term.pack()
+                flags, record = flags | WITH_TERM, record + entry.term.data
                 entry.sent_in = self.own.beat
             entry.due, record = False, bytes([flags]) + record
             if records and size + len(record) > BATCH:

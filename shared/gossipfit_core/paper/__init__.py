@@ -1,0 +1,1 @@
+"""The published method: its equations, and a node that runs them."""

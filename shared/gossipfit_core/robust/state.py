@@ -1,0 +1,48 @@
+"""What one node of the default method holds. The steps read it, and only the node changes it."""
+
+from ..arrays import FLOAT, DType
+from ..estimate import Estimate
+from ..window import Window
+from .record import fresh
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ..gossip.ledger import Ledger
+    from .summary import Hint
+    from .trend import Trend
+
+
+class State:
+    """``Node`` describes the arguments."""
+
+    def __init__(
+        self,
+        ledger: "Ledger",
+        window: int,
+        clock: int,
+        dtype: DType,
+        resolution: "Any",
+        trend: "Trend | None",
+        patience: int,
+    ) -> None:
+        layout = ledger.layout
+        self.name, self.layout, self.ledger, self.drops = ledger.name, layout, ledger, ledger.drops
+        self.clock, self.trend, self.patience = clock, trend, patience
+        self.dtype = FLOAT if dtype is None else dtype
+        self.resolution: list[float] = resolution or [0.0] * layout.p
+        self.window = Window(layout.p, layout.width, window, self.dtype)
+        self.estimate = Estimate()
+        self.records = [fresh()] * layout.p
+        self.outliers: list[bool] = []
+        self.blocks: list[tuple] = []  # the newest and the one before
+        self.lessons: list[tuple] = [(None, None)] * layout.p  # θ at the last judging, and `explained` when last sound
+        self.fits: tuple = (0, 0, 0, bytes(layout.fits_size))  # the first and last time, size and summaries of its term
+        self.hints: list[Hint | None] = [None] * len(layout.groups)  # that those summaries were made with
+        self.answer: Any = None
+
+    def hint(self, group: int, time: int) -> "Hint | None":
+        """The fleet's hint for a group, with any trend counted from the day of ``time``."""
+        hint = self.answer and self.answer.groups[group].hint
+        return self.trend.moved_hint(hint, self.trend.day(time) - self.answer.day) if hint and self.trend else hint
