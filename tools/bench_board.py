@@ -96,16 +96,16 @@ def _loaded(port: str | None, folder: str, contents: dict[str, bytes]) -> Iterat
     """A board with the files in a new folder. Afterwards the folder is removed, and the board's program restarted."""
     if port is None:
         with tempfile.TemporaryDirectory() as flash:
-            Path(flash, folder, "gossipfit_core/robust").mkdir(parents=True)
             for name, content in contents.items():
+                Path(flash, folder, name).parent.mkdir(parents=True, exist_ok=True)
                 Path(flash, folder, name).write_bytes(content)
             with VirtualBoard(flash) as virtual, stopped(virtual.port, PATIENCE_S) as board:
                 yield board
         return
     with stopped(port, PATIENCE_S) as board:
         try:
-            for inner in ("", "/gossipfit_core", "/gossipfit_core/robust"):
-                board.call("folder", f"/{folder}{inner}")
+            for inner in sorted({name.rpartition("/")[0] for name in contents}):
+                board.call("folder", f"/{folder}/{inner}".rstrip("/"))
             for name, content in contents.items():
                 board.write(f"/{folder}/{name}", content)
             yield board

@@ -29,11 +29,13 @@ _MODULE_NAMES = {
     "asyncio": """CancelledError Event Lock ThreadSafeFlag TimeoutError create_task current_task gather get_event_loop
         new_event_loop open_connection run sleep sleep_ms start_server wait_for wait_for_ms""",
     "binascii": "a2b_base64 b2a_base64 crc32 hexlify unhexlify",
+    "builtins": "max min sum",
     "collections": "OrderedDict deque namedtuple",
     "dht": "DHT11 DHT22",
     "ds18x20": "DS18X20",
     "errno": """EACCES EADDRINUSE EAGAIN EALREADY EBADF ECONNABORTED ECONNREFUSED ECONNRESET EEXIST EHOSTUNREACH
         EINPROGRESS EINVAL EIO EISDIR ENOBUFS ENODEV ENOENT ENOMEM ENOTCONN EOPNOTSUPP EPERM ETIMEDOUT errorcode""",
+    "esp32": "HEAP_DATA idf_heap_info",  # imported only there
     "gc": "collect disable enable isenabled mem_alloc mem_free threshold",
     "hashlib": "sha1 sha256",
     "heapq": "heapify heappop heappush",

@@ -20,8 +20,7 @@ if TYPE_CHECKING:
 elif sys.implementation.name == "micropython":
     try:
         from . import plain_arrays as np  # `deploy` sends it only to a board that needs it
-
-        _count = np.count_nonzero
+        from .plain_arrays import count_nonzero as _count
     except ImportError:
         from ulab import numpy as np
 

@@ -3,9 +3,11 @@
 Arrays have one or two dimensions and hold float32; true and false are 1 and 0. A slice is a copy, not a view.
 """
 
-import builtins
 import math
 from array import array as _floats
+from builtins import max as _max
+from builtins import min as _min
+from builtins import sum as _sum
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -172,7 +174,7 @@ def diag(a: ndarray) -> ndarray:
 
 def concatenate(parts: tuple, axis: int = 0) -> ndarray:
     data, shape = _floats("f"), list(parts[0].shape)
-    shape[axis] = builtins.sum([part.shape[axis] for part in parts])
+    shape[axis] = _sum([part.shape[axis] for part in parts])
     for row in range(shape[0] if axis else 1):
         for part in parts:
             data.extend(part.data[row * part.shape[1] : (row + 1) * part.shape[1]] if axis else part.data)
@@ -190,7 +192,7 @@ def nonzero(a: ndarray) -> tuple:
 
 
 def count_nonzero(mask: ndarray) -> int:
-    return int(builtins.sum(mask.data))
+    return int(_sum(mask.data))
 
 
 def sort(a: ndarray, axis: int = 1) -> ndarray:
@@ -217,11 +219,11 @@ def clip(a: ndarray, low: "Any", high: "Any") -> ndarray:
 
 
 def maximum(a: "Any", b: "Any") -> ndarray:
-    return _pair(builtins.max, a, b)
+    return _pair(_max, a, b)
 
 
 def minimum(a: "Any", b: "Any") -> ndarray:
-    return _pair(builtins.min, a, b)
+    return _pair(_min, a, b)
 
 
 def isfinite(a: ndarray) -> ndarray:
@@ -243,7 +245,7 @@ class linalg:
         rows, size = _rows(root), len(a)
         for i, row in enumerate(rows):
             for j in range(i + 1):
-                rest = a.data[i * size + j] - builtins.sum([x * y for x, y in zip(row[:j], rows[j])])
+                rest = a.data[i * size + j] - _sum([x * y for x, y in zip(row[:j], rows[j])])
                 if j == i and not rest > 0:
                     raise ValueError("the matrix is not positive definite")
                 row[j] = rest / rows[j][j] if j < i else math.sqrt(rest)
@@ -256,10 +258,10 @@ class linalg:
         done = _rows(inverse)
         for i, row in enumerate(_rows(a)):
             for j in range(i + 1):
-                done[i][j] = ((i == j) - builtins.sum([row[k] * done[k][j] for k in range(j, i)])) / row[i]
+                done[i][j] = ((i == j) - _sum([row[k] * done[k][j] for k in range(j, i)])) / row[i]
         return inverse
 
 
 float = None  # there is one type of number
-max, min, sum = _reduction(builtins.max), _reduction(builtins.min), _reduction(builtins.sum)
-mean, median = _reduction(lambda values: builtins.sum(values) / len(values)), _reduction(_median)
+max, min, sum = _reduction(_max), _reduction(_min), _reduction(_sum)
+mean, median = _reduction(lambda values: _sum(values) / len(values)), _reduction(_median)

@@ -1,25 +1,32 @@
 """The code for boards compiles, and loads on MicroPython."""
 
+import json
+import re
+
 import pytest
 
-from gossipfit.deploy.bundle import release_files, ulab_names
+from gossipfit.deploy.bundle import library, release_files, ulab_names
 from gossipfit.deploy.repl import raw_repl
 from gossipfit_boards.virtual import VirtualBoard
 from support.micropython import MicroPythonError
+from support.nodes import settings
 
 
-def test_all_but_the_nodes_own_files_are_precompiled():
-    files = release_files({"config.json": b"{}"})
-    assert files.pop("config.json") == b"{}"
-    assert {"gossipfit_core/wire.mpy", "gossipfit_node/app.mpy"} <= set(files)
+def test_a_node_is_sent_checked_settings_and_only_the_modules_that_it_uses():
+    config = settings("a", 1883, sensors=[{"driver": "dht22", "pin": 4}])
+    files = release_files({"config.json": json.dumps(config).encode()})
+    assert json.loads(files.pop("config.json"))["window"] == 48
     assert all(name.endswith(".mpy") and content.startswith(b"M\x06\x00") for name, content in files.items())
+    assert {"gossipfit_node/app.mpy", "gossipfit_node/drivers/dht22.mpy"} <= set(files)
+    assert not [name for name in files if re.search("reader|paper|plain|tls|wifi|replay|bme280", name)]
+    assert "gossipfit__plain_arrays.mpy" in release_files({"config.json": json.dumps(config).encode()}, ulab=False)
 
 
 def test_every_compiled_module_imports(tmp_path):
-    for name, content in release_files({}).items():
+    for name, content in library().items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_bytes(content)
-    modules = [name.removesuffix(".mpy").removesuffix("/__init__").replace("/", ".") for name in release_files({})]
+    modules = [name.removesuffix(".mpy").removesuffix("/__init__").replace("/", ".") for name in library()]
     modules = [name for name in modules if ".drivers." not in name and not name.endswith(".tls")]  # no pins or ssl
     with VirtualBoard(tmp_path) as board, raw_repl(board.port) as repl:
         assert repl.exec(f"import {', '.join(modules)}\nprint('imported')").strip() == b"imported"

@@ -72,7 +72,7 @@ def test_nodes_agree_and_publish_everything(start, heard, mosquitto):
     )
     for name in names:
         assert heard.last(name, "estimate")["coef"]["y"] == TRUTH
-        assert START + 5 * 60 in heard.last(name, "flags")["outliers"]
+        assert heard.last(name, "flags")["outliers"] == [s["time"] for s in line_samples(name) if s["values"]["y"] > 30]
         assert heard.samples(name) == [{**s, "values": {**s["values"], "floor": 2}} for s in line_samples(name)]
     apps[0].close()
     # A socket that closes on unread gossip is reset. The broker can then miss the goodbye, and adds the will.

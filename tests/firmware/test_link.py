@@ -16,6 +16,10 @@ WELCOME = b"\x20\x02\x00\x00" + b"\x90\x03\x00\x01\x00"  # CONNACK, SUBACK
 LIMIT = 300
 
 
+def publish(topic, payload, **settings):
+    return mqtt.publish_head(topic, len(payload), **settings) + payload
+
+
 class Script:
     """A transport that hands over `incoming` and takes `accepts` more bytes."""
 
@@ -65,16 +69,16 @@ def scripted(*scripts):
 @pytest.mark.parametrize("chunk", [1, 7, 1000])
 def test_packets_are_reassembled_and_an_oversized_one_is_skipped(chunk):
     payloads = [b"", b"a" * 124, b"b" * 125, b"c" * (LIMIT - 3), b"d" * (LIMIT - 2), b"e" * 900, b"last"]
-    rig = scripted(Script(WELCOME + b"".join(mqtt.publish("t", payload) for payload in payloads), chunk))
+    rig = scripted(Script(WELCOME + b"".join(publish("t", payload) for payload in payloads), chunk))
     rig.wait(10)
     assert rig.heard == payloads[:4] + [b"last"]
     assert rig.drops.counts == {"oversized": 2}
 
 
-@pytest.mark.parametrize("incoming", [b"", WELCOME, WELCOME + mqtt.publish("t", b"half a message")[:8]])
+@pytest.mark.parametrize("incoming", [b"", WELCOME, WELCOME + publish("t", b"half a message")[:8]])
 def test_a_silent_broker_is_given_up(incoming):
     silent = Script(incoming)
-    rig = scripted(silent, Script(WELCOME + mqtt.publish("t", b"again")))
+    rig = scripted(silent, Script(WELCOME + publish("t", b"again")))
     rig.wait(link.KEEPALIVE_S + 3)
     assert silent.closed and rig.link.online
     assert rig.heard == [b"again"]
@@ -124,7 +128,7 @@ def test_a_blocked_socket_fills_a_bounded_outbox_and_then_sends_whole_packets():
         rig.link.publish("t", bytes(1000))
     script.accepts = 10**9
     rig.wait(1)
-    assert script.sent == mqtt.publish("t", bytes(1000)) * 8
+    assert script.sent == publish("t", bytes(1000)) * 8
     assert rig.drops.counts == {"outbox full": 42}
 
 
@@ -144,7 +148,7 @@ def test_a_wrong_reply_is_explained(reply, words):
 
 def test_damaged_streams_never_raise():
     rng = random.Random(0)
-    clean = WELCOME + mqtt.publish("t", b"abc") + b"\x40\x02\x00\x02" + mqtt.publish("t", b"d" * 130, packet_id=3)
+    clean = WELCOME + publish("t", b"abc") + b"\x40\x02\x00\x02" + publish("t", b"d" * 130, packet_id=3)
     outcomes = set()
     for _ in range(2000):
         damaged = bytearray(clean)

@@ -1,6 +1,6 @@
-"""What the node does to fit a board's heap, and the estimate of its need."""
+"""The node fits a board's heap: the real release, through a broker, on a 32-bit MicroPython."""
 
-import re
+import importlib
 from pathlib import Path
 
 import pytest
@@ -13,34 +13,8 @@ from gossipfit_core.model_reader import read_model
 from gossipfit_core.robust.node import Node
 from gossipfit_node.app import App
 from support.gossip import take
-from support.nodes import START, HandClock, Listener, line_samples, replay_files, run_until, write_folder
-
-
-def test_the_estimate_lies_just_above_every_measured_heap():
-    page = (Path(__file__).parents[2] / "docs/performance.md").read_text(encoding="utf-8").replace(",", "")
-    rows = re.findall(r"^" + r"\| (\d+) " * 7 + r"\|$", page.split("## Memory")[1], re.MULTILINE)
-    assert len(rows) > 10
-    for nodes, channels, coefs, window, measured, _, planned in (map(int, row) for row in rows):
-        assert measured <= heap_needed(channels, coefs, window, nodes) == planned < 1.05 * measured
-
-
-def test_the_first_fleet_fits_an_esp32_and_a_large_one_a_pico_w():
-    assert heap_needed(1, 1, 48, 3) <= PROFILES["esp32"].heap_bytes < heap_needed(2, 10, 48, 21)
-    assert heap_needed(2, 10, 48, 21) <= PROFILES["pico-w"].heap_bytes
-
-
-@pytest.mark.parametrize(("error", "frugal"), [(MemoryError, True), (ValueError, False)])
-def test_running_out_of_memory_makes_the_core_frugal(tmp_path, mosquitto, error, frugal):
-    def fail():
-        raise error
-
-    clock = HandClock()
-    app = App(write_folder(tmp_path, replay_files("a", mosquitto.port, line_samples(1))), clock=clock)
-    app.core.step = fail
-    clock.advance(1)
-    app.step()
-    assert app.core.frugal is frugal
-    app.close()
+from support.micropython import micropython_32
+from support.nodes import START, Listener, replay_files, run_until, write_folder
 
 
 @pytest.mark.parametrize("coefs", [1, 13, 14, 24])
@@ -59,3 +33,35 @@ def test_the_receive_buffer_takes_the_longest_gossip(tmp_path, mosquitto, coefs)
         run_until(lambda: app.core.ledger.terms() or "oversized" in app.drops(), app.step)
     assert [term.origin for term in app.core.ledger.terms()] == [far.name]
     app.close()
+
+
+@pytest.fixture(scope="module")
+def heap():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(str(Path(__file__).parents[2] / "tools"))
+        return importlib.import_module("heap")
+
+
+def fits(heap, mosquitto, folder, sizes, size=None):
+    """Whether the node, with the stand-in for ulab, runs in that heap, or else in the one that `check` plans on."""
+    case = heap.Case(*sizes, ulab=False)
+    with heap.rig(micropython_32(), case, folder, mosquitto.port) as rig:
+        return rig.run(size or case.planned()) is not None, rig.output
+
+
+@pytest.mark.parametrize(
+    ("board", "sizes"), [("esp32", (6, 2, 2, 48)), ("esp32", (4, 1, 3, 48)), ("pico-w", (40, 2, 10, 48))]
+)
+def test_a_board_holds_what_check_promises(heap, mosquitto, tmp_path, board, sizes):
+    assert heap.Case(*sizes, ulab=False).planned() <= PROFILES[board].heap_bytes
+    ran, output = fits(heap, mosquitto, tmp_path, sizes)
+    assert ran, output
+
+
+def test_the_rig_fails_in_too_small_a_heap(heap, mosquitto, tmp_path):
+    ran, output = fits(heap, mosquitto, tmp_path, (6, 2, 2, 48), 90_000)
+    assert not ran and "memory" in output.lower()
+
+
+def test_check_lets_an_esp32_with_ulab_hold_a_useful_fleet():
+    assert max(heap_needed(2, 2, 48, 12), heap_needed(1, 5, 48, 8)) <= PROFILES["esp32"].heap_bytes

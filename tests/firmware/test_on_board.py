@@ -25,9 +25,10 @@ def test_model_topics_and_clock_match_cpython(micropython):
     before = int(time.time())
     output = micropython.run(f"""
 import json
-from gossipfit_core import blocks, model, topics
+from gossipfit_core import blocks, model_reader
+from gossipfit_core.gossip import topics
 from gossipfit_node.runtime import Clock
-daily = model.Model({DAILY!r})
+daily = model_reader.read_model({DAILY!r})
 topic = topics.topic("é/#", "a b", "info")
 mean = blocks.robust_mean([109.59, 109.58, 109.6, 0])
 print(json.dumps([daily.id, daily.row({START + 7}, {{}}), topic, topics.parse(topic), mean, Clock().unix_time()]))

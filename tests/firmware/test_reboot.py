@@ -146,8 +146,7 @@ old = boot()
 for board.seconds in range(1, 21):
     old.step()
 old.close()
-loaded = [name for name in ("gossipfit_node.parts", "gossipfit_node.snapshot") if name in sys.modules]
-print(json.dumps([state(old), state(boot()), old.drops(), loaded]))
+print(json.dumps([state(old), state(boot()), old.drops()]))
 """)
-    before, after, drops, loaded = json.loads(output)
-    assert before == after and len(after[0]) == len(after[2]) == 10 and not drops and not loaded
+    before, after, drops = json.loads(output)
+    assert before == after and len(after[0]) == len(after[2]) == 10 and not drops

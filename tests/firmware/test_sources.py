@@ -6,13 +6,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from gossipfit_node import backlog, parts
+from gossipfit_node import backlog
+from gossipfit_node.app import App
 from gossipfit_node.config import Config
 from gossipfit_node.drivers import calibrate
 from gossipfit_node.replay import Replay
 from gossipfit_node.sampler import Sampler
 from gossipfit_node.tally import Tally
-from support.nodes import START, HandClock, settings
+from support.nodes import START, HandClock, settings, write_folder
 
 
 def sampler(read, clock, drops):
@@ -109,9 +110,8 @@ def test_overflow_drops_the_oldest_and_an_acknowledgement_removes_only_what_was_
     assert drops.counts == {"backlog full": 1}
 
 
-def test_the_core_is_told_that_a_counters_step_is_one_count_in_a_block():
-    config = Config(settings("a", 1883, read_s=1, block_s=10))
-    app = SimpleNamespace(config=config, clock=HandClock(START), tally=Tally())
+def test_the_core_is_told_that_a_counters_step_is_one_count_in_a_block(tmp_path):
+    config = settings("a", 1883, read_s=1, block_s=10)
     counter = calibrate(SimpleNamespace(steps={"rate": 0}, take=lambda: (0, 0)), {"y": {"gain": 60}})
-    parts.source(app, "", [counter])
-    assert app.resolution == [6]
+    app = App(write_folder(tmp_path, {"config.json": json.dumps(config).encode()}), [counter], HandClock(START))
+    assert app.core.resolution == [6]

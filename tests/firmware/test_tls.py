@@ -130,11 +130,11 @@ def test_the_time_server_sets_the_clock(interpreter, tmp_path):
             interpreter,
             f"""
 import time
-from gossipfit_node import runtime, sntp, wall_clock
+from gossipfit_node import runtime, sntp, time_source, wall_clock
 clock = wall_clock.WallClock(runtime.Clock(), {str(tmp_path)!r})
-asker = sntp.Sntp({server.settings!r}, clock, lambda line: None)
+asker = time_source.TimeSource({server.settings!r}, clock)
 for _ in range(5000):
-    asker.poll()
+    sntp.poll(asker, clock, lambda line: None)
     if asker.replies:
         break
     time.sleep(0.005)

@@ -104,13 +104,13 @@ def test_strangers_are_named_and_a_retired_node_is_forgotten(tmp_path, mosquitto
         for junk in (b"[" * 1100, b"7", b"\xff"):
             tell("junk", "info", junk)
         named = {"b": "other release", "c": "other model", "d/#": "other protocol"}
-        run_until(lambda: a.peers.strangers == named and a.drops().get("malformed") == 3, a.step, b.step, c.step)
-        assert json.loads(messages.health(a))["strangers"] == named and "b" in a.core.estimate.verdicts
+        run_until(lambda: a.strangers == named and a.drops().get("malformed") == 3, a.step, b.step, c.step)
+        assert messages._health(a)["strangers"] == named and "b" in a.core.estimate.verdicts
         run_until(lambda: any(x["line"] == "node c differs: other model" for x in heard.all("a", "log")), a.step)
         b.close()
         run_until(lambda: heard.payloads("b", "status")[-1] == b"offline")
         tell("b", "status", b"")
         run_until(lambda: list(heard.last("a", "estimate")["verdicts"]) == ["a"], a.step)
-        assert "b" not in a.peers.strangers and "error" not in a.drops()
+        assert "b" not in a.strangers and "error" not in a.drops()
     a.close()
     c.close()

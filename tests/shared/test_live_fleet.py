@@ -89,7 +89,7 @@ def test_a_trend_does_not_wear_out_as_its_origin_recedes():
     assert estimate.coef[0] == pytest.approx(20 - 20_000 * estimate.coef[1], rel=1e-4)
 
 
-@pytest.mark.parametrize("victim", ["local.local_step", "pool.pool"])
+@pytest.mark.parametrize("victim", ["local.local_step", "answer.pool"])
 def test_a_round_that_runs_out_of_memory_is_tried_again(monkeypatch, victim):
     def fail(*arguments):
         raise MemoryError

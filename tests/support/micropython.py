@@ -5,6 +5,7 @@ It uses a virtual board, or the unix-port binary that GOSSIPFIT_MICROPYTHON name
 
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +14,15 @@ from gossipfit.deploy.repl import raw_repl
 from gossipfit_boards.virtual import VirtualBoard
 
 TIMEOUT_S = 300
+I386 = Path(__file__).parents[2] / ".venv/i386"  # where .ci/run unpacks Debian's 32-bit MicroPython
+
+
+def micropython_32():
+    """The command that runs it, through its own loader. Skips the test if it is not there."""
+    if not (I386 / "usr/bin/micropython").exists():
+        pytest.skip("there is no 32-bit MicroPython (.ci/micropython-i386 installs one)")
+    libraries = I386 / "usr/lib/i386-linux-gnu"
+    return [str(libraries / "ld-linux.so.2"), "--library-path", str(libraries), str(I386 / "usr/bin/micropython")]
 
 
 class MicroPythonError(Exception):

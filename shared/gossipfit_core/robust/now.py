@@ -30,16 +30,17 @@ def judged(node: "State", sample: int) -> "tuple[list[Record], list[tuple], byte
     reports = _reports(node, block[0] if node.clock == CLOCKED else None)
     records, lessons, marks = [], [], node.window.marks[:]
     for c, (before, trusted) in enumerate(node.lessons):
-        coef, record = _coef(node, c, block[0]), node.records[c]
+        coef, old = _coef(node, c, block[0]), node.records[c]
         comparison = _compare(reports, c, coef, node)
-        if coef and before and any(comparison.apart):
-            record = rebased(record, _dot(comparison.apart, coef) - _dot(comparison.apart, before))
-        record, mark = _judge(record, comparison, block, c, node)
+        shift = _dot(comparison.apart, coef) - _dot(comparison.apart, before) if coef and before else 0.0
+        record, mark = _judge(rebased(old, shift) if shift else old, comparison, block, c, node)
+        if shift and mark == BAD and not is_faulty(old):  # the glitch may be in a regressor, and so in the shift
+            record, coef = _judge(old, comparison, block, c, node)[0], before
         records.append(record)
         lessons.append((coef, trusted if mark == BAD and trusted is not None else comparison.explained))
         if sample in times:
             marks[times.index(sample) * p + c] = mark
-        for i in range(len(times) if was_mended(node.records[c], record) else 0):
+        for i in range(len(times) if was_mended(old, record) else 0):
             marks[i * p + c] = BAD if i < len(times) - STRIKES else UNKNOWN
     return records, lessons, marks
 
