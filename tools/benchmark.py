@@ -13,10 +13,17 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from importlib.util import find_spec
 
-SECTIONS = ("board", "wire", "heap", "host")
+SECTIONS = ("live", "board", "wire", "heap", "host")
 HOST_PARTS = ("fit", "memory", "scaling", "counts", "simulate", "processes", "recorder")
 PEERS = {"ransac": "sklearn", "rlm": "statsmodels"}
 HEAP_CASES = ((3, 1, 1, 48), (21, 2, 10, 48))
+
+
+def _live(args: argparse.Namespace) -> Iterator[str]:
+    import bench_live
+
+    yield bench_live.values(1 if args.tiny else 50)
+    yield bench_live.speed(100 if args.tiny else 365 * 1440)
 
 
 def _board(args: argparse.Namespace) -> Iterator[str]:
@@ -70,7 +77,7 @@ def _arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=["ransac"], help="of `fit` (default: ransac)")
     parser.add_argument("--tiny", action="store_true", help="run `board` and `host` at a size that only tests them")
     args = parser.parse_args(argv)
-    args.sections = args.sections or ["board", "wire", "host"]
+    args.sections = args.sections or ["live", "board", "wire", "host"]
     if unknown := [name for name in args.sections if name not in SECTIONS]:
         parser.error(f"there is no section {unknown[0]!r}; choose from {', '.join(SECTIONS)}")
     if "heap" in args.sections and not os.path.isfile(os.environ.get("GOSSIPFIT_MICROPYTHON", "")):
@@ -85,7 +92,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     args = _arguments(argv)
     # Idle threads of a library spin, which would count as CPU time. numpy reads these when it is first imported.
     os.environ.update(dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"))
-    sections = {"board": _board, "wire": _wire, "heap": _heap, "host": _host}
+    sections = {"live": _live, "board": _board, "wire": _wire, "heap": _heap, "host": _host}
     for name in args.sections:
         for text in sections[name](args):
             print(text, end="\n\n", flush=True)

@@ -128,7 +128,9 @@ class App(Context):
             start_core(self, self.core.boot + 1)
         for time, values, block in samples:
             self._add_sample(time + self.shift, values, None if block is None else block + self.shift)
-        if samples and self.config.replays and not new_round:  # peers wait for these, and θ can wait for the round
+        # Peers must have each block before the next ends, however far apart the rounds are. θ can wait for one.
+        hurried = self.config.replays or (self.config.round_s > self.config.block_s and self.config.method == "robust")
+        if samples and hurried and not new_round:
             self._gossip(False)
 
     def _add_sample(self, time: int, values: "dict[str, Any]", block: "int | None") -> None:

@@ -1,6 +1,8 @@
 """The window and the backlog, through outages and reboots."""
 
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -149,4 +151,16 @@ old.close()
 print(json.dumps([state(old), state(boot()), old.drops()]))
 """)
     before, after, drops = json.loads(output)
-    assert before == after and len(after[0]) == len(after[2]) == 10 and not drops
+    assert before == after and len(after[0]) == len(after[2]) == 10 and set(drops) == {"offline"}
+
+
+def test_a_window_of_version_1_opens_whole(bench):
+    """The file was saved by 0.1.0, after 80 s in which y counted the blocks."""
+    terms = [LINE["terms"][0], {"name": "trend", "factors": [["trend"]]}, LINE["terms"][1]]
+    shutil.copy(Path(__file__).parent / "fixtures/window-v1.bin", bench.state / "window")
+    bench.clock.advance(80)
+    app = bench.boot(model={"responses": ["y", "z"], "terms": terms, "origin": START - 400 * 86400})
+    y, rows = app.core.window.arrays()
+    assert app.core.window.times == list(range(START, START + 80, 10)) and y.tolist() == [list(range(8)), [-1.5] * 8]
+    for i, time in enumerate(app.core.window.times):
+        assert rows[:, i] == pytest.approx(app.config.model.row(time, {"x": i % 3}, daily_origin=True), abs=1e-9)

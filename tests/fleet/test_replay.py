@@ -24,7 +24,7 @@ def folder(tmp_path):
     rng = np.random.default_rng(1)
     log = pd.DataFrame({"node": np.repeat(NAMES, 30), "time": np.tile(60 * np.arange(30), 3), "x": rng.normal(size=90)})
     log["y"] = 2 + 3 * log["x"] + 0.1 * rng.normal(size=90)
-    log.loc[25::30, "y"] += 40
+    log.loc[[15, 50, 85], "y"] += 40
     log["twice"] = 2 * log["x"]
     log.to_csv(tmp_path / "log.csv", index=False)
     return tmp_path

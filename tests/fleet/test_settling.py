@@ -6,7 +6,7 @@ from gossipfit.fleet.settling import QUIET_MESSAGES, Settling
 
 
 def estimates(**sequence_of_a):
-    return {name: {"terms": [["a", 0, seq, 0, 9, 10, True]]} for name, seq in sequence_of_a.items()}
+    return {name: {"terms": [["a", 0, seq, 0, 8 + seq, 10, True]]} for name, seq in sequence_of_a.items()}
 
 
 def obstacle_after(*observations):

@@ -41,3 +41,9 @@ def test_the_fleet_and_the_recorder():
 def test_an_unknown_section_is_refused():
     done = benchmark("hots")
     assert done.returncode == 2 and "no section 'hots'" in done.stderr
+
+
+def test_the_value_now_beats_the_median_and_the_mean():
+    rows = benchmark("live", "--tiny").stdout.split("\n\n")[0].splitlines()[2:]
+    errors = [[float(cell) for cell in row.split(" | ")[1:4]] for row in rows]
+    assert len(errors) == 7 and all(ours < median < mean for ours, median, mean in errors)

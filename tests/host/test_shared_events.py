@@ -1,10 +1,14 @@
 """`gossipfit.fit` keeps what all the sensors see."""
 
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import gossipfit
+from gossipfit.mdl import central
+from gossipfit_core.robust import trim
 from support.air import START, fit, sensors, weather
 from support.gossip import THETA, draw, flat
 
@@ -110,7 +114,24 @@ def test_channels_that_share_an_intercept_weigh_alike():
 
 def test_clean_small_windows_are_seldom_trimmed():
     rng = np.random.default_rng(0)
-    assert np.mean([gossipfit.fit(rng.normal(size=12), np.ones(12)).outlier.mean() for _ in range(100)]) < 0.01
+    assert np.mean([trim.trim(rng.normal(size=(3, 15)), np.full(3, 1e-3)).mean() for _ in range(200)]) > 0.99
+
+
+def test_a_lone_sensor_keeps_the_daylight_of_a_winter_day():
+    assert fit(sensors(WINTER, 1, offsets=0), block_s=900).coef[0] == pytest.approx(WINTER.mean(), rel=0.02)
+
+
+def test_the_search_for_outliers_stops_short_of_gross_ones():
+    residuals = np.random.default_rng(0).normal(size=(1, 100)) * np.where(np.arange(100) % 3, 1, 1e5)
+    with mock.patch.object(trim, "_code", wraps=trim._code) as described:
+        assert trim.trim(residuals, np.array([1e-3])).sum() == 66
+    assert max(call.args[1].sum() for call in described.call_args_list) == 66
+
+
+def test_a_fit_stops_once_theta_has_settled():
+    with mock.patch.object(central, "local_step", wraps=central.local_step) as step:
+        gossipfit.fit(*flat(*draw(nodes=8, glitches=0.1)[:2]))
+    assert step.call_count <= 3 * 8
 
 
 def test_a_node_whose_glitches_outnumber_its_readings_keeps_the_readings():

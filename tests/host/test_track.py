@@ -125,9 +125,9 @@ def test_a_sensor_that_turns_noisy_is_called_so_and_counts_for_little():
 
 
 def test_one_smooth_sensor_does_not_take_the_value_over():
-    air = np.r_[np.full(100, 5.0), 5 + np.arange(30) / 100]
-    table = sensors(air, 3, noise=np.array([0.001, 0.2, 0.2]), offsets=0.0)
-    assert track(table).noise[50:].min() > 0.03
+    table = sensors(np.full(400, 5.0), 5, noise=0.06, offsets=0.0, step=0.1)
+    table[0] = 5 + np.arange(400) * 1e-5
+    assert track(table).noise[50:].min() > 0.015
 
 
 def test_a_sensor_that_is_wrong_from_the_start_is_named_until_it_is_mended():

@@ -1,6 +1,7 @@
 """The value now on the boards' state machine, through loss, skew, sparse links and partitions."""
 
 import random
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -114,7 +115,30 @@ def test_nothing_is_fitted_again_while_nothing_changes(monkeypatch):
     live(nodes, sensors(FROST[:20], 6))
     gossip(nodes, 3)
     estimates = [node.estimate for node in nodes]
-    monkeypatch.setattr("gossipfit_core.robust.pool.pool", None)
+    monkeypatch.setattr("gossipfit_core.robust.answer.pool", None)
     monkeypatch.setattr("gossipfit_core.robust.local.local_step", None)
     gossip(nodes, 20)
     assert [node.estimate.coef for node in nodes] == [estimate.coef for estimate in estimates]
+
+
+def test_nodes_that_are_never_content_still_come_to_rest():
+    nodes = fleet(3)
+    live(nodes, sensors(FROST[:5], 3))
+    with (
+        mock.patch("gossipfit_core.robust.answer.is_outdated", return_value=True),
+        mock.patch("gossipfit_core.robust.local.shared_signal", side_effect=range(1, 1000)),
+    ):
+        live(nodes, sensors(FROST[:1], 3), 5, rounds=30)
+        before = [node.ledger.own.seq for node in nodes]
+        gossip(nodes, 5)
+    assert [node.ledger.own.seq for node in nodes] == before
+
+
+def test_daily_waves_are_not_fitted_to_a_few_hours():
+    nodes, rng = fleet(4, terms=5), np.random.default_rng(0)
+    for t in range(8):
+        angles = np.array([1, 2]) * t * 2 * np.pi / 96
+        for node in nodes:
+            take(node, 900 * (t + 1), [rng.normal(20, 0.1)], [1.0, *np.cos(angles), *np.sin(angles)])
+        gossip(nodes, 3)
+    assert nodes[0].estimate.status == "warming up" and nodes[0].estimate.now.value[0] == pytest.approx(20, abs=0.2)

@@ -190,11 +190,12 @@ def validate(recording: Recording | FilePath, boards_only: bool = False) -> Vali
 
 
 def _now_gap(board: BoardCheck, host: tuple[np.ndarray, np.ndarray] | None) -> float | None:
-    """The largest distance of the board's value from the host's, in the host's standard errors."""
+    """The largest distance of the board's value from the host's, in standard errors of their difference."""
     if host is None:
         return None
     value, stderr = host
     own = np.array(list(board.now.values()), dtype=float)
+    stderr = np.hypot(stderr, np.nan_to_num(np.array(list(board.now_stderr.values()), dtype=float)))
     gaps = abs(own - value) / np.maximum(stderr, EXACT_TOLERANCE * abs(value) + TINY)
     return None if np.isnan(gaps).all() else float(min(np.nanmax(gaps), HUGE))
 

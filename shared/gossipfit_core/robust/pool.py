@@ -17,13 +17,13 @@ from .summary import Hint, Pooled
 _MOST_STEPS = 30
 
 
-def pool(stack: Stack, faulty: int, timed: bool, limit: float = ENTANGLED) -> Pooled:
+def pool(stack: Stack, faulty: int, timed: bool, limit: float = 0.0) -> Pooled:
     """What K summaries of p channels and d coefficients say together, in a fleet with ``faulty`` more nodes.
 
     ``timed`` says that stuck sensors have been looked for already. ``limit`` is the entanglement of coefficients past
-    which the summaries' precision cannot fix them.
+    which the summaries' precision cannot fix them, if that is not float32's.
     """
-    (K, p), d = stack.swing.shape, len(stack.origin)
+    (K, p), d, limit = stack.swing.shape, len(stack.origin), limit or ENTANGLED
     stuck: list[list[int]] = [[]] * K
     if not timed:
         from .resolution import constant_channels
