@@ -152,3 +152,18 @@ def test_a_node_that_scatters_more_than_most_counts_for_less_where_nodes_differ(
     sound = gossipfit.fit(*flat(y[1:], H[1:])).coef[0]
     y[0] += drift
     assert abs(gossipfit.fit(*flat(y, H)).coef[0] - sound) < 0.04
+
+
+def test_sensors_that_failed_in_turn_leave_an_answer_to_the_rest():
+    air = weather(1000)
+    table = sensors(air, 5, offsets=0.05)
+    for k in range(3):
+        table.iloc[300 * (k + 1) :, k] += 5
+    result = fit(table)
+    assert result.faulty_nodes == [0, 1, 2] and result.coef[0] == pytest.approx(air.mean(), abs=0.1)
+
+
+def test_sensors_that_saw_different_weather_weigh_alike():
+    table = sensors(np.r_[np.full(300, 20.0), weather(300, swing=8)], 6)
+    table.iloc[320:, :3] = table.iloc[:280, 3:] = np.nan
+    assert fit(table).coef[0] == pytest.approx(np.nanmean(table), abs=0.1)

@@ -109,6 +109,46 @@ def test_sensors_that_feel_a_door_unequally_are_not_blamed():
     assert not track(sensors(4 + door[:, None] * np.linspace(0.5, 1.5, 7), offsets=0.05)).faulty.any()
 
 
+def test_sensors_whose_gains_differ_are_not_blamed():
+    light = 1000 * np.maximum(-np.cos(np.arange(1440) * 2 * np.pi / 1440), 0)
+    assert not track(sensors(light[:, None] * [0.999, 1, 1, 1.001, 1.07], 5, noise=0.5)).faulty.any()
+    assert not track(sensors(light[:, None] * np.linspace(0.7, 1.3, 7), noise=0.5)).faulty.any()
+
+
+def test_a_slow_sensor_is_not_blamed_in_a_frost():
+    table = sensors(np.r_[np.full(100, 10.0), np.zeros(50)])
+    table[0] = table[0].ewm(alpha=0.25).mean()
+    assert not track(table).faulty.any()
+
+
+def test_a_sensor_that_warms_up_leaves_no_mark_on_the_value():
+    air = weather(1000)
+    table = sensors(air, 5)
+    table[0] += 5 * np.exp(-np.arange(1000) / 8)
+    assert abs(np.mean((track(table).value - air)[800:])) < 0.1
+
+
+def test_a_frozen_sensor_does_not_hide_a_frost_from_a_live_one():
+    air = np.r_[np.full(200, 10.0), np.zeros(100)]
+    table = sensors(air, 3, step=0.1)
+    table.iloc[50:, 0], table.iloc[100:, 1] = table.iloc[50, 0], table.iloc[100, 1]
+    assert track(table[[0, 2]]).value[-1] < 1
+    run = track(table)
+    assert not run.faulty[:, 2].any() and (run.status[-1] != "ok" or run.value[-1] < 1)
+
+
+def test_a_drift_while_only_two_report_is_named_when_a_third_returns():
+    table = sensors(weather(1000), 3)
+    table.iloc[200:900, 0] = np.nan
+    table.iloc[200:, 1] += np.arange(800) / 100
+    assert track(table).faulty[-1].tolist() == [False, True, False]
+
+
+def test_a_lone_sensor_is_said_to_be_alone_and_has_no_standard_error():
+    run = track(sensors(weather(20), 1))
+    assert set(run.status) == {"alone"} and np.isfinite(run.value).all() and np.isnan(run.stderr).all()
+
+
 def test_how_far_a_sensor_wandered_is_forgotten_in_time():
     table = sensors(np.full(20_000, 5.0), 5, noise=0.02, offsets=0.01)
     table.iloc[:3000] += np.sin(np.arange(3000)[:, None] / 50 + np.arange(5) * 1.3)
@@ -218,6 +258,7 @@ def test_the_last_sensor_among_faulty_ones_gives_no_value():
         (pd.DataFrame({"a": [1, 2]}, [0, 0]), {}, "a time of its own"),
         (pd.DataFrame({"a": [1], "at": pd.to_datetime(["2024"])}), {}, "set_index"),
         (pd.DataFrame({"a": [1]}), {"resolution": {"b": 1}}, "not a column"),
+        (pd.DataFrame({"a": [1, None], "b": [None, 1]}), {}, "share a row"),
         (pd.DataFrame({"a": [1]}), {"resolution": -1}, "0 or more"),
         (pd.DataFrame(np.zeros((1, 300))), {"boards": True}, "limit"),
     ],

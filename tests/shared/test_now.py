@@ -142,3 +142,13 @@ def test_daily_waves_are_not_fitted_to_a_few_hours():
             take(node, 900 * (t + 1), [rng.normal(20, 0.1)], [1.0, *np.cos(angles), *np.sin(angles)])
         gossip(nodes, 3)
     assert nodes[0].estimate.status == "warming up" and nodes[0].estimate.now.value[0] == pytest.approx(20, abs=0.2)
+
+
+def test_a_frost_does_not_spoil_the_slopes_behind_the_value():
+    nodes, rng = fleet(terms=2), np.random.default_rng(0)
+    for t, air in enumerate(FROST, 1):
+        xs = rng.random(6)
+        for node, x in zip(nodes, xs, strict=True):
+            take(node, t, [air + 2 * x + rng.normal(0, 0.05)], [1.0, x])
+        gossip(nodes, 3)
+    np.testing.assert_allclose([node.estimate.now.value[0] for node in nodes], 2 * xs, atol=0.1)

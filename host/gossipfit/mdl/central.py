@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gossipfit.mdl.centring import centre
-from gossipfit.mdl.comparison import Compared, can_compare, compare, find_blocks, regressors_differ
+from gossipfit.mdl.comparison import Compared, can_compare, compare, contrast_coef, find_blocks, regressors_differ
 from gossipfit.mdl.groups import Group, find_groups
 from gossipfit.mdl.samples import Samples
 from gossipfit.mdl.starts import trimmed_squares
@@ -14,9 +14,9 @@ from gossipfit_core.robust.answer import is_outdated, unanswered
 from gossipfit_core.robust.constants import SETTLING
 from gossipfit_core.robust.local import Local, local_step, shared_signal
 from gossipfit_core.robust.pool import pool
-from gossipfit_core.robust.record import BAD, UNKNOWN
+from gossipfit_core.robust.record import BAD, GOOD, UNKNOWN, Record
 from gossipfit_core.robust.stack import stacked
-from gossipfit_core.robust.standing import is_faulty, is_pooled, usual_noise
+from gossipfit_core.robust.standing import can_outvote, is_faulty, is_pooled, usual_noise
 from gossipfit_core.robust.summary import Hint, Pooled
 
 MAX_SWEEPS = 40
@@ -61,6 +61,7 @@ def compare_nodes(samples: Samples, stops: Sequence[int] = ()) -> list[Compared]
         samples = centre(samples)[0]
         if (coef := _rough_coef(samples)) is None:
             return []
+        coef = contrast_coef(samples, block, coef)
     return [
         compare(samples, c, block, times, coef, set(block[list(stops)].tolist())) for c in range(samples.y.shape[1])
     ]
@@ -72,7 +73,7 @@ def fit_robust(samples: Samples, compared: list[Compared]) -> CentralFit:
 
 
 def _rough_coef(samples: Samples) -> np.ndarray | None:
-    """A θ by the formula alone, which is good enough to compare nodes whose regressors differ."""
+    """A θ by the formula alone, from which to start comparing nodes whose regressors differ."""
     coef = np.zeros(samples.H.shape[2])
     for part in fit_robust(samples, []).groups:
         if part.pooled.hint is None:
@@ -88,18 +89,23 @@ def _fit_group(samples: Samples, group: Group, compared: list[Compared]) -> Grou
     marks = np.max([channel.marks for channel in own] or [np.full(size, UNKNOWN, np.uint8)], axis=0)
     records = [[channel.records[k] for channel in own] for k in range(len(rows))]
     judged = any(record.age >= SETTLING for node in records for record in node)
-    faulty = sum(any(map(is_faulty, node)) for node in records)
     read = np.isfinite(samples.y[:, group.channels]).any(axis=1)
     nodes = [k for k, node in enumerate(records) if all(map(is_pooled, node)) and read[rows[k]].any()]
+    faulty = sum(any(map(is_faulty, node)) for node in records)
+    faulty *= not can_outvote([record for k in nodes for record in records[k][:1]])
     hint = _first_hint(samples, group, [rows[k][marks[rows[k]] != BAD] for k in nodes], marks)
     steps: dict[int, Local] = {}
     hints: dict[int, Hint | None] = {}
     seen: list[np.ndarray] = []
-    outdated, converged = nodes, False
+    outdated, converged, usual = nodes, False, usual_noise(own[0].records) if own else 0.0
     for _ in range(MAX_SWEEPS):
-        shared = shared_signal(hint, usual_noise(own[0].records)) if own else 0.0
         for k in outdated:
-            steps[k], hints[k] = _local(samples, group, rows[k], marks, hint, shared), hint
+            shared = shared_signal(hint, usual, records[k][0].noise) if own else 0.0
+            if shared and p == 1:
+                steps[k] = _filled_local(samples, group, rows[k], own[0], records[k][0], hint, shared)
+            else:
+                steps[k] = _local(samples, group, rows[k], marks, hint)
+            hints[k] = hint
         summaries = {k: step.summary for k, step in steps.items() if step.summary}
         pooled = (
             pool(stacked(list(summaries.values()), p, d), faulty, judged, FLOAT64_LIMIT)
@@ -135,16 +141,38 @@ def _local(
     rows: np.ndarray,
     marks: np.ndarray,
     hint: Hint | None,
-    shared: float = 0.0,
     start: np.ndarray | None = None,
 ) -> Local:
+    return local_step(
+        _table(samples, group, rows), len(group.channels), marks[rows], hint, samples.times is not None, 0.0, start
+    )
+
+
+def _filled_local(
+    samples: Samples,
+    group: Group,
+    rows: np.ndarray,
+    compared: Compared,
+    record: Record,
+    hint: Hint | None,
+    shared: float,
+) -> Local:
+    """The fleet's value stands in for each wrong reading, or the weather of those moments would count for less."""
+    table, marks = _table(samples, group, rows), compared.marks[rows]
+    filled = (marks == BAD) & np.isfinite(table[-1] + compared.value[rows])
+    table[-1, filled] = compared.value[rows][filled] + record.baseline - record.level
+    summary, kept, outlier = local_step(table, 1, np.where(filled, GOOD, marks), hint, True, shared)
+    return Local(summary, kept & ~filled, outlier | filled)
+
+
+def _table(samples: Samples, group: Group, rows: np.ndarray) -> np.ndarray:
     p, d = map(len, group)
     table = np.empty((d + 1, p, len(rows)))
     for first in range(0, len(rows), GATHERED):
         part = slice(first, first + GATHERED)
         table[:-1, :, part] = samples.H.take(rows[part], axis=0)[:, group.channels[:, None], group.coefs].T
         table[-1, :, part] = samples.y.take(rows[part], axis=0)[:, group.channels].T
-    return local_step(table.reshape(-1, len(rows)), p, marks[rows], hint, samples.times is not None, shared, start)
+    return table.reshape(-1, len(rows))
 
 
 def _first_hint(samples: Samples, group: Group, rows: list[np.ndarray], marks: np.ndarray) -> Hint | None:

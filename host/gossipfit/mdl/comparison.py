@@ -8,12 +8,15 @@ import pandas as pd
 
 from gossipfit.mdl.following import Change, follow
 from gossipfit.mdl.samples import Samples
+from gossipfit_core.arrays import TINY
 from gossipfit_core.robust.constants import GATE, STRIKES
 from gossipfit_core.robust.record import BAD, GOOD, UNKNOWN, Record
+from gossipfit_core.robust.spread import MAD
 from gossipfit_core.robust.standing import replaced
 
 _BLOCK = 0.75  # of the usual interval: jitter then seldom splits a moment, or puts a node in one twice
 _SPARSEST = 50  # cells of the table for each reading, past which nodes hardly ever read together
+_CONTRASTED = 200_000  # samples, which fix the slopes well enough
 _MOST_NODES = 2000  # the work of a block grows with the nodes that it lacks, too
 
 
@@ -71,6 +74,23 @@ def regressors_differ(samples: Samples, block: np.ndarray) -> bool:
     first = np.zeros(block.max() + 1, dtype=np.intp)
     first[block] = np.arange(len(block))
     return any((samples.H[:, c] != samples.H[first[block], c]).any() for c in range(samples.H.shape[1]))
+
+
+def contrast_coef(samples: Samples, block: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """The θ of how nodes differ within blocks, as the boards' contrast.py finds it. It is `start` where they do not."""
+    step = len(block) // _CONTRASTED + 1
+    rows, channel = np.nonzero(np.isfinite(samples.y) & (block % step == 0)[:, None])
+    moment, H, y = block[rows] * samples.y.shape[1] + channel, samples.H[rows, channel], samples.y[rows, channel]
+    coef, size = start, np.linalg.norm(H, axis=0) + TINY
+    for _ in range(2):
+        errors = pd.Series(y - H @ coef)
+        errors -= errors.groupby(moment).transform("median")
+        near = (errors.abs() <= GATE * MAD * errors.abs().groupby(channel).transform("median")).to_numpy()
+        table = pd.DataFrame(np.column_stack((H / size, y - H @ coef))[near])
+        x = (table - table.groupby(moment[near]).transform("mean")).to_numpy()
+        ridge = np.eye(len(coef)) * 1e-4  # regressors that differ only by when in a block a node read say nothing
+        coef = coef + np.linalg.solve(x[:, :-1].T @ x[:, :-1] + ridge, x[:, :-1].T @ x[:, -1]) / size
+    return coef
 
 
 def compare(

@@ -31,7 +31,7 @@ _MESSAGES = {
     estimate.NO_MAJORITY: "Half the nodes or more are stuck or disagree, so the fleet has no trustworthy majority.",
     estimate.EXACT_FIT: "The samples that were kept lie exactly on the model, so the intervals show only rounding.",
     estimate.CONSTANT_CHANNEL: "No node shows any change in {channels}. Check that the sensors are not all stuck.",
-    estimate.DISAGREE: "Two sensors disagree, with no third to say which is right. The answer lies between them.",
+    estimate.DISAGREE: "The sensors disagree at the end of the log, and too few are left to say which is right.",
     TOO_FEW: "There are too few readings to fit the model and measure their noise.",
     NOT_CONVERGED: "The flags and the model kept changing each other, so the answer is the last one reached.",
 }

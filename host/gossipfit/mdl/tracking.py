@@ -17,7 +17,7 @@ from gossipfit_core import estimate, verdicts
 from gossipfit_core.arrays import HUGE
 from gossipfit_core.gossip import wire
 from gossipfit_core.gossip.layout import separate
-from gossipfit_core.robust.record import AGREED, DISPUTED, OUTVOTED, fresh
+from gossipfit_core.robust.record import AGREED, DISPUTED, LONE, OUTVOTED, fresh
 
 MAX_SENSORS = 2000
 NO_READING = "no reading"
@@ -31,7 +31,13 @@ _STATES = [
     verdicts.BIASED,
     verdicts.STUCK,
 ]
-_STATUSES = {AGREED: estimate.OK, DISPUTED: estimate.DISAGREE, OUTVOTED: estimate.NO_MAJORITY, -1: NO_READING}
+_STATUSES = {
+    AGREED: estimate.OK,
+    DISPUTED: estimate.DISAGREE,
+    OUTVOTED: estimate.NO_MAJORITY,
+    LONE: estimate.ALONE,
+    -1: NO_READING,
+}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -41,7 +47,7 @@ class TrackResult:
     value: np.ndarray  # (T,) NaN where there is none to trust
     stderr: np.ndarray  # (T,)
     noise: np.ndarray  # (T,) the standard error without the offset that all the sensors may share
-    status: np.ndarray  # (T,) "ok", "sensors disagree", "no majority" or "no reading"
+    status: np.ndarray  # (T,) "ok", "alone", "sensors disagree", "no majority" or "no reading"
     verdicts: pd.DataFrame  # (T, K) states, labelled as the table was
     episodes: list[Episode]
 
@@ -80,6 +86,8 @@ def track(table: pd.DataFrame, boards: bool = False, *, resolution: float | Mapp
     order = table.index.argsort() if table.index.dtype.kind in "iufmM" else np.arange(len(table))
     readings = real_numbers(table, "each column of the table")[order]
     readings[~(abs(readings) < HUGE)] = np.nan
+    if np.isfinite(readings).any(axis=0).sum() > 1 and np.isfinite(readings).sum(axis=1).max() == 1:
+        raise InputError("no two sensors share a row. Put them on one grid, as by table.resample('1min').mean().")
     steps = _steps(resolution, table.columns)
     followed = _on_boards(readings, steps) if boards else follow(readings, resolution=steps)
 

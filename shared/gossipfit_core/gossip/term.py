@@ -68,7 +68,7 @@ def read_term(reader: wire.Reader, origin: str, boot: int, seq: int, layout: Lay
         sound = sound and (not fit[0] or plausible)
     for c in range(layout.p if clock else 0):
         record = term.record(layout, c)
-        total += sum(map(abs, record[:9]))
+        total += sum(map(abs, record[:11]))
         sound = sound and min(record.noise, record.wander, record.step) >= 0
         sound = sound and record.fault <= FROZEN and record.standing <= OUTSIDE
     for age in range(2 if clock else 0):

@@ -11,7 +11,7 @@ from .constants import MOVED
 from .pool import pool
 from .record import UNKNOWN
 from .stack import stacked
-from .standing import is_faulty, is_pooled
+from .standing import can_outvote, is_faulty, is_pooled
 from .summary import Hint, Pooled, Summary, unpacked
 
 TYPE_CHECKING = False
@@ -25,16 +25,17 @@ Answer = namedtuple("Answer", ("groups", "day", "coef", "stderr", "terms"))
 
 
 def _admitted(terms: "list[Term]", layout: Layout, group: int, dtype: DType, trend: "Trend | None", day: int) -> tuple:
-    """The nodes whose records let them enter θ, their Stack, and the number of faulty nodes."""
-    names, summaries, faulty, d = [], [], 0, layout.shapes[group][1]
+    """The nodes whose records let them enter θ, their Stack, and how many faulty nodes vote against them."""
+    names, summaries, sound, faulty, d = [], [], [], 0, layout.shapes[group][1]
     for term in terms:
         records = [term.record(layout, c) for c in layout.groups[group][0] if term.clock]
         faulty += any(map(is_faulty, records))
         summary = unpacked(term.fit(layout, group), d, dtype) if all(map(is_pooled, records)) else None
         if summary:
             names.append(term.origin)
+            sound += records[:1]
             summaries.append(trend.moved(summary, d, day - trend.day(term.span()[1])) if trend else summary)
-    return names, summaries and stacked(summaries, *layout.shapes[group]), faulty
+    return names, summaries and stacked(summaries, *layout.shapes[group]), 0 if can_outvote(sound) else faulty
 
 
 def answer_of(terms: "list[Term]", layout: Layout, dtype: DType, trend: "Trend | None") -> Answer:

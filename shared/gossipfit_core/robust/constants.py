@@ -27,6 +27,14 @@ CLIP = 2.5
 # test_a_departure_within_the_ordinary_spread_is_learned_and_is_no_fault
 ORDINARY = 2.0
 
+# The share by which a sound sensor's gain may differ, as that of light and dust sensors does.
+# test_sensors_whose_gains_differ_are_not_blamed
+GAIN = 0.1
+
+# The time constant, in blocks, of the slowest sound sensor, such as one in a housing.
+# test_a_slow_sensor_is_not_blamed_in_a_frost
+LAG = 5.0
+
 # Data sheets allow an error of 5 to 20 steps of resolution, so an offset of fewer steps than this is no fault.
 # test_an_offset_within_a_sensors_accuracy_is_not_a_fault
 ACCURACY = 15.0

@@ -2,7 +2,7 @@
 
 import math
 
-from .constants import CLIP, GATE, NOISE_MEMORY, OFFSET_MEMORY, SETTLING, STRIKES, STUCK_RUN, WANDER_MEMORY
+from .constants import CLIP, GAIN, GATE, LAG, NOISE_MEMORY, OFFSET_MEMORY, SETTLING, STRIKES, STUCK_RUN, WANDER_MEMORY
 from .record import AGREED, BAD, DOUBTED, FROZEN, GOOD, INSIDE, MOVED_OFF, OUTSIDE, UNKNOWN, UNTRIED, Record
 from .resolution import is_stuck, last_digit
 from .share import Moment
@@ -21,11 +21,11 @@ def judge(
     and ``given`` its resolution if the driver knows it. A log of a year passes through here ten million times, which
     is why the usual path is in one function, with conditional expressions where ``min`` and ``max`` would read better.
     """
-    offset, baseline, noise, wander, _, before, last, step, anchor, age, run, run_since, since, strikes, missed, fault, standing = record  # fmt: skip  # noqa: E501
+    offset, baseline, noise, wander, _, before, last, step, anchor, _, usual, age, run, run_since, since, strikes, missed, fault, standing = record  # fmt: skip  # noqa: E501
     faulty = fault != 0 or standing == OUTSIDE
     if y is None or moment is None or len(moment.readings) + faulty < 2:  # there is nobody to compare with
         return replaced(record, missed=min(missed + 1, STRIKES + 1) if y is None else 0), BAD if faulty else UNKNOWN
-    value, level, _, support, readings, pull, scatter, _, usual_wander, least_limit, _, standings = moment
+    value, level, _, support, readings, pull, scatter, _, usual_wander, least_limit, _, standings, _ = moment
 
     # Compare.
     grain, change = given or step or last_digit(y), 0.0
@@ -38,7 +38,7 @@ def judge(
     x = y - explained
     error = x - value
     if not age:
-        offset, baseline, before, since = error - pull, error - pull, error, since or time
+        offset, baseline, before, since, usual = error - pull, error - pull, error, since or time, value
     departure = error - pull - baseline
     scatter = noise if noise > scatter else scatter
     gate, limit = GATE * scatter + grain, GATE * wander + grain
@@ -46,11 +46,16 @@ def judge(
     # At the end of its range a sensor repeats, and reads too low although nobody reads higher, or the reverse.
     clipped = run > 1 and not faulty and (x >= readings[-1] - grain if departure < 0 else x <= readings[0] + grain)
     out = not (clipped or -limit <= departure <= limit or -gate <= departure <= gate)  # (5)
+    near = clipped or -gate <= error - offset <= gate
+    if (out or not near) and not fault and standing <= INSIDE:  # a sound sensor is a little off in gain, and in time
+        late = LAG * (abs(y - last) - 2 * abs(explained)) if (y - last) * departure < 0 else 0.0
+        if abs(departure) <= max(GAIN * abs(value - usual), late, GATE * moment.departures):
+            out, near = False, True
     held = run >= STUCK_RUN
     stuck = held and not clipped and _is_frozen(record, x, abs(value + explained - anchor), out, given, moment)
     if support != AGREED or not age:
         mark = UNKNOWN
-    elif clipped or -gate <= error - offset <= gate:
+    elif near:
         mark = GOOD
     else:
         mark = BAD if len(readings) >= FEWEST_JUDGES and age >= SETTLING else UNKNOWN
@@ -59,7 +64,7 @@ def judge(
     if age and not (fault or (clipped and held)):
         jitter, cap = abs(error - before) * _PER_DIFFERENCE, CLIP * scatter + grain
         noise += ((jitter if jitter < cap else cap) - noise) / (age if age < NOISE_MEMORY else NOISE_MEMORY)
-    troubled = fault or out or stuck
+    troubled, learned = fault or out or stuck, 0.0
     if not troubled:
         if change and not 0 < step <= change:
             step = given or change
@@ -67,17 +72,21 @@ def judge(
         move = error - pull - offset
         move = gate if move > gate else -gate if move < -gate else move
         offset += move / (age if age < OFFSET_MEMORY else OFFSET_MEMORY)
-    if not (troubled or (clipped and held and age > SETTLING)):
-        # What one sensor may add to its own baseline and wander is capped, or a drift would excuse itself.
+    # Two that have lost their third would each take half of the other's drift for their own.
+    if not (troubled or (clipped and held and age > SETTLING) or (len(readings) < FEWEST_JUDGES and standing)):
+        # What one sensor may add to its own wander is capped, or a drift would excuse itself. So is what it may add to
+        # its baseline, unless that brings it nearer to the others, as after a warm-up.
         cap = CLIP * (usual_wander if usual_wander > scatter else scatter) + grain
         move = cap if departure > cap else -cap if departure < -cap else departure
-        baseline += move / age
+        whole = move == departure or abs(baseline + departure - level) < abs(baseline - level)
+        learned = (departure if whole else move) / age
+        baseline, usual = baseline + learned, usual + (value - usual) * (1 / age if whole else learned / departure)
         memory = age if age < WANDER_MEMORY else WANDER_MEMORY
         wander = math.sqrt(wander * wander + (move * move - wander * wander) / memory)
     if standing != INSIDE and standings and age >= SETTLING and standings[k] != UNTRIED:
         standing = OUTSIDE if standing == OUTSIDE and standings[k] == DOUBTED else standings[k]
     record = Record(
-        offset, baseline, noise, wander, level, error, y, step, anchor,
+        offset, baseline, noise, wander, level, error, y, step, anchor, learned, usual,
         age, run, run_since, since, strikes if troubled or held else 0, 0, fault, standing,
     )  # fmt: skip
 
@@ -87,7 +96,7 @@ def judge(
         record = _convalesce(record, departure, limit, out and anchor != last != y, value + explained)
     elif out:
         among = len([other for other in readings if abs(other - x) < limit]) + faulty > 1
-        record = _strike(record, time, departure, among, len(readings) + faulty >= FEWEST_JUDGES)
+        record = _strike(record, time, departure, among, support == AGREED and len(readings) + faulty >= FEWEST_JUDGES)
     return record, BAD if record.fault or record.standing == OUTSIDE else mark
 
 

@@ -55,16 +55,17 @@ def summarised(node: "State") -> tuple:
             node.trend.align(table, times)
         marks = np.array([max([window.marks[n * layout.p + c] for c in channels]) for n in range(len(times))])
         noise = usual_noise([term.record(layout, channels[0]) for term in node.ledger.terms() if term.clock])
-        step = local_step(table, len(channels), marks, hints[g], node.clock > 0, shared_signal(hints[g], noise))
+        shared = shared_signal(hints[g], noise, node.records[channels[0]].noise)
+        step = local_step(table, len(channels), marks, hints[g], node.clock > 0, shared)
         outliers = [before or bool(flag) for before, flag in zip(outliers, step.outlier.tolist())]
         fits += packed(step.summary, layout.shapes[g][1], layout.sizes[g])
     return (times[0], times[-1], len(times), fits), outliers, hints
 
 
-def shared_signal(hint: "Hint | None", noise: float) -> float:
-    """The standard deviation of what nodes see together beyond the formula, or 0 if their own ``noise`` exceeds it."""
-    square = float(hint.noise[0, 0]) ** 2 - noise**2 if hint and noise else 0.0
-    return math.sqrt(square) if square > noise**2 else 0.0
+def shared_signal(hint: "Hint | None", usual: float, own: float) -> float:
+    """A node's ``own`` noise with what all see beyond the formula, or 0 if the ``usual`` noise exceeds that."""
+    square = float(hint.noise[0, 0]) ** 2 - usual**2 if hint and usual else 0.0
+    return math.sqrt(square + own**2) if square > usual**2 else 0.0
 
 
 def _completed(table: Array, p: int) -> "tuple[Array, Array]":

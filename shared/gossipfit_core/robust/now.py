@@ -6,11 +6,13 @@ from collections import namedtuple
 from ..arrays import HUGE, median
 from ..estimate import Now
 from ..gossip.term import CLOCKED, Term
+from ..model import finite
 from .constants import STRIKES
 from .judge import judge
 from .record import BAD, OUTVOTED, UNKNOWN, Record
 from .share import deviation, share, standard_error
-from .standing import is_faulty, is_silent, rebased, was_mended
+from .spread import FEWEST_JUDGES
+from .standing import is_faulty, is_pooled, is_silent, rebased, was_mended
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,8 +22,9 @@ if TYPE_CHECKING:
 
 # One channel at one moment, as one node sees it. `position` is its place among the nodes behind `moment`. `apart` is
 # its regressors less the typical ones, and `explained` what they add to the value, or None if that is not known.
-# `others` has the same for each other node that gave a reading.
-_Comparison = namedtuple("_Comparison", ("moment", "position", "apart", "explained", "others"))
+# `others` has the same for each other node that gave a reading. Where regressors differ, `rows` has those of each
+# sound node, followed by its reading.
+_Comparison = namedtuple("_Comparison", ("moment", "position", "apart", "explained", "others", "rows"))
 
 
 def judged(node: "State", sample: int) -> "tuple[list[Record], list[tuple], bytearray]":
@@ -29,15 +32,19 @@ def judged(node: "State", sample: int) -> "tuple[list[Record], list[tuple], byte
     block, times, p = node.blocks[0], node.window.times, node.layout.p
     reports = _reports(node, block[0] if node.clock == CLOCKED else None)
     records, lessons, marks = [], [], node.window.marks[:]
-    for c, (before, trusted) in enumerate(node.lessons):
+    for c, (before, trusted, equations) in enumerate(node.lessons):
         coef, old = _coef(node, c, block[0]), node.records[c]
         comparison = _compare(reports, c, coef, node)
+        if coef and len(comparison.rows) >= FEWEST_JUDGES:
+            from .contrast import contrasted
+
+            equations = contrasted(comparison.rows, equations, coef, node.dtype)
         shift = _dot(comparison.apart, coef) - _dot(comparison.apart, before) if coef and before else 0.0
         record, mark = _judge(rebased(old, shift) if shift else old, comparison, block, c, node)
         if shift and mark == BAD and not is_faulty(old):  # the glitch may be in a regressor, and so in the shift
             record, coef = _judge(old, comparison, block, c, node)[0], before
         records.append(record)
-        lessons.append((coef, trusted if mark == BAD and trusted is not None else comparison.explained))
+        lessons.append((coef, trusted if mark == BAD and trusted is not None else comparison.explained, equations))
         if sample in times:
             marks[times.index(sample) * p + c] = mark
         for i in range(len(times) if was_mended(old, record) else 0):
@@ -49,7 +56,7 @@ def now_of(node: "State", overdue: bool) -> Now:
     """The value at a node. ``overdue`` says that it has waited long enough for its peers' readings of its block."""
     time, reports = _newest(node, overdue)
     rows, others = [], 0
-    for c, (_, trusted) in enumerate(node.lessons):
+    for c, (_, trusted, _) in enumerate(node.lessons):
         coef = _coef(node, c, time)
         comparison = _compare(reports, c, coef, node)
         moment, explained, others = comparison.moment, comparison.explained, max(others, len(comparison.others))
@@ -63,7 +70,7 @@ def now_of(node: "State", overdue: bool) -> Now:
             unsure = deviation(moment.readings) if explained is None else 0.0
             value = moment.value + moment.level + (explained or 0.0)
             row[:3] = [value, math.sqrt(standard_error(moment) ** 2 + unsure**2), moment.noise]
-        rows.append(row if row[0] is None or math.isfinite(row[0] + row[1]) else [None] * 4)
+        rows.append([finite(x) for x in row[:3]] + row[3:])
     return Now(time, *([[row[i] for row in rows] for i in range(4)] + [others]))
 
 
@@ -95,11 +102,16 @@ def _newest(node: "State", overdue: bool) -> "tuple[int, Reports]":
 
 def _coef(node: "State", channel: int, time: int) -> "list[float] | None":
     hint = node.hint(node.layout.regressors_of(channel)[0], time)
-    return hint and hint.coef.tolist()
+    equations = node.lessons[channel][2]
+    if not hint or equations is None:
+        return hint and hint.coef.tolist()
+    from .contrast import slopes
+
+    return slopes(equations, hint.coef)
 
 
 def _judge(record: Record, comparison: _Comparison, block: tuple, channel: int, node: "State") -> "tuple[Record, int]":
-    y, (moment, position, _, explained, _) = block[1 + channel], comparison
+    y, (moment, position, _, explained, _, _) = block[1 + channel], comparison
     known = moment if explained is not None else None
     return judge(record, block[0], y if y == y else None, explained or 0.0, known, position, node.resolution[channel])
 
@@ -121,7 +133,7 @@ def _compare(reports: "Reports", channel: int, coef: "list[float] | None", node:
         known, rows = list(range(len(rows))), [[]] * len(rows)
     typical = [median([rows[k][j] for k in known]) for j in range(len(rows[known[0]]) if known else 0)]
     readings: list = [None] * len(rows)
-    apart, explained, others = [], 0.0 if alike else None, []
+    apart, explained, others, sound = [], 0.0 if alike else None, [], []
     for k in known:
         own = [x - usual for x, usual in zip(rows[k], typical)]
         share_of = _dot(own, coef or [])
@@ -131,5 +143,7 @@ def _compare(reports: "Reports", channel: int, coef: "list[float] | None", node:
         if abs(x) < HUGE:
             readings[k] = x
             others += [share_of] * (k != position)
+            if own and is_pooled(records[k]):
+                sound.append(own + [reports[k][1][1 + channel]])
     moment = share(records, readings, len([r for r in records if is_faulty(r) and not is_silent(r)]))
-    return _Comparison(moment, position, apart, explained, others)
+    return _Comparison(moment, position, apart, explained, others, sound)

@@ -18,9 +18,9 @@ _MOST_STEPS = 30
 
 
 def pool(stack: Stack, faulty: int, timed: bool, limit: float = 0.0) -> Pooled:
-    """What K summaries of p channels and d coefficients say together, in a fleet with ``faulty`` more nodes.
+    """What K summaries of p channels and d coefficients say together, with ``faulty`` more nodes voting against them.
 
-    ``timed`` says that stuck sensors have been looked for already. ``limit`` is the entanglement of coefficients past
+    ``timed`` says that sensors have been compared in time. ``limit`` is the entanglement of coefficients past
     which the summaries' precision cannot fix them, if that is not float32's.
     """
     (K, p), d, limit = stack.swing.shape, len(stack.origin), limit or ENTANGLED
@@ -47,7 +47,7 @@ def pool(stack: Stack, faulty: int, timed: bool, limit: float = 0.0) -> Pooled:
     if not any(used) or (sum(used) * 2 <= K + faulty > 2):
         return Pooled(estimate.NO_MAJORITY, None, None, None, used, findings, Hint(stack.origin + fit.step, noise, K))
 
-    fit, spread, cov = _gaussian(stack, use, noises, usual)
+    fit, spread, cov = _gaussian(stack, use, noises * (not timed), usual)
     coef, swings = stack.origin + fit.step, column_sums(stack.swing * column(use))
     status = estimate.CONSTANT_CHANNEL if count(swings == 0) and readings > p * sum(used) else estimate.OK
     return Pooled(status, coef, cov, np.sqrt(spread[:p]).tolist(), used, findings, Hint(coef, noise, sum(used)))

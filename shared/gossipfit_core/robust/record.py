@@ -22,11 +22,12 @@ BAD = 2
 
 # What the fleet's value rests on.
 AGREED = 0
-DISPUTED = 1  # two sensors that disagree
+DISPUTED = 1  # sensors that disagree, with no telling which is right
 OUTVOTED = 2  # no two sound sensors that agree, among more that are faulty: the value is not to be used
+LONE = 3  # one reading
 
-FORMAT = "<9f4Ib3B"  # of the fields below, on the wire and on flash
-RECORD_SIZE = 56
+FORMAT = "<11f4Ib3B"  # of the fields below, on the wire and on flash
+RECORD_SIZE = 64
 FIELDS = (
     "offset",  # from the fleet, lately; for a faulty sensor, in the last block
     "baseline",  # the mean offset over its whole life
@@ -37,6 +38,8 @@ FIELDS = (
     "reading",
     "step",  # its resolution, or 0 while that is unknown
     "anchor",  # the fleet's value when the run began; once stuck, the reading that it stuck at
+    "learned",  # how far its last reading moved the baseline
+    "usual",  # the mean of the fleet's value over its whole life
     "age",  # the blocks that it has learned from
     "run",  # equal readings in a row
     "run_since",
@@ -58,4 +61,4 @@ else:
 
 def fresh(standing: int = UNTRIED) -> Record:
     """The record of a sensor of which nothing is known."""
-    return Record(*([0.0] * 9 + [0] * 7 + [standing]))
+    return Record(*([0.0] * 11 + [0] * 7 + [standing]))

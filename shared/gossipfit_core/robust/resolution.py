@@ -9,8 +9,8 @@ from .constants import REPEATS, STUCK_RUN, STUCK_STEPS
 
 
 def last_digit(value: float) -> float:
-    """The coarsest of 1, 1/10, 1/16 (as a DS18B20 counts), 1/100, ... of which a float32 value is a multiple."""
-    for parts in (1, 10, 16, 100, 1000):
+    """The coarsest of 1, 1/2, 1/4, 1/10, 1/16 (as a DS18B20 counts), ... of which a float32 is a multiple."""
+    for parts in (1, 2, 4, 10, 16, 100, 1000):
         if abs(value * parts - round(value * parts)) <= 2e-7 * abs(value * parts):
             return 1 / parts
     return 0.0
@@ -32,6 +32,11 @@ def resolution(readings: Array) -> float:
     # Two levels, of which one is rare, may as well be a steady value and a glitch.
     shown = count((gaps > 0) * (gaps < 1.5 * least) > 0) > 1 or 4 * moves > max(len(changes), 16)
     return least if shown else min(least, digit)
+
+
+def is_idle(run: int, step: float, noise: float) -> bool:
+    """Whether a run is long, and this much noise would have broken it. That is a doubt, and no proof."""
+    return run >= 4 * STUCK_RUN and STUCK_STEPS * noise > step
 
 
 def is_stuck(run: int, step: float, moved: float, wander: float, noise: float = 0.0) -> bool:

@@ -7,10 +7,11 @@ import math
 from collections import namedtuple
 
 from ..arrays import TINY, median
-from .constants import ACCURACY, DISAGREE, GATE, LEAD, ORDINARY, SETTLING, STUCK_RUN
-from .record import AGREED, DISPUTED, DOUBTED, INSIDE, OUTSIDE, OUTVOTED, UNTRIED, Record
-from .resolution import last_digit
+from .constants import ACCURACY, DISAGREE, GATE, LEAD, ORDINARY, SETTLING, STRIKES, STUCK_RUN
+from .record import AGREED, DISPUTED, DOUBTED, INSIDE, LONE, OUTSIDE, OUTVOTED, UNTRIED, Record
+from .resolution import is_idle, last_digit
 from .spread import FEWEST_JUDGES, MAD, standings
+from .standing import can_outvote
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ Moment = namedtuple(
         "limit",  # the least departure from a baseline that counts against a sensor
         "ordinary",  # the standard deviation between the baselines of nodes that stand inside it
         "standings",  # one for each record when any is due for trial, and otherwise empty
+        "departures",  # the standard deviation of the offsets from their baselines
     ),
 )
 
@@ -50,31 +52,44 @@ def share(records: "list[Record]", readings: "list[Any]", faulty: int) -> "Momen
     if len(witnesses) < 2:
         witnesses = sound
     known = [r for r, _ in witnesses]
-    level = median([r.level for r in known if r.age] or [0.0])
+    inside = [r for r in known if r.standing == INSIDE]
+    level = median([r.level for r in known if r.age] or [0.0]) + sum([r.learned for r in inside]) / (len(inside) or 1)
     corrected = [x - (r.offset if r.age else level) for r, x in witnesses]
     usual_noise, usual_wander = median([r.noise for r in known]), median([r.wander for r in known])
-    ordinary = deviation([r.baseline for r in known if r.standing == INSIDE])
+    ordinary = deviation([r.baseline for r in inside])
     raw = sorted([x for _, x in sound])
     value, noise, disagreement = _mean(known, corrected, usual_noise)
-    support = AGREED
+    support = LONE if len(sound) + faulty == 1 else AGREED
+    for live in [r for r in known if abs(r.strikes) >= STRIKES - 1 and not is_idle(r.run, r.step, r.noise)]:
+        # Sensors that have all frozen agree perfectly, so a live one is not blamed on their word.
+        if 2 * len([r for r in known if is_idle(r.run, r.step, max(live.noise, r.noise))]) > len(known):
+            support = DISPUTED
     if len(known) == 2:
         value, noise, disagreement, support = _of_two(witnesses, corrected, ordinary, (value, noise, disagreement))
-    if len(sound) < faulty and (len(sound) == 1 or support == DISPUTED):
+    if len(sound) < faulty and (support == DISPUTED or not can_outvote([r for r, _ in sound])):
         support = OUTVOTED
 
     moves, third = sorted([r.offset - r.baseline for r in known]), (len(known) + 1) // 3
-    moves = moves[third : len(moves) - third] or moves  # (3)
+    middle = moves[third : len(moves) - third] or moves
+    pull = sum(middle) / len(middle)  # (3)
+    departures = MAD * median([abs(x - pull) for x in moves]) if len(moves) >= FEWEST_JUDGES else 0.0
     found: list[int] = []
     # A node that has been tried already is tried again only now and then.
     if [r for r in records if r.standing != INSIDE and not r.missed and not (r.standing and r.age % SETTLING)]:
         found, level = _try(records, known, level)
     scatter, limit = max(usual_noise, disagreement), max(GATE * usual_wander, ORDINARY * ordinary)
-    pull = sum(moves) / len(moves)
-    return Moment(value, level, noise, support, raw, pull, scatter, usual_noise, usual_wander, limit, ordinary, found)
+    return Moment(
+        value, level, noise, support, raw, pull, scatter, usual_noise, usual_wander, limit, ordinary, found, departures
+    )
 
 
 def standard_error(moment: Moment) -> float:
-    """The standard error of the fleet's value, with the offset that all the sensors may share (4)."""
+    """The standard error of the fleet's value, with the offset that all the sensors may share (4).
+
+    It is NaN for a lone sensor that has never been compared.
+    """
+    if moment.support == LONE and not moment.usual_noise:
+        return math.nan
     spread = moment.ordinary or deviation(moment.readings)
     return math.sqrt(moment.noise**2 + spread**2 / len(moment.readings))
 
@@ -104,7 +119,7 @@ def _mean(records: "list[Record]", corrected: "list[float]", usual_noise: float)
 
 
 def _of_two(witnesses: "list[tuple]", corrected: "list[float]", ordinary: float, mean: tuple) -> tuple:
-    """Two readings have no majority. If they part, the one that did not jump is preferred."""
+    """Two readings have no majority. If they part, the one that did not jump is preferred, unless it is idle."""
     (first, a), (second, b) = witnesses
     scale = max([max(r.noise, r.wander, r.step or last_digit(r.reading)) for r in (first, second)])
     gap = abs(corrected[0] - corrected[1])
@@ -112,7 +127,11 @@ def _of_two(witnesses: "list[tuple]", corrected: "list[float]", ordinary: float,
         # Two that never met a third have only this sign of an offset too large to be one.
         apart = not ordinary and abs(a - b) > max(DISAGREE * scale, abs(a) / 2, abs(b) / 2)
         return mean + (DISPUTED if apart and first.age >= STUCK_RUN else AGREED,)
-    steady = [c for (r, x), c in zip(witnesses, corrected) if not r.strikes and abs(x - r.reading) < gap / 2]
+    steady = [
+        c
+        for (r, x), c in zip(witnesses, corrected)
+        if not (r.strikes or abs(x - r.reading) >= gap / 2 or is_idle(r.run, r.step, max(first.noise, second.noise)))
+    ]
     return steady[0] if len(steady) == 1 else sum(corrected) / 2, gap / 2, 0.0, DISPUTED
 
 

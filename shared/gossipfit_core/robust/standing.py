@@ -1,7 +1,7 @@
 """What a record says of its sensor, and how one record is made from another."""
 
 from ..arrays import median
-from .constants import NOISY, SETTLING, STRIKES
+from .constants import NOISY, SETTLING, STRIKES, STUCK_RUN, STUCK_STEPS
 from .record import DOUBTED, FIELDS, FROZEN, INSIDE, OUTSIDE, UNTRIED, Record
 
 
@@ -28,6 +28,11 @@ def was_mended(old: Record, new: Record) -> bool:
 def is_silent(record: Record) -> bool:
     """Whether the sensor has given no reading for some blocks."""
     return record.missed > STRIKES
+
+
+def can_outvote(records: "list[Record]") -> bool:
+    """Whether two of these sensors can be trusted against more that are faulty. Failing ones end up frozen alike."""
+    return len([r for r in records if r.run < STUCK_RUN or STUCK_STEPS * r.noise < r.step]) >= 2
 
 
 def usual_noise(records: "list[Record]") -> float:

@@ -37,7 +37,8 @@ class State:
         self.records = [fresh()] * layout.p
         self.outliers: list[bool] = []
         self.blocks: list[tuple] = []  # the newest and the one before
-        self.lessons: list[tuple] = [(None, None)] * layout.p  # θ at the last judging, and `explained` when last sound
+        # θ at the last judging, what regressors explained when the sensor was last sound, and contrast.py's equations.
+        self.lessons: list[tuple] = [(None, None, None)] * layout.p
         self.fits: tuple = (0, 0, 0, bytes(layout.fits_size))  # the first and last time, size and summaries of its term
         self.hints: list[Hint | None] = [None] * len(layout.groups)  # that those summaries were made with
         self.answer: Any = None

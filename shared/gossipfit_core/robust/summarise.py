@@ -38,8 +38,8 @@ def _rounding(readings: Array) -> float:
 def summarise(table: Array, kept: Array, point: Array, hint: "Hint | None", timed: bool, shared: float) -> Summary:
     """The summary of the kept samples, about the θ ``point``.
 
-    ``timed`` says that they are in order of time. ``shared`` is the standard deviation of the fleet's signal about the
-    formula, which every node's residuals hold, however little of it this node has seen.
+    ``timed`` says that they are in order of time. ``shared``, unless it is 0, is the standard deviation to weigh
+    them by, where most of it is the fleet's signal: a node that happened to see calm weather is no more precise.
     """
     x, d = np.compress(kept, table, axis=1), len(point)
     p, m = len(x) // (d + 1), x.shape[1]
@@ -61,8 +61,8 @@ def summarise(table: Array, kept: Array, point: Array, hint: "Hint | None", time
     root = noise
     if hint is not None:
         root, total = _towards_fleet(noise, total, hint.noise)
-    if p == 1:
-        root = np.maximum(root, shared)
+    if p == 1 and shared:
+        root = root * 0 + shared
     root = root * math.sqrt(total / (total - (p + 1) * min(dof / total, 1.0)))  # so that its inverse is unbiased
     memory = [_lag_one(errors, rank / p), _lag_one(H, 0.0)] if timed else [0.0, 0.0]
     mean = mean.reshape((d + 1, p)).transpose()

@@ -1,0 +1,32 @@
+"""The θ of (1), from how nodes differ at the same moment. The window's θ would not do, since weather is its noise."""
+
+import math
+
+from ..arrays import Array, DType, median, np
+from ..linalg import regress
+from .constants import GATE, NOISE_MEMORY
+from .spread import MAD
+
+
+def contrasted(rows: "list[list[float]]", before: "Array | None", coef: "list[float]", dtype: DType) -> "Array | None":
+    """The equations ``before``, faded by one block, with those of a block's ``rows`` of regressors and a reading.
+
+    A row that is far from the others at ``coef``, by its reading or by a regressor, is left out.
+    """
+    errors = [row[-1] - sum([x * slope for x, slope in zip(row, coef)]) for row in rows]
+    centre = median(errors)
+    gate = GATE * MAD * median([abs(x - centre) for x in errors])
+    rows = [row for row, x in zip(rows, errors) if abs(x - centre) <= gate]
+    # Measuring from the first row makes a regressor that all nodes share exactly zero.
+    rows = [[x - first for x, first in zip(row, rows[0])] for row in rows]
+    means = [sum(column) / len(rows) for column in zip(*rows)]
+    new = np.array([[x - mean for x, mean in zip(row, means)] for row in rows], dtype=dtype)
+    both = new if before is None else np.concatenate((before * math.sqrt(1 - 1 / NOISE_MEMORY), new))
+    return regress(both.transpose()).equations()
+
+
+def slopes(equations: Array, start: Array) -> "list[float]":
+    """The θ that the equations give. Where they leave it open, it stays at ``start``."""
+    rows, d = equations.copy(), len(start)
+    rows[:, d] = rows[:, d] - np.dot(rows[:, :d], start)
+    return (start + regress(rows.transpose()).solution()).tolist()
