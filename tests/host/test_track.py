@@ -144,6 +144,14 @@ def test_a_drift_while_only_two_report_is_named_when_a_third_returns():
     assert track(table).faulty[-1].tolist() == [False, True, False]
 
 
+def test_two_that_run_away_together_do_not_excuse_each_other():
+    air, rng = weather(500), np.random.default_rng(0)
+    table = sensors(air[:, None] + 0.4 * np.sin(np.arange(500)[:, None] / 20 + np.arange(6)), 6)
+    table.iloc[300:, :2] += (np.arange(200)[:, None] / 40) ** 2
+    run = track(table.mask(rng.random(table.shape) < 0.2))
+    assert run.faulty[-1].tolist() == [True] * 2 + [False] * 4 and np.nanmax(abs(run.value - air)[300:]) < 2.5
+
+
 def test_a_lone_sensor_is_said_to_be_alone_and_has_no_standard_error():
     run = track(sensors(weather(20), 1))
     assert set(run.status) == {"alone"} and np.isfinite(run.value).all() and np.isnan(run.stderr).all()

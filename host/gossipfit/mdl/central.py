@@ -14,9 +14,9 @@ from gossipfit_core.robust.answer import is_outdated, unanswered
 from gossipfit_core.robust.constants import SETTLING
 from gossipfit_core.robust.local import Local, local_step, shared_signal
 from gossipfit_core.robust.pool import pool
-from gossipfit_core.robust.record import BAD, GOOD, UNKNOWN, Record
+from gossipfit_core.robust.record import BAD, GOOD, OUTVOTED, UNKNOWN, Record
 from gossipfit_core.robust.stack import stacked
-from gossipfit_core.robust.standing import can_outvote, is_faulty, is_pooled, usual_noise
+from gossipfit_core.robust.standing import is_faulty, is_pooled, usual_noise
 from gossipfit_core.robust.summary import Hint, Pooled
 
 MAX_SWEEPS = 40
@@ -92,7 +92,7 @@ def _fit_group(samples: Samples, group: Group, compared: list[Compared]) -> Grou
     read = np.isfinite(samples.y[:, group.channels]).any(axis=1)
     nodes = [k for k, node in enumerate(records) if all(map(is_pooled, node)) and read[rows[k]].any()]
     faulty = sum(any(map(is_faulty, node)) for node in records)
-    faulty *= not can_outvote([record for k in nodes for record in records[k][:1]])
+    faulty *= any(channel.support[channel.last] in (OUTVOTED, -1) for channel in own)
     hint = _first_hint(samples, group, [rows[k][marks[rows[k]] != BAD] for k in nodes], marks)
     steps: dict[int, Local] = {}
     hints: dict[int, Hint | None] = {}

@@ -3,7 +3,7 @@
 import math
 
 from .constants import CLIP, GAIN, GATE, LAG, NOISE_MEMORY, OFFSET_MEMORY, SETTLING, STRIKES, STUCK_RUN, WANDER_MEMORY
-from .record import AGREED, BAD, DOUBTED, FROZEN, GOOD, INSIDE, MOVED_OFF, OUTSIDE, UNKNOWN, UNTRIED, Record
+from .record import AGREED, BAD, DISPUTED, DOUBTED, FROZEN, GOOD, INSIDE, MOVED_OFF, OUTSIDE, UNKNOWN, UNTRIED, Record
 from .resolution import is_stuck, last_digit
 from .share import Moment
 from .spread import FEWEST_JUDGES
@@ -45,12 +45,11 @@ def judge(
     limit = limit if limit > least_limit else least_limit
     # At the end of its range a sensor repeats, and reads too low although nobody reads higher, or the reverse.
     clipped = run > 1 and not faulty and (x >= readings[-1] - grain if departure < 0 else x <= readings[0] + grain)
-    out = not (clipped or -limit <= departure <= limit or -gate <= departure <= gate)  # (5)
-    near = clipped or -gate <= error - offset <= gate
-    if (out or not near) and not fault and standing <= INSIDE:  # a sound sensor is a little off in gain, and in time
+    out, near = not (clipped or -limit <= departure <= limit), clipped or -gate <= error - offset <= gate  # (5)
+    if out or not near:
         late = LAG * (abs(y - last) - 2 * abs(explained)) if (y - last) * departure < 0 else 0.0
-        if abs(departure) <= max(GAIN * abs(value - usual), late, GATE * moment.departures):
-            out, near = False, True
+        excused = abs(departure) <= _excuse(record, moment, late) + grain
+        out, near = out and not excused, near or excused
     held = run >= STUCK_RUN
     stuck = held and not clipped and _is_frozen(record, x, abs(value + explained - anchor), out, given, moment)
     if support != AGREED or not age:
@@ -76,7 +75,7 @@ def judge(
     if not (troubled or (clipped and held and age > SETTLING) or (len(readings) < FEWEST_JUDGES and standing)):
         # What one sensor may add to its own wander is capped, or a drift would excuse itself. So is what it may add to
         # its baseline, unless that brings it nearer to the others, as after a warm-up.
-        cap = CLIP * (usual_wander if usual_wander > scatter else scatter) + grain
+        cap = CLIP * (scatter if age <= SETTLING else usual_wander if usual_wander > noise else noise) + grain
         move = cap if departure > cap else -cap if departure < -cap else departure
         whole = move == departure or abs(baseline + departure - level) < abs(baseline - level)
         learned = (departure if whole else move) / age
@@ -96,8 +95,21 @@ def judge(
         record = _convalesce(record, departure, limit, out and anchor != last != y, value + explained)
     elif out:
         among = len([other for other in readings if abs(other - x) < limit]) + faulty > 1
-        record = _strike(record, time, departure, among, support == AGREED and len(readings) + faulty >= FEWEST_JUDGES)
+        record = _strike(
+            record, time, departure, among, support != DISPUTED and len(readings) + faulty >= FEWEST_JUDGES
+        )
     return record, BAD if record.fault or record.standing == OUTSIDE else mark
+
+
+def _excuse(record: Record, moment: Moment, late: float) -> float:
+    """How far the moment lets a sensor depart (5). Sound ones feel a change unequally, and some are ``late`` to."""
+    unequal = GATE * max(moment.scatter, moment.departures, record.noise)
+    if record.age < SETTLING:
+        return unequal
+    # Disagreement excuses little more than the air has changed, or sensors that fail together would excuse each other.
+    change = abs(moment.value - record.usual)
+    allowed = max(GATE * max(record.noise, moment.usual_noise), min(unequal, 2 * moment.limit + change))
+    return allowed if record.fault or record.standing > INSIDE else max(allowed, GAIN * change, late)
 
 
 def _is_frozen(record: Record, x: float, moved: float, out: bool, given: float, moment: Moment) -> bool:

@@ -11,7 +11,7 @@ from .constants import ACCURACY, DISAGREE, GATE, LEAD, ORDINARY, SETTLING, STRIK
 from .record import AGREED, DISPUTED, DOUBTED, INSIDE, LONE, OUTSIDE, OUTVOTED, UNTRIED, Record
 from .resolution import is_idle, last_digit
 from .spread import FEWEST_JUDGES, MAD, standings
-from .standing import can_outvote
+from .standing import can_outvote, is_silent
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,7 +58,11 @@ def share(records: "list[Record]", readings: "list[Any]", faulty: int) -> "Momen
     usual_noise, usual_wander = median([r.noise for r in known]), median([r.wander for r in known])
     ordinary = deviation([r.baseline for r in inside])
     raw = sorted([x for _, x in sound])
-    value, noise, disagreement = _mean(known, corrected, usual_noise)
+    # One that has just missed a block still has a vote, or a minority would win whenever enough others are away.
+    away = [
+        r for r, x in zip(records, readings) if x is None and r.standing == INSIDE and not (r.fault or is_silent(r))
+    ]
+    value, noise, disagreement = _mean(known, corrected, [r.reading - r.offset for r in away], usual_noise)
     support = LONE if len(sound) + faulty == 1 else AGREED
     for live in [r for r in known if abs(r.strikes) >= STRIKES - 1 and not is_idle(r.run, r.step, r.noise)]:
         # Sensors that have all frozen agree perfectly, so a live one is not blamed on their word.
@@ -66,10 +70,8 @@ def share(records: "list[Record]", readings: "list[Any]", faulty: int) -> "Momen
             support = DISPUTED
     if len(known) == 2:
         value, noise, disagreement, support = _of_two(witnesses, corrected, ordinary, (value, noise, disagreement))
-    if len(sound) < faulty and (support == DISPUTED or not can_outvote([r for r, _ in sound])):
-        support = OUTVOTED
 
-    moves, third = sorted([r.offset - r.baseline for r in known]), (len(known) + 1) // 3
+    moves, third = sorted([r.offset - r.baseline for r in known + away]), (len(known + away) + 1) // 3
     middle = moves[third : len(moves) - third] or moves
     pull = sum(middle) / len(middle)  # (3)
     departures = MAD * median([abs(x - pull) for x in moves]) if len(moves) >= FEWEST_JUDGES else 0.0
@@ -78,6 +80,9 @@ def share(records: "list[Record]", readings: "list[Any]", faulty: int) -> "Momen
     if [r for r in records if r.standing != INSIDE and not r.missed and not (r.standing and r.age % SETTLING)]:
         found, level = _try(records, known, level)
     scatter, limit = max(usual_noise, disagreement), max(GATE * usual_wander, ORDINARY * ordinary)
+    if len(sound) < faulty:  # the survivors of a dying fleet must show that they are not dying too
+        agreed = support == AGREED and max(2 * disagreement, moves[-1] - moves[0]) <= limit
+        support = AGREED if agreed and can_outvote([r for r, _ in sound]) else OUTVOTED
     return Moment(
         value, level, noise, support, raw, pull, scatter, usual_noise, usual_wander, limit, ordinary, found, departures
     )
@@ -102,17 +107,25 @@ def deviation(values: "list[float]") -> float:
     return math.sqrt(sum([(x - mean) * (x - mean) for x in values]) / (len(values) - 1))
 
 
-def _mean(records: "list[Record]", corrected: "list[float]", usual_noise: float) -> tuple:
-    """The weighted mean of the readings near their median (2), its standard error, and their disagreement."""
-    centre = median(corrected)
-    disagreement = MAD * median([abs(x - centre) for x in corrected])
+def _mean(records: "list[Record]", corrected: "list[float]", held: "list[float]", usual_noise: float) -> tuple:
+    """The weighted mean of the readings near their median (2), its standard error, and their disagreement.
+
+    ``held`` are the last readings of sensors that gave none.
+    """
+    centre = median(corrected + held)
+    if held:  # they may be out of date, so they only choose among the middle readings
+        middle = sorted(corrected)[(len(corrected) - 1) // 2 : len(corrected) // 2 + 1]
+        centre = max(middle[0], min(centre, middle[-1]))
+    distances = [abs(x - centre) for x in corrected + held]
+    disagreement = MAD * max(median(distances), min(distances[: len(corrected)]))
     least = max(disagreement, usual_noise / LEAD, TINY)
     total = weights = 0.0
     for record, x in zip(records, corrected):
         scale = record.noise if record.noise > least else least
         x -= centre
-        if abs(x) <= GATE * scale + record.step:
-            weight = least / scale * (least / scale)
+        far = x / (GATE * scale + record.step)
+        if -1 < far < 1:
+            weight = (least / scale * (1 - far * far)) ** 2
             total += weight * x
             weights += weight
     return centre + total / weights, least / math.sqrt(weights), disagreement
