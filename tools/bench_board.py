@@ -17,9 +17,9 @@ import numpy as np
 from bench_board_wire import wire
 from bench_host import table
 
-from gossipfit.deploy import bundle
-from gossipfit.deploy.session import CommandError, Session, stopped
-from gossipfit.fleet_file.heap import heap_needed
+from gossipfit.fleet.deploy import bundle
+from gossipfit.fleet.deploy.session import CommandError, Session, stopped
+from gossipfit.fleet.file.heap import heap_needed
 from gossipfit_boards.virtual import VirtualBoard
 
 __all__ = ["run", "wire"]

@@ -190,7 +190,7 @@ def rounds(feed: "Callable[[], None]", path: str, peers: int, p: int, d: int, wi
             node.step()
             pulse()
             costs.append([receiving, _time.ticks_diff(gap[0], start), gap[1]])
-    if node.estimate.status != "ok" or len(node.estimate.terms) != peers + 1:
+    if node.estimate.status != "ok" or len(node.estimate.bulletins) != peers + 1:
         raise RuntimeError(f"the node did not fit its whole fleet: {node.estimate.status}, {node.drops}")
     return costs
 

@@ -4,7 +4,7 @@ import numpy as np
 from bench_board_cases import Source, formula_node
 from bench_host import table
 
-from gossipfit.mdl.boards import run_round
+from gossipfit.regression.boards import run_round
 from gossipfit_core.robust.constants import REVISIONS, SETTLING
 
 SIZES = (5, 10, 20, 40)
@@ -12,14 +12,14 @@ WINDOW = 48
 FORMULAS = {"t ~ 1": (1, 1), "t + h ~ 1": (2, 2), "t ~ daily(2)": (1, 5), "t + h ~ daily(2)": (2, 10)}
 
 
-def term_sizes() -> str:
-    """A term alone, and in a message with the frame, a one-letter name and the heartbeat."""
+def bulletin_sizes() -> str:
+    """A bulletin alone, and in a message with the frame, a one-letter name and the heartbeat."""
     rows = []
     for formula, (p, d) in FORMULAS.items():
         node = formula_node("n", p, d, WINDOW)
         Source(0).give(node, WINDOW)
         (message,) = node.step()
-        rows.append([f"`{formula}`", len(node.ledger.terms()[0].data), len(message)])
+        rows.append([f"`{formula}`", len(node.ledger.bulletins()[0].data), len(message)])
     return table(["Formula", "Term, bytes", "Message, bytes"], rows)
 
 
@@ -38,9 +38,9 @@ def traffic(size: int, sparse: bool) -> tuple[float, float]:
 
 
 def wire(sizes: tuple[int, ...] = SIZES) -> list[str]:
-    """Tables of the sizes of terms, and of traffic against the number of nodes."""
+    """Tables of the sizes of bulletins, and of traffic against the number of nodes."""
     rows = [[size, *(f"{x:,.0f}" for sparse in (False, True) for x in traffic(size, sparse))] for size in sizes]
     return [
-        term_sizes(),
+        bulletin_sizes(),
         table(["Nodes", "Mesh, a block", "Mesh, a round", "Sparse, a block", "Sparse, a round"], rows),
     ]

@@ -16,7 +16,7 @@ import pandas as pd
 from scenarios import THETA
 
 import gossipfit
-from gossipfit.mdl.result import FitResult
+from gossipfit.regression.result import Fit
 
 T = TypeVar("T")
 
@@ -34,7 +34,7 @@ class Data:
     H: np.ndarray
     node: np.ndarray
 
-    def fit(self) -> FitResult:
+    def fit(self) -> Fit:
         """Fit with every option at its default."""
         return gossipfit.fit(self.y, self.H, self.node)
 

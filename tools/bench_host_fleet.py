@@ -17,12 +17,12 @@ from bench_host import cpu_time, draw, table
 from scenarios import Setting, draw_links
 
 import gossipfit
-from gossipfit.fleet.plan import Plan
-from gossipfit.fleet.run import run_fleet
-from gossipfit.formulas.design import compile_formula
+from gossipfit.demo.plan import Plan
+from gossipfit.demo.run import run_fleet
 from gossipfit.mqtt import broker_url
 from gossipfit.mqtt.client import Connection
 from gossipfit.recording.recorder import Recorder
+from gossipfit.regression.design import compile_formula
 from gossipfit_core.gossip import topics
 
 WINDOW = 25

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import numpy
 
-from gossipfit.deploy.bundle import NOT_FOR_BOARDS, PACKAGES, BundleError, compile_module
+from gossipfit.fleet.deploy.bundle import NOT_FOR_BOARDS, PACKAGES, BundleError, compile_module
 
 ROOT = Path(__file__).resolve().parent.parent
 ANY_NAME = "*"

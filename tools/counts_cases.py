@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 import gossipfit
-from gossipfit.counts.result import CountsResult
+from gossipfit.counts.result import CountsFit
 
 CONDITION = 35.0  # the paper gives its matrix's condition number, and neither its entries nor their scale
 
@@ -43,7 +43,7 @@ class Case:
     x: np.ndarray
     v: np.ndarray
 
-    def fit(self, method: str) -> CountsResult:
+    def fit(self, method: str) -> CountsFit:
         """Fit with the priors given, and every other option at its default."""
         return gossipfit.fit_counts(
             self.y,

@@ -5,10 +5,10 @@ from counts_cases import Case
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gossipfit.counts.result import CountsResult
+from gossipfit.counts.result import CountsFit
 
 COLOURS = {"paper": "#D55E00", "collapsed": "#0072B2"}
-Fits = dict[str, CountsResult]
+Fits = dict[str, CountsFit]
 
 
 def plot_coefficients(axes: Axes, case: Case, fits: Fits) -> None:

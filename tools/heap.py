@@ -27,10 +27,10 @@ from typing import Any
 import paho.mqtt.client as paho
 from paho.mqtt.enums import CallbackAPIVersion
 
-from gossipfit.deploy import bundle
-from gossipfit.fleet_file import home_assistant
-from gossipfit.fleet_file.heap import heap_needed
-from gossipfit.mdl.boards import SharingNode, run_round
+from gossipfit.fleet.deploy import bundle
+from gossipfit.fleet.file import home_assistant
+from gossipfit.fleet.file.heap import heap_needed
+from gossipfit.regression.boards import SharingNode, run_round
 from gossipfit_core import __version__
 from gossipfit_core.gossip import topics, wire
 from gossipfit_core.gossip.layout import separate
@@ -41,7 +41,7 @@ from gossipfit_core.robust.node import Node
 STEP = 2048  # bytes
 REPEATS = 3  # fragmentation depends on when messages arrive
 BLOCKS = 20  # enough for the window to slide, to be saved, and for a fault to be named
-TIMEOUT_S = 20
+TIMEOUT_S = 120
 START = 20300 * DAY
 FLEET = "greenhouse"
 _UNIX_IN_NTP = 2208988800

@@ -85,11 +85,16 @@ def run(nodes: int, blocks: int) -> None:
         else:
             _step(app, 0)
     estimate = app.core.estimate
-    if (estimate.status, len(estimate.terms), estimate.faulty, app.link.connections) == ("ok", nodes, ["node02"], 1):
+    if (estimate.status, len(estimate.bulletins), estimate.faulty, app.link.connections) == (
+        "ok",
+        nodes,
+        ["node02"],
+        1,
+    ):
         gc.collect()
         print("ran", gc.mem_alloc() + gc.mem_free(), gc.mem_alloc())  # type: ignore[attr-defined]
     else:
-        print(estimate.status, len(estimate.terms), estimate.faulty, app.drops())
+        print(estimate.status, len(estimate.bulletins), estimate.faulty, app.drops())
 
 
 def _step(app: "Any", ms: float) -> None:

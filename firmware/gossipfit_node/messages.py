@@ -101,7 +101,7 @@ def _estimate(app: "Context") -> "list[bytes]":
         "stderr": None if answer.stderr is None else model.named(answer.stderr),
         "faulty_nodes": answer.faulty,
     }
-    pieces = [_encode(app, fields)[:-1] + b',"terms":', _text(answer.terms), b',"verdicts":{']
+    pieces = [_encode(app, fields)[:-1] + b',"terms":', _text(answer.bulletins), b',"verdicts":{']
     for name, verdict in answer.verdicts.items():
         pieces.append(b"," * (len(pieces) > 3) + _text({name: plain(verdict, model.responses)})[1:-1])
     return pieces + [b"}}"]

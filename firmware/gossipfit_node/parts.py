@@ -6,9 +6,9 @@ import sys
 
 from gossipfit_core import arrays
 from gossipfit_core.gossip import topics, wire
+from gossipfit_core.gossip.bulletin import CLOCKED, COUNTED, UNSET
 from gossipfit_core.gossip.layout import separate
 from gossipfit_core.gossip.ledger import BATCH
-from gossipfit_core.gossip.term import CLOCKED, COUNTED, UNSET
 from gossipfit_core.robust.node import Node
 from gossipfit_node import mqtt, overlay, snapshot, store, watchdog
 from gossipfit_node.errors import ConfigError
@@ -138,7 +138,7 @@ def _largest_message(config: "Config") -> int:
     """The most that a peer with the same model sends: a batch of gossip, a single term, or its info."""
     if config.method == "paper":
         return wire.MAX_MESSAGE
-    term = separate(config.model.channels, len(config.model.term_names)).term_size + wire.OVERHEAD
+    term = separate(config.model.channels, len(config.model.term_names)).bulletin_size + wire.OVERHEAD
     info = len(json.dumps(config.model.plain).encode()) * 2 + BATCH // 2  # other runtimes escape more of the text
     return min(2 * wire.MAX_NAME + max(BATCH, term, info), wire.MAX_MESSAGE)
 

@@ -7,12 +7,10 @@ from gossipfit.errors import InputError
 from gossipfit_core import __version__
 
 if TYPE_CHECKING:
-    from gossipfit.counts.fitting import fit_counts
-    from gossipfit.counts.result import CountsResult
-    from gossipfit.mdl.fitting import fit
-    from gossipfit.mdl.result import FitResult
-    from gossipfit.mdl.simulation import FleetResult, simulate
-    from gossipfit.mdl.tracking import TrackResult, track
+    from gossipfit.api import FitResult, fit
+    from gossipfit.counts_api import CountsResult, fit_counts
+    from gossipfit.regression.simulation import FleetResult, simulate
+    from gossipfit.regression.tracking import TrackResult, track
 
 __all__ = [
     "CountsResult",
@@ -29,14 +27,14 @@ __all__ = [
 
 # Imported on first use, so that the command line starts without the scientific stack.
 _HOME = {
-    "fit": "mdl.fitting",
-    "FitResult": "mdl.result",
-    "simulate": "mdl.simulation",
-    "FleetResult": "mdl.simulation",
-    "track": "mdl.tracking",
-    "TrackResult": "mdl.tracking",
-    "fit_counts": "counts.fitting",
-    "CountsResult": "counts.result",
+    "fit": "api",
+    "FitResult": "api",
+    "simulate": "regression.simulation",
+    "FleetResult": "regression.simulation",
+    "track": "regression.tracking",
+    "TrackResult": "regression.tracking",
+    "fit_counts": "counts_api",
+    "CountsResult": "counts_api",
 }
 
 

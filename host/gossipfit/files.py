@@ -9,6 +9,8 @@ from typing import BinaryIO
 
 from gossipfit.errors import InputError
 
+FilePath = str | os.PathLike[str]
+
 
 def read_limited(path: Path, limit: int, too_large: str) -> bytes:
     """A file's content. Past `limit` bytes, the InputError says the path and then `too_large`."""

@@ -22,8 +22,8 @@ Now = namedtuple("Now", ("time", "value", "stderr", "noise", "supports", "others
 class Estimate:
     """The fleet's model as one node sees it. ``coef`` and ``stderr`` are None when ``status`` allows no answer.
 
-    ``terms`` holds (origin, boot, seq, first time, last time, size, used) for every live term; ``used`` is False for
-    one left out of the sum. ``spread`` is the standard deviation of healthy nodes' offsets, per channel.
+    ``bulletins`` holds (origin, boot, seq, first time, last time, size, used) for every live bulletin; ``used`` is
+    False for one left out of the sum. ``spread`` is the standard deviation of healthy nodes' offsets, per channel.
     ``now`` is the fleet's value at this node, or None.
     """
 
@@ -32,7 +32,7 @@ class Estimate:
         status: str = WARMING_UP,
         coef: "list[float] | None" = None,
         stderr: "list[float] | None" = None,
-        terms: "list[tuple] | None" = None,
+        bulletins: "list[tuple] | None" = None,
         verdicts: "dict[str, Verdict] | None" = None,
         spread: "list[float] | None" = None,
         now: "Now | None" = None,
@@ -40,7 +40,7 @@ class Estimate:
         self.status = status
         self.coef = coef
         self.stderr = stderr
-        self.terms = terms or []
+        self.bulletins = bulletins or []
         self.verdicts = verdicts or {}
         self.spread = spread or []
         self.now = now

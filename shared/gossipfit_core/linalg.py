@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 SMALL_PIVOT = 0.05
 
 
-class Factor:
+class Cholesky:
     """A lower triangular ``root`` with ``root root' = A``, and its ``inverse``.
 
     ``pivots[i]`` is the share of variable i's size that the variables before it do not explain: 1 if it is
@@ -60,14 +60,14 @@ def _unit(gram: Array) -> "tuple[Array, Array, list[float]]":
     return gram / np.dot(size.transpose(), size), size, squares
 
 
-def cholesky(a: Array) -> "Factor | None":
+def cholesky(a: Array) -> "Cholesky | None":
     """Factorise a symmetric matrix; None if it is not finite and positive definite to working precision."""
     if not all([0 < x < math.inf for x in np.diag(a).tolist()]):
         return None
     unit, size, _ = _unit((a + a.transpose()) * 0.5)
     try:
         root = np.linalg.cholesky(unit)
-        factor = Factor(root, np.linalg.inv(root), size)
+        factor = Cholesky(root, np.linalg.inv(root), size)
     except ValueError:
         return None
     return factor if all([x * x > epsilon(a) for x in factor.pivots]) else None
@@ -97,7 +97,7 @@ def _gram(blocks: "Blocks", left: "Array | None" = None) -> Array:
     return total
 
 
-class GramFactor(Factor):
+class GramCholesky(Cholesky):
     """The factor of ``x x'``, for a finite x of shape (variables, observations) given in ``blocks`` of observations.
 
     Forming ``x x'`` loses half the digits, which float32 cannot spare. So when a pivot is small, the rows are whitened
@@ -148,9 +148,9 @@ class GramFactor(Factor):
         return np.concatenate((upper.transpose(), column(self._z)), axis=1)
 
 
-def gram_factor(x: Array, ridge: "Array | None" = None) -> GramFactor:
+def gram_factor(x: Array, ridge: "Array | None" = None) -> GramCholesky:
     """Factorise ``x x' + diag(ridge²)``."""
-    return GramFactor(lambda: (x,) if ridge is None else (x, np.diag(ridge)))
+    return GramCholesky(lambda: (x,) if ridge is None else (x, np.diag(ridge)))
 
 
 def pieces(size: int, width: int) -> "list[tuple[int, int]]":
@@ -159,6 +159,6 @@ def pieces(size: int, width: int) -> "list[tuple[int, int]]":
     return [(start, start + step) for start in range(0, size, step)]
 
 
-def regress(rows: Array) -> GramFactor:
+def regress(rows: Array) -> GramCholesky:
     """Least squares of the last row of (d + 1, observations) on the others."""
-    return GramFactor(lambda: (rows[:, a:b] for a, b in pieces(rows.shape[1], len(rows))), True)
+    return GramCholesky(lambda: (rows[:, a:b] for a, b in pieces(rows.shape[1], len(rows))), True)

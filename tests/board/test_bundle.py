@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from gossipfit.deploy.bundle import library, release_files, ulab_names
-from gossipfit.deploy.repl import raw_repl
+from gossipfit.fleet.deploy.bundle import library, release_files, ulab_names
+from gossipfit.fleet.deploy.repl import raw_repl
 from gossipfit_boards.virtual import VirtualBoard
 from support.micropython import MicroPythonError
 from support.nodes import settings

@@ -5,10 +5,10 @@ import re
 
 import pytest
 
-from gossipfit.deploy.install import install
-from gossipfit.deploy.repl import DeployError
-from gossipfit.deploy.session import stopped
-from gossipfit.fleet.runtimes import load
+from gossipfit.demo.runtimes import load
+from gossipfit.fleet.deploy.install import install
+from gossipfit.fleet.deploy.repl import DeployError
+from gossipfit.fleet.deploy.session import stopped
 from gossipfit_boards.virtual import VirtualBoard
 from support.nodes import run_until
 from support.virtual_board import files_in, small_release, wait_for_output

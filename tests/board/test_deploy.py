@@ -8,14 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gossipfit.deploy import bundle, console, repl
-from gossipfit.deploy.install import install
-from gossipfit.deploy.node import deploy
-from gossipfit.deploy.probe import Facts, probe, require_fit, require_heap
-from gossipfit.deploy.repl import DeployError, raw_repl
-from gossipfit.deploy.session import stopped
+from gossipfit.demo.runtimes import load
 from gossipfit.errors import InputError
-from gossipfit.fleet.runtimes import load
+from gossipfit.fleet.deploy import bundle, console, repl
+from gossipfit.fleet.deploy.install import install
+from gossipfit.fleet.deploy.node import deploy
+from gossipfit.fleet.deploy.probe import Facts, probe, require_fit, require_heap
+from gossipfit.fleet.deploy.repl import DeployError, raw_repl
+from gossipfit.fleet.deploy.session import stopped
 from gossipfit_boards.profiles import PROFILES
 from gossipfit_boards.virtual import VirtualBoard
 from support.virtual_board import files_in, small_release, wait_for_output

@@ -8,8 +8,8 @@ import pytest
 from esptool.targets import CHIP_DEFS
 
 from gossipfit.cli import main
-from gossipfit.deploy import flashing, images, ports
 from gossipfit.errors import InputError
+from gossipfit.fleet.deploy import flashing, images, ports
 from gossipfit_boards.profiles import PROFILES
 
 RP2040, RP2350, ABSOLUTE = 0xE48BFF56, 0xE48BFF59, 0xE48BFF57

@@ -12,21 +12,21 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gossipfit.deploy import bundle
-from gossipfit.deploy.install import HOME, MAIN, release_folder
-from gossipfit.deploy.node import deploy
-from gossipfit.deploy.probe import probe
-from gossipfit.deploy.repl import raw_repl
-from gossipfit.deploy.session import stopped
-from gossipfit.fleet import runtimes
-from gossipfit.fleet.listener import Listener
-from gossipfit.fleet.plan import Plan
-from gossipfit.fleet.settling import Settling
-from gossipfit.fleet_file.loading import load_fleet
+from gossipfit.demo import runtimes
+from gossipfit.demo.listener import Listener
+from gossipfit.demo.plan import Plan
+from gossipfit.demo.settling import Settling
+from gossipfit.fleet.deploy import bundle
+from gossipfit.fleet.deploy.install import HOME, MAIN, release_folder
+from gossipfit.fleet.deploy.node import deploy
+from gossipfit.fleet.deploy.probe import probe
+from gossipfit.fleet.deploy.repl import raw_repl
+from gossipfit.fleet.deploy.session import stopped
+from gossipfit.fleet.file.loading import load_fleet
+from gossipfit.fleet.validation import validate
 from gossipfit.mqtt.broker_url import parse
 from gossipfit.recording.reader import Recording
 from gossipfit.recording.recorder import Recorder
-from gossipfit.validation.validate import validate
 from gossipfit_core.model_reader import read_model
 from shared.test_vectors import assert_matches
 from support import vectors

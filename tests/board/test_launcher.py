@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from gossipfit.deploy import bundle
-from gossipfit.deploy.repl import raw_repl
-from gossipfit.fleet.runtimes import load
+from gossipfit.demo.runtimes import load
+from gossipfit.fleet.deploy import bundle
+from gossipfit.fleet.deploy.repl import raw_repl
 from gossipfit_boards.virtual import VirtualBoard
 from support.nodes import run_until
 from support.virtual_board import small_release, wait_for_output

@@ -4,9 +4,9 @@ import ast
 import subprocess
 import sys
 
-from gossipfit.deploy.bundle import library_sources
-from gossipfit.deploy.shorten import shorten
-from gossipfit.deploy.shorten.constants import fold
+from gossipfit.fleet.deploy.bundle import library_sources
+from gossipfit.fleet.deploy.shorten import shorten
+from gossipfit.fleet.deploy.shorten.constants import fold
 
 PACKAGES = {
     "gossipfit_core/__init__.py": "",

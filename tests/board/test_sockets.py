@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gossipfit.deploy.repl import raw_repl
+from gossipfit.fleet.deploy.repl import raw_repl
 from gossipfit_boards.virtual import VirtualBoard
 
 PRELUDE = """

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 from mpremote.transport import TransportExecError
 
-from gossipfit.deploy.repl import raw_repl
+from gossipfit.fleet.deploy.repl import raw_repl
 from gossipfit_boards.virtual import BoardError, VirtualBoard
 from support.virtual_board import wait_for_output
 

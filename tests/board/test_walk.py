@@ -10,8 +10,8 @@ import sys
 import pytest
 
 from gossipfit.cli import main
-from gossipfit.deploy import broker_log
-from gossipfit.fleet_file.loading import load_fleet
+from gossipfit.fleet.deploy import broker_log
+from gossipfit.fleet.file.loading import load_fleet
 from gossipfit_core.gossip import topics
 from support.mosquitto import Mosquitto, find_program
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from gossipfit.fleet_file.heap import heap_needed
+from gossipfit.fleet.file.heap import heap_needed
 from gossipfit_boards.profiles import PROFILES
 from gossipfit_core.gossip import topics
 from gossipfit_core.gossip.layout import separate
@@ -30,8 +30,8 @@ def test_the_receive_buffer_takes_the_longest_gossip(tmp_path, mosquitto, coefs)
         run_until(lambda: app.link.online, app.step)
         for payload in relay.ledger.messages():
             heard.client.publish(topics.topic("test", relay.name, topics.GOSSIP), payload)
-        run_until(lambda: app.core.ledger.terms() or "oversized" in app.drops(), app.step)
-    assert [term.origin for term in app.core.ledger.terms()] == [far.name]
+        run_until(lambda: app.core.ledger.bulletins() or "oversized" in app.drops(), app.step)
+    assert [term.origin for term in app.core.ledger.bulletins()] == [far.name]
     app.close()
 
 

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from gossipfit.deploy.bundle import release_files
-from gossipfit.fleet.runtimes import load
+from gossipfit.demo.runtimes import load
+from gossipfit.fleet.deploy.bundle import release_files
 from gossipfit_boards.virtual import VirtualBoard
 from gossipfit_core.gossip import topics
 from gossipfit_core.model_reader import read_model

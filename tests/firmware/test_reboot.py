@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from gossipfit.fleet.validation import validate
 from gossipfit.mqtt.broker_url import Broker
 from gossipfit.recording.recorder import Recorder
-from gossipfit.validation.validate import validate
 from gossipfit_node import app as node
 from gossipfit_node import backlog, runtime
 from gossipfit_node.tally import Tally

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gossipfit.fleet import greenhouse
+from gossipfit.demo import greenhouse
 from gossipfit.recording.reader import Recording
 from support.fleet import run
 

@@ -1,6 +1,6 @@
 """`gossipfit demo --counts`: real nodes carry counts and live times to the recording, and EP runs on them."""
 
-from gossipfit.fleet import radiation
+from gossipfit.demo import radiation
 from support.fleet import run
 
 

@@ -89,7 +89,7 @@ def new_node(fleet):
 def healed_partition(fleet):
     fleet.hears = lambda sender, receiver: (sender < "n3") == (receiver < "n3")
     fleet.run(15)
-    assert len(fleet.apps["n1"].core.estimate.terms) == 3
+    assert len(fleet.apps["n1"].core.estimate.bulletins) == 3
     fleet.hears = lambda sender, receiver: True
 
 
@@ -115,7 +115,7 @@ def test_the_fleet_agrees_again(tmp_path, mosquitto, trouble):
     H = np.c_[np.ones(len(x)), x]
     host, undisturbed = gossipfit.fit(y, H, node, time=times), gossipfit.simulate(y, H, node, time=times)
     for estimate in estimates.values():
-        assert [(term[0], term[5]) for term in estimate.terms] == [(name, 32) for name in sorted(estimates)]
+        assert [(term[0], term[5]) for term in estimate.bulletins] == [(name, 32) for name in sorted(estimates)]
         assert estimate.faulty == ["n0"]
         assert (abs(estimate.coef - host.coef) < host.stderr).all()
         assert (abs(estimate.coef - undisturbed.coef[0]) < 0.25 * host.stderr).all()

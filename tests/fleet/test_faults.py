@@ -10,8 +10,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from gossipfit.cli import main
-from gossipfit.fleet import runtimes
-from gossipfit.fleet_file.loading import load_fleet
+from gossipfit.demo import runtimes
+from gossipfit.fleet.file.loading import load_fleet
 from gossipfit_node.app import App
 from support.mosquitto import Mosquitto, find_program
 from support.nodes import HandClock, Listener, run_until, write_folder

@@ -2,8 +2,8 @@
 
 import pytest
 
+from gossipfit.demo import folder
 from gossipfit.errors import InputError
-from gossipfit.fleet import folder
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 """The simulated greenhouse."""
 
-from gossipfit.fleet import greenhouse
+from gossipfit.demo import greenhouse
 
 
 def test_the_greenhouse_is_seeded_and_has_glitches_and_one_stuck_sensor():

@@ -7,11 +7,11 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from gossipfit.fleet import greenhouse
-from gossipfit.formulas.design import design
-from gossipfit.mdl.fitting import fit
-from gossipfit.mdl.result_text import when
-from gossipfit.report import FitView, render
+from gossipfit.demo import greenhouse
+from gossipfit.regression.design import design
+from gossipfit.regression.fitting import fit
+from gossipfit.times import when
+from gossipfit.views.report import FitView, render
 
 NAME = r"<b>=1+1 $\frac$ 温室"
 

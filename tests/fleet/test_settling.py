@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from gossipfit.fleet.settling import QUIET_MESSAGES, Settling
+from gossipfit.demo.settling import QUIET_MESSAGES, Settling
 
 
 def estimates(**sequence_of_a):

@@ -6,7 +6,7 @@ import re
 
 from paho.mqtt import publish
 
-from gossipfit.deploy import broker_log
+from gossipfit.fleet.deploy import broker_log
 from gossipfit.mqtt import broker_url
 from gossipfit_core.gossip import topics
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gossipfit.errors import InputError
-from gossipfit.mdl.central_paper import MAX_SAMPLES, fit_paper
+from gossipfit.regression.central_paper import MAX_SAMPLES, fit_paper
 from support.paper import THETA, draw
 
 

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gossipfit import printing
 from gossipfit.cli import main
+from gossipfit.views import printing
 
 RECORDING = Path(__file__).parent / "fixtures" / "recording-v1.sqlite"
 FORMULA = ["--formula", "temperature + `RH (%)` ~ daily(1)", "--node", "mote", "--time", "time"]

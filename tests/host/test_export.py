@@ -8,8 +8,8 @@ import pytest
 
 from gossipfit.cli import main
 from gossipfit.errors import InputError
-from gossipfit.presenting.export import write_table
 from gossipfit.recording.reader import Recording
+from gossipfit.views.table_file import write_table
 from support.nodes import START
 from support.recordings import info, record
 from support.watching import MARKUP, MODEL, NAMES, fleet

@@ -87,7 +87,7 @@ def test_a_plain_fit_does_not_load_what_only_counts_and_reports_need(run):
     command = [sys.executable, "-X", "importtime", "-m", "gossipfit", "fit", "log.csv", *MODEL]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
-    assert "gossipfit.presenting.model_words" in loaded and not loaded & {"scipy.stats", "matplotlib", "jinja2"}
+    assert "gossipfit.views.model_text" in loaded and not loaded & {"scipy.stats", "matplotlib", "jinja2"}
 
 
 def test_columns_renames_a_parquet_file(tmp_path, capsys):

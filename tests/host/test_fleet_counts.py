@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 
 from gossipfit.cli import main
-from gossipfit.counts_check import text
-from gossipfit.counts_check.comparison import compare
-from gossipfit.fleet import radiation
-from gossipfit.formulas.design import compile_formula, design
-from gossipfit.logs import load_log
-from gossipfit.validation.refit import fit_design
+from gossipfit.counts.fleets.comparison import compare
+from gossipfit.demo import radiation
+from gossipfit.logs.loading import load_log
+from gossipfit.regression.design import compile_formula, design
+from gossipfit.regression.fitting import fit_design
+from gossipfit.views import counters_text as text
 from support import recordings
 
 TRUTH = np.array([20.0, 60.0])  # cpm

@@ -8,7 +8,7 @@ import pytest
 
 from gossipfit.cli import main
 from gossipfit.errors import InputError
-from gossipfit.fleet_file.loading import examine, load_fleet
+from gossipfit.fleet.file.loading import examine, load_fleet
 from gossipfit_boards.profiles import PROFILES
 from gossipfit_node.config import Config
 from gossipfit_node.drivers import make_sensor

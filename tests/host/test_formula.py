@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from gossipfit.errors import InputError
-from gossipfit.formulas.design import compile_formula, design, model_design
+from gossipfit.regression.design import compile_formula, design, model_design
 from gossipfit_core.model_reader import read_model
 
 ORIGIN = 1_079_740_800

@@ -14,8 +14,8 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from gossipfit.cli import main
 from gossipfit.errors import InputError
-from gossipfit.fleet_file import home_assistant
-from gossipfit.fleet_file.loading import load_fleet
+from gossipfit.fleet.file import home_assistant
+from gossipfit.fleet.file.loading import load_fleet
 from gossipfit.mqtt.client import Connection
 from gossipfit_core.gossip import topics
 from gossipfit_node.app import App

@@ -5,9 +5,12 @@ import pandas as pd
 import pytest
 
 from gossipfit.errors import InputError
-from gossipfit.logs import load_log
-from gossipfit.reading.table import ReadOptions, read_table
-from gossipfit.reading.times import parse_duration, parse_times
+from gossipfit.logs.loading import load_log
+from gossipfit.logs.options import ReadOptions
+from gossipfit.logs.table import read_table
+from gossipfit.logs.times import parse_times
+from gossipfit.regression.from_log import log_model, node_samples
+from gossipfit.times import parse_duration
 
 MIDNIGHT = 1_079_740_800  # 2004-03-20
 
@@ -125,12 +128,12 @@ def test_blocks_are_aligned_robust_and_end_before_to(csv):
     lines = [f"{MIDNIGHT + t},a,{y}" for t, y in readings.items()] + [f"{MIDNIGHT + 70},b,5", ",b,5", f"{MIDNIGHT},b,"]
     options = {"node": "n", "time": "t", "start": "2004-03-20", "end": "2004-03-20T00:02", "every": "1min"}
     log = load_log([csv("\n".join(["t,n,y", *reversed(lines)]))], "y ~ trend()", **options)
-    assert log.node_samples() == {
+    assert node_samples(log) == {
         "a": [{"time": MIDNIGHT, "values": {"y": pytest.approx(1)}}, {"time": MIDNIGHT + 60, "values": {"y": 2}}],
         "b": [{"time": MIDNIGHT + 60, "values": {"y": 5}}],
     }
     assert (log.rows_outside, log.rows_skipped, log.readings_dropped) == (2, 1, 1)
-    assert log.model().plain["origin"] == MIDNIGHT
+    assert log_model(log).plain["origin"] == MIDNIGHT
 
 
 @pytest.mark.parametrize(
@@ -158,6 +161,6 @@ def test_a_coarse_sensors_next_step_is_no_glitch(csv):
     times = (0, 10, 20, 30, 40, 60)
     lines = [f"{MIDNIGHT + t},{node},{y}" for node, ys in readings.items() for t, y in zip(times, ys, strict=True)]
     log = load_log([csv("\n".join(["t,n,y", *lines]))], "y ~ 1", node="n", time="t", every="1min")
-    means = {node: [sample["values"]["y"] for sample in samples] for node, samples in log.node_samples().items()}
+    means = {node: [sample["values"]["y"] for sample in samples] for node, samples in node_samples(log).items()}
     assert means == {"coarse": [20.25, 22], "steady": [20, 20]}
     assert log.readings_dropped == 2

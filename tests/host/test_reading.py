@@ -8,9 +8,11 @@ import pytest
 
 from gossipfit.cli import main
 from gossipfit.errors import InputError
-from gossipfit.logs import load_log
-from gossipfit.reading import grid
-from gossipfit.reading.table import ReadOptions, numbers, read_table
+from gossipfit.logs import grid
+from gossipfit.logs.columns import numbers
+from gossipfit.logs.loading import load_log
+from gossipfit.logs.options import ReadOptions
+from gossipfit.logs.table import read_table
 
 NOON = 1_710_936_000  # 2024-03-20 12:00 UTC
 A, B = "2024-03-20 12:00:00", "2024-03-20 12:01:00"

@@ -11,10 +11,10 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from gossipfit.errors import InputError
-from gossipfit.formulas.design import compile_formula
 from gossipfit.mqtt import broker_url
 from gossipfit.recording.reader import Recording
 from gossipfit.recording.recorder import Recorder
+from gossipfit.regression.design import compile_formula
 from support.mosquitto import Mosquitto, find_program, free_port
 from support.recordings import FLEET, estimate, info, samples
 

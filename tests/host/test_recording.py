@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from gossipfit.errors import InputError
-from gossipfit.formulas.design import compile_formula
 from gossipfit.recording.reader import Recording
 from gossipfit.recording.writer import RecordingWriter
+from gossipfit.regression.design import compile_formula
 from support.recordings import FLEET, estimate, info, message, record, samples, status
 
 MODEL = compile_formula("y ~ 1")

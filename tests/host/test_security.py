@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from gossipfit.cli import main
-from gossipfit.deploy.retire import retained, retire
 from gossipfit.errors import InputError
-from gossipfit.fleet_file.loading import load_broker
+from gossipfit.fleet.deploy.retire import retained, retire
+from gossipfit.fleet.file.loading import load_broker
 from gossipfit.mqtt.broker_url import Broker
 from gossipfit.mqtt.client import Connection
 from gossipfit_core.gossip import topics

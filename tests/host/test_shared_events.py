@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import gossipfit
-from gossipfit.mdl import central
+from gossipfit.regression import central
 from gossipfit_core.robust import trim
 from support.air import START, fit, sensors, weather
 from support.gossip import THETA, draw, flat

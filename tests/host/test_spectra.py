@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from gossipfit.counts.spectra.files import read_spectrum
+from gossipfit.counts.spectra.spectrum import Spectrum
 from gossipfit.errors import InputError
-from gossipfit.spectra.files import read_spectrum
-from gossipfit.spectra.spectrum import Spectrum
 from support import spectra
 
 COUNTS = spectra.measure(np.random.default_rng(0), {"cs": 1}, 300)

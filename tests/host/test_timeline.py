@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from gossipfit.errors import InputError
-from gossipfit.formulas.design import design
-from gossipfit.timeline import text
-from gossipfit.timeline.walk import walk
+from gossipfit.regression.design import design
+from gossipfit.regression.timeline import walk
+from gossipfit.views import timeline_text as text
 
 DAY = 86_400
 START = 1_714_521_600  # 2024-05-01

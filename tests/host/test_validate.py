@@ -7,9 +7,9 @@ import pytest
 
 import gossipfit
 from gossipfit.cli import main
-from gossipfit.formulas.design import compile_formula
-from gossipfit.validation.text import PAPER_NOTE, describe
-from gossipfit.validation.validate import validate
+from gossipfit.fleet.validation import validate
+from gossipfit.regression.design import compile_formula
+from gossipfit.views.validation_text import PAPER_NOTE, describe
 from support.recordings import estimate, info, record, samples, status
 
 MODEL = compile_formula("y ~ x")

@@ -11,12 +11,12 @@ import psutil
 import pytest
 
 from gossipfit.cli import main
-from gossipfit.formulas.design import compile_formula
 from gossipfit.recording.reader import Recording
+from gossipfit.recording.recent import Recent
 from gossipfit.recording.schema import reading
-from gossipfit.watch import snapshot
-from gossipfit.watch.recent import Recent
-from gossipfit.watch.terminal import PlainLines
+from gossipfit.regression.design import compile_formula
+from gossipfit.views.live import snapshot
+from gossipfit.views.live.terminal import PlainLines
 from support.mosquitto import Mosquitto
 from support.nodes import START, run_until
 from support.recordings import FLEET, estimate, info, message, record, samples, status

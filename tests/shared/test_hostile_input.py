@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from gossipfit_core import reasons
 from gossipfit_core.gossip import wire
+from gossipfit_core.gossip.bulletin import HEADER, read_bulletin
 from gossipfit_core.gossip.layout import separate
-from gossipfit_core.gossip.term import HEADER, read_term
 from gossipfit_core.robust.node import Node
 from gossipfit_core.robust.summary import packed, spans, unpacked
 from support.gossip import THETA, chain, draw, gossip, make_nodes, take
@@ -56,7 +56,7 @@ def test_the_node_survives_100000_mutated_messages():
         assert all(len(payload) <= wire.MAX_MESSAGE for payload in node.step())
         assert_finite(node.estimate)
         dropped += sum(node.drops.values())
-        answers += len(node.estimate.terms) > 1
+        answers += len(node.estimate.bulletins) > 1
     assert 50_000 < dropped < 100_000 and answers > 200  # so both the decoder and the sums behind it were reached
 
 
@@ -77,11 +77,11 @@ def settled():
 
 def over_the_wire(data, node):
     payload = wire.frame(wire.ROBUST, 0, "n0") + data
-    return read_term(wire.Reader(payload, wire.ROBUST, 0), "n0", 1, 1, node.layout)
+    return read_bulletin(wire.Reader(payload, wire.ROBUST, 0), "n0", 1, 1, node.layout)
 
 
 def test_a_summary_survives_the_wire(settled):
-    own = settled.ledger.own.term
+    own = settled.ledger.own.bulletin
     summary = unpacked(over_the_wire(own.data, settled).fit(settled.layout, 0), 3, np.float32)
     assert summary.kept == 30 and own.data.endswith(packed(summary, 3, settled.layout.sizes[0]))
 
@@ -89,7 +89,7 @@ def test_a_summary_survives_the_wire(settled):
 @given(st.data())
 @settings(max_examples=150, deadline=None, derandomize=True)
 def test_one_absurd_term_cannot_move_the_answer(settled, data):
-    honest, *others = settled.ledger.terms()
+    honest, *others = settled.ledger.bulletins()
     summary = unpacked(honest.fit(settled.layout, 0), 3, np.float64)
     for _ in range(data.draw(st.integers(1, 4))):
         start = data.draw(st.integers(0, spans(2, 3).noise[0] - 1))

@@ -22,7 +22,7 @@ def test_every_node_ends_with_the_same_terms_despite_loss(relay):
     nodes = make_nodes(*draw(nodes=6)[:2], relay=relay)
     gossip(nodes, 50, lambda a, b: (chain(a, b) or not relay) and rng.random() > 0.3)
     assert len(origins(nodes[0])) == 6
-    assert all(node.estimate.terms == nodes[0].estimate.terms for node in nodes)
+    assert all(node.estimate.bulletins == nodes[0].estimate.bulletins for node in nodes)
     assert all(node.estimate.coef == nodes[0].estimate.coef for node in nodes)
 
 
@@ -42,7 +42,7 @@ def test_order_and_repeats_change_nothing(traffic, data):
     for payload in data.draw(st.permutations(messages + repeats)):
         listener.receive(payload)
     listener.step()
-    assert listener.estimate.terms == expected.terms
+    assert listener.estimate.bulletins == expected.terms
     assert listener.estimate.coef == expected.coef
 
 
@@ -85,7 +85,7 @@ def test_a_restarted_node_is_heard_even_if_it_lost_its_boot_counter(relay, boot)
     nodes[0] = make_node(0, y[:, :20], H[:, :20], relay=relay, boot=boot)
     gossip(nodes, 12, hears)
     assert nodes[0].boot == 8
-    assert [node.estimate.terms[0][5] for node in nodes] == [20] * 4
+    assert [node.estimate.bulletins[0][5] for node in nodes] == [20] * 4
     assert len(origins(nodes[0])) == 4
 
 

@@ -6,8 +6,8 @@ from unittest import mock
 import numpy as np
 import pytest
 
+from gossipfit_core.gossip.bulletin import UNSET
 from gossipfit_core.gossip.layout import separate
-from gossipfit_core.gossip.term import UNSET
 from gossipfit_core.robust.node import Node
 from support.air import sensors
 from support.gossip import chain, gossip, take

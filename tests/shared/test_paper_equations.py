@@ -57,7 +57,7 @@ def test_each_round_is_one_iteration_of_the_equations(p):
 
 
 def outcome(nodes):
-    return [[node.estimate.coef, node.estimate.stderr, node.outliers, node.estimate.terms] for node in nodes]
+    return [[node.estimate.coef, node.estimate.stderr, node.outliers, node.estimate.bulletins] for node in nodes]
 
 
 def assert_same(actual, expected, unit=1.0):

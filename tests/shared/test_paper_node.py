@@ -52,7 +52,7 @@ def test_a_reboot_starts_the_fleet_again(rounds_before):
     nodes[3] = make_node(3, as_lists(draw())[3], NEIGHBOURS[3], rounds=6, boot=1)
     run_badly(nodes, seed=0)
     assert coefs(nodes) == coefs(run_fleet(as_lists(draw()), NEIGHBOURS, 6))
-    assert nodes[0].estimate.terms[3][:2] == ("3", 1)
+    assert nodes[0].estimate.bulletins[3][:2] == ("3", 1)
 
 
 def test_it_stops_after_its_rounds():
@@ -74,8 +74,8 @@ def test_terms_list_the_windows_that_have_reached_the_node():
     nodes = fresh_fleet(6)
     for origins in ("01", "0123", "01234"):
         run_round(nodes)
-        assert "".join(term[0] for term in nodes[0].estimate.terms) == origins
-    assert nodes[0].estimate.terms[4] == ("4", 0, 0, 100, 121, 22, True)
+        assert "".join(term[0] for term in nodes[0].estimate.bulletins) == origins
+    assert nodes[0].estimate.bulletins[4] == ("4", 0, 0, 100, 121, 22, True)
 
 
 def test_a_long_list_of_windows_is_sent_in_parts():
@@ -92,7 +92,7 @@ def test_a_long_list_of_windows_is_sent_in_parts():
         nodes[1].receive(message)
     assert not nodes[1].finished
     nodes[1].receive(first)
-    assert [term[0] for term in nodes[1].estimate.terms] == names
+    assert [term[0] for term in nodes[1].estimate.bulletins] == names
 
 
 def share(sender="1", model_id=7, iteration=1, degree=3, value=1.0):
@@ -131,7 +131,7 @@ def test_a_bad_message_is_counted_and_changes_nothing(payload, reason):
 def test_a_stuck_node_gives_no_term_at_its_own_fit(dtype):
     data = draw()
     data[1][0][:] = 122.153
-    assert not run_fleet(as_lists(data), NEIGHBOURS, 1, dtype=dtype)[1].estimate.terms[1][6]
+    assert not run_fleet(as_lists(data), NEIGHBOURS, 1, dtype=dtype)[1].estimate.bulletins[1][6]
     np.testing.assert_allclose(coefs(run_fleet(as_lists(data), NEIGHBOURS, 8, dtype=dtype)), [THETA] * 5, atol=0.1)
 
 
@@ -148,7 +148,7 @@ def test_a_node_with_too_few_samples_still_relays():
     data = draw()
     data[1] = (data[1][0][:2], data[1][1][:2])
     estimate = run_fleet(as_lists(data), NEIGHBOURS, 8)[0].estimate
-    assert [term[6] for term in estimate.terms] == [True, False, True, True, True]
+    assert [term[6] for term in estimate.bulletins] == [True, False, True, True, True]
     np.testing.assert_allclose(estimate.coef, THETA, atol=0.1)
 
 

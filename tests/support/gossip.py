@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from gossipfit_core.gossip.bulletin import COUNTED
 from gossipfit_core.gossip.layout import Layout
-from gossipfit_core.gossip.term import COUNTED
 from gossipfit_core.robust.node import Node
 
 THETA = np.array([20.0, 2.0, -1.0])
@@ -65,4 +65,4 @@ def chain(a, b):
 
 
 def origins(node):
-    return [term[0] for term in node.estimate.terms]
+    return [term[0] for term in node.estimate.bulletins]

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from gossipfit.deploy.bundle import library
-from gossipfit.deploy.repl import raw_repl
+from gossipfit.fleet.deploy.bundle import library
+from gossipfit.fleet.deploy.repl import raw_repl
 from gossipfit_boards.virtual import VirtualBoard
 
 TIMEOUT_S = 300

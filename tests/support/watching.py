@@ -11,7 +11,7 @@ import numpy as np
 from paho.mqtt import publish
 
 import gossipfit
-from gossipfit.formulas.design import compile_formula
+from gossipfit.regression.design import compile_formula
 from support.nodes import START, run_until
 from support.recordings import FLEET, info, message, samples, status
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from gossipfit.calibration.series import MIN_READINGS, Series, extent
 from gossipfit.errors import InputError
-from gossipfit.reading.table import require_columns
+from gossipfit.logs.columns import require_columns
 
 MAX_SENSORS = 256
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from gossipfit.calibration.series import MIN_READINGS, Series, row_medians
-from gossipfit.calibration.verdicts import Sensor, calibrate_each
+from gossipfit.calibration.verdicts import Calibrated, calibrate_each
 from gossipfit.errors import InputError
 
 
@@ -53,7 +53,7 @@ def _times(sensors: list[Series]) -> np.ndarray:
     return times
 
 
-def _mean_of_sound(sensors: list[Sensor], times: np.ndarray) -> Series | None:
+def _mean_of_sound(sensors: list[Calibrated], times: np.ndarray) -> Series | None:
     sound = [(sensor.line, sensor.pairs) for sensor in sensors if sensor.line]
     if not sound:
         return None

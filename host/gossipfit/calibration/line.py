@@ -7,7 +7,7 @@ from scipy.special import stdtrit
 
 from gossipfit.calibration.cleaning import Pairs
 from gossipfit.calibration.series import correlation, noise
-from gossipfit.mdl.fitting import fit
+from gossipfit.regression.fitting import fit
 
 BLOCKS = 48  # the fewest
 FOLDS = 5

@@ -7,8 +7,10 @@ import pandas as pd
 
 from gossipfit.calibration.series import Series
 from gossipfit.errors import InputError
-from gossipfit.reading.columns import listed
-from gossipfit.reading.table import FilePath, ReadOptions, is_words, numbers, read_table, require_columns
+from gossipfit.files import FilePath
+from gossipfit.logs.columns import is_words, listed, numbers, require_columns
+from gossipfit.logs.options import ReadOptions
+from gossipfit.logs.table import read_table
 
 FILE = "file"  # the column in which the reader names each row's file
 

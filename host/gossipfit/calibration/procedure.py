@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from gossipfit.calibration.clock import Clock, find_shift
 from gossipfit.calibration.consensus import consensus
 from gossipfit.calibration.series import MIN_READINGS, Series
-from gossipfit.calibration.verdicts import NO_DATA, Sensor, calibrate_each
+from gossipfit.calibration.verdicts import NO_DATA, Calibrated, calibrate_each
 from gossipfit.errors import InputError
-from gossipfit.reading.times import format_time
+from gossipfit.times import format_time
 
 
 @dataclass(frozen=True)
 class Calibration:
     """Each sensor's result, and the clock shift that was taken off their times."""
 
-    sensors: dict[str, Sensor]
+    sensors: dict[str, Calibrated]
     clock: Clock
 
 

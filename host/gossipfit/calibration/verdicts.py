@@ -12,7 +12,7 @@ CALIBRATED, OFFSET_ONLY, BROKEN, NO_DATA = "calibrated", "offset only", "broken"
 
 
 @dataclass(frozen=True)
-class Sensor:
+class Calibrated:
     """What became of one sensor. `line` is None unless it is calibrated, fully or by its offset."""
 
     status: str
@@ -21,7 +21,7 @@ class Sensor:
     line: Line | None = None
 
 
-def calibrate_each(sensors: dict[str, Series], reference: Series, mirrored: bool = False) -> dict[str, Sensor]:
+def calibrate_each(sensors: dict[str, Series], reference: Series, mirrored: bool = False) -> dict[str, Calibrated]:
     """Fit every sensor, then judge each beside the others."""
     fitted = {name: _fitted(clean_pairs(series, reference)) for name, series in sensors.items()}
     judged = {}
@@ -32,19 +32,21 @@ def calibrate_each(sensors: dict[str, Series], reference: Series, mirrored: bool
     return judged
 
 
-def _fitted(pairs: Pairs) -> Sensor:
+def _fitted(pairs: Pairs) -> Calibrated:
     kept, lost = len(pairs.times), sum(pairs.dropped.values())
     if lost > kept and pairs.dropped["stuck"] >= lost / 2:
-        return Sensor(BROKEN, f"it is stuck for {pairs.dropped['stuck'] / (kept + lost):.0%} of its readings", pairs)
+        return Calibrated(
+            BROKEN, f"it is stuck for {pairs.dropped['stuck'] / (kept + lost):.0%} of its readings", pairs
+        )
     if pairs.dropped["glitches"] > kept / 2:
-        return Sensor(BROKEN, f"{pairs.dropped['glitches'] / (kept + lost):.0%} of its readings are far off", pairs)
+        return Calibrated(BROKEN, f"{pairs.dropped['glitches'] / (kept + lost):.0%} of its readings are far off", pairs)
     if kept < MIN_READINGS:
-        return Sensor(NO_DATA, f"it has fewer than {MIN_READINGS} good readings beside the reference", pairs)
+        return Calibrated(NO_DATA, f"it has fewer than {MIN_READINGS} good readings beside the reference", pairs)
     line = fit_line(pairs)
     if line.gain_interval is None:
         span = f"{pairs.truth.min():.5g} to {pairs.truth.max():.5g}"
-        return Sensor(OFFSET_ONLY, f"the range, {span}, is too narrow for its noise to fix a gain", pairs, line)
-    return Sensor(CALIBRATED, "", pairs, line)
+        return Calibrated(OFFSET_ONLY, f"the range, {span}, is too narrow for its noise to fix a gain", pairs, line)
+    return Calibrated(CALIBRATED, "", pairs, line)
 
 
 def _fault(line: Line, pairs: Pairs, others: list[Line], mirrored: bool) -> str:

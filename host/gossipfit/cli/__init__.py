@@ -12,8 +12,8 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from gossipfit import printing
 from gossipfit.errors import InputError
+from gossipfit.views import printing
 from gossipfit_core import __version__
 
 COMMANDS = (

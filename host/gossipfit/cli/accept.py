@@ -3,8 +3,8 @@
 import argparse
 from typing import Any
 
-from gossipfit import printing
 from gossipfit.cli import board_arguments
+from gossipfit.views import printing
 
 
 def add_parser(subparsers: Any) -> None:
@@ -21,8 +21,8 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Accept a node."""
-    from gossipfit.deploy.accept import accept
-    from gossipfit.fleet_file.loading import load_broker
+    from gossipfit.fleet.deploy.accept import accept
+    from gossipfit.fleet.file.loading import load_broker
 
     fleet, broker = load_broker(args.file)
     accept(broker, fleet, args.node)

@@ -6,9 +6,9 @@ import functools
 import queue
 from typing import Any
 
-from gossipfit import printing
 from gossipfit.cli import board_arguments
 from gossipfit.errors import InputError
+from gossipfit.views import printing
 
 _POLL_S = 0.5
 
@@ -27,8 +27,8 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Run the boards until interrupted, or until one stops."""
-    from gossipfit.deploy import virtual
-    from gossipfit.fleet_file.loading import load_fleet
+    from gossipfit.fleet.deploy import virtual
+    from gossipfit.fleet.file.loading import load_fleet
 
     fleet = load_fleet(args.file)
     possible = [name for name, node in fleet.nodes.items() if node.profile.virtual]

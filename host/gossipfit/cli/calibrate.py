@@ -4,9 +4,9 @@ import argparse
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from gossipfit import printing
 from gossipfit.cli.log_arguments import add_reading_arguments, reading_options, report_skipped
 from gossipfit.errors import InputError
+from gossipfit.views import printing
 
 if TYPE_CHECKING:
     from gossipfit.calibration.loading import Instruments
@@ -36,9 +36,10 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Calibrate."""
-    from gossipfit.calibration import choice, text
+    from gossipfit.calibration import choice
     from gossipfit.calibration.loading import load
     from gossipfit.calibration.procedure import calibrate
+    from gossipfit.views import calibration_text as text
 
     if args.clock_shift is not None and not (args.reference or args.reference_column):
         raise InputError("--clock-shift is measured from a reference's clock, so it needs a reference")
@@ -56,7 +57,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _signed_seconds(text: str) -> float:
-    from gossipfit.reading.times import parse_duration
+    from gossipfit.times import parse_duration
 
     amount = text.strip().lstrip("+-")
     if amount in ("0", "0s", "0min", "0h"):
@@ -67,8 +68,8 @@ def _signed_seconds(text: str) -> float:
 def _reference(args: argparse.Namespace, log: "Instruments") -> "tuple[str | None, Series | None]":
     """The reference's name and readings. Its files are another instrument's, so options of layout do not apply."""
     from gossipfit.calibration.loading import load
-    from gossipfit.reading.columns import listed
-    from gossipfit.reading.options import ReadOptions
+    from gossipfit.logs.columns import listed
+    from gossipfit.logs.options import ReadOptions
 
     name = args.reference_column
     if args.reference:
@@ -86,7 +87,7 @@ def _reference(args: argparse.Namespace, log: "Instruments") -> "tuple[str | Non
 def _sensors(args: argparse.Namespace, log: "Instruments", reference: "Series | None") -> "dict[str, Series]":
     """The sensors that were named, or else those that look alike."""
     from gossipfit.calibration import choice
-    from gossipfit.reading.columns import listed
+    from gossipfit.logs.columns import listed
 
     own = None if args.reference else args.reference_column
     if args.sensors:

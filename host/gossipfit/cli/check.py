@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gossipfit import printing
+from gossipfit.views import printing
 
 if TYPE_CHECKING:
-    from gossipfit.fleet_file.loading import Fleet
+    from gossipfit.fleet.file.loading import Fleet
 
 
 def add_parser(subparsers: Any) -> None:
@@ -24,7 +24,7 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Check a fleet file, and say what it describes."""
-    from gossipfit.fleet_file.loading import examine, list_mistakes
+    from gossipfit.fleet.file.loading import examine, list_mistakes
 
     fleet, findings = examine(args.file)
     found = {kind: [{"key": key, "message": text} for key, text in items] for kind, items in vars(findings).items()}

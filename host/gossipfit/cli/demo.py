@@ -3,9 +3,10 @@
 import argparse
 from typing import Any
 
-from gossipfit import printing
 from gossipfit.cli.fleet_arguments import add_fleet_arguments, run_and_report
 from gossipfit.errors import InputError
+from gossipfit.regression.from_log import log_model, node_samples
+from gossipfit.views import printing
 
 
 def add_parser(subparsers: Any) -> None:
@@ -25,9 +26,9 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Simulate the day and replay it."""
-    from gossipfit.fleet import greenhouse, radiation
-    from gossipfit.fleet.plan import Plan
-    from gossipfit.logs import Log
+    from gossipfit.demo import greenhouse, radiation
+    from gossipfit.demo.plan import Plan
+    from gossipfit.logs.loading import Log
 
     if args.seed < 0:
         raise InputError("--seed must be 0 or more")
@@ -44,6 +45,6 @@ def run(args: argparse.Namespace) -> int:
             "Readings glitch, and before dawn the heater fails."
         )
     log = Log(frame, formula, node="node", time="time")
-    plan = Plan(log.model(), log.node_samples(), args.runtime, args.method)
+    plan = Plan(log_model(log), node_samples(log), args.runtime, args.method)
     printing.progress(story)
     return run_and_report(plan, title, args)

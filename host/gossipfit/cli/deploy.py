@@ -4,12 +4,12 @@ import argparse
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from gossipfit import printing
 from gossipfit.cli import board_arguments
 from gossipfit.errors import InputError
+from gossipfit.views import printing
 
 if TYPE_CHECKING:
-    from gossipfit.fleet_file.loading import Fleet
+    from gossipfit.fleet.file.loading import Fleet
 
 _OUTCOMES = {
     "connected": "is running, and connected to the broker",
@@ -44,8 +44,8 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Deploy each node in turn. Ports and files are found for all before any board is touched."""
-    from gossipfit.deploy.node import deploy
-    from gossipfit.fleet_file.loading import load_fleet
+    from gossipfit.fleet.deploy.node import deploy
+    from gossipfit.fleet.file.loading import load_fleet
 
     fleet = load_fleet(args.file)
     ports = _ports(fleet, args)
@@ -72,7 +72,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _ports(fleet: "Fleet", args: argparse.Namespace) -> dict[str, str]:
-    from gossipfit.deploy.ports import node_port
+    from gossipfit.fleet.deploy.ports import node_port
 
     names = board_arguments.known_nodes(args.nodes, fleet.nodes)
     if args.port:

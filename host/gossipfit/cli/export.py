@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from gossipfit import printing
+from gossipfit.views import printing
 
 
 def add_parser(subparsers: Any) -> None:
@@ -23,9 +23,9 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Export a recording."""
-    from gossipfit.presenting.export import check_target, write_table
     from gossipfit.recording.reader import Recording
     from gossipfit.recording.table import flagged_samples
+    from gossipfit.views.table_file import check_target, write_table
 
     recording = Recording(args.recording, args.model)
     check_target(args.out, overwrite=args.force, inputs=[args.recording])

@@ -4,18 +4,19 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gossipfit import printing
-from gossipfit.cli.log_arguments import add_log_arguments, log_from_arguments, node_labels
+from gossipfit.cli.log_arguments import add_log_arguments, log_from_arguments
 from gossipfit.errors import InputError
+from gossipfit.regression.from_log import log_cells, log_design
+from gossipfit.views import printing
 from gossipfit_core.gossip.wire import METHODS
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from gossipfit.counts_check.comparison import Comparison, NotRun
-    from gossipfit.formulas.design import Design
-    from gossipfit.logs import Log
-    from gossipfit.mdl.result import FitResult
+    from gossipfit.counts.fleets.comparison import Comparison, NotRun
+    from gossipfit.logs.loading import Log
+    from gossipfit.regression.design import Design
+    from gossipfit.regression.result import Fit
 
 
 def add_parser(subparsers: Any) -> None:
@@ -38,14 +39,14 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Fit a log, as a whole or window by window."""
-    from gossipfit.reading.times import parse_duration
+    from gossipfit.times import parse_duration
 
     length = None if args.window is None else parse_duration(args.window)
     if length is not None and args.method == "paper":
         raise InputError("--window follows each node's verdict, and --method paper judges no nodes")
     _check_files(args)
     log = log_from_arguments(args, args.sample)
-    design = log.design()
+    design = log_design(log)
     printing.progress(f"Fitting {_extent(log, design)}.")
     answered = _whole(log, design, args) if length is None else _in_windows(log, design, length, args)
     return printing.DONE if answered else printing.BAD_RESULT
@@ -55,20 +56,20 @@ def _whole(log: "Log", design: "Design", args: argparse.Namespace) -> bool:
     """Make one fit, give its results, and return whether it has an answer."""
     import numpy as np
 
-    from gossipfit.mdl import result_text
-    from gossipfit.mdl.verdict_words import advice
-    from gossipfit.presenting.fit_json import fit_json
-    from gossipfit.presenting.fit_rows import fit_columns
-    from gossipfit.presenting.model_words import sentences
-    from gossipfit.validation.refit import fit_design
+    from gossipfit.regression.fitting import fit_design
+    from gossipfit.views import fit_text as result_text
+    from gossipfit.views.advice import advice
+    from gossipfit.views.fit_json import fit_json
+    from gossipfit.views.fit_rows import fit_columns
+    from gossipfit.views.model_text import sentences
 
-    labels = node_labels(log)
+    labels = log.labels
     result = fit_design(design, labels, args.method, log.accepted)
     counts = _compare(log, design, result, args)
     if args.rows:
         _write_rows(log, fit_columns(log, design, result), args)
     if args.report:
-        from gossipfit.report import FitView, render
+        from gossipfit.views.report import FitView, render
 
         view = FitView(design, result, None if labels is None else labels[design.rows])
         _write_report(render(_title(args), view, None, counts, _notes(log, design)), args)
@@ -79,7 +80,7 @@ def _whole(log: "Log", design: "Design", args: argparse.Namespace) -> bool:
     todo = advice({name: verdict["state"] for name, verdict in printed["verdicts"].items()})
     text = result_text.describe(result, sentences(design, result), todo)
     if counts is not None:
-        from gossipfit.counts_check.text import describe
+        from gossipfit.views.counters_text import describe
 
         text += f"\n\n{describe(counts)}"
     _print(printed, text, log, design, args)
@@ -88,19 +89,19 @@ def _whole(log: "Log", design: "Design", args: argparse.Namespace) -> bool:
 
 def _in_windows(log: "Log", design: "Design", length: int, args: argparse.Namespace) -> bool:
     """Walk through the log, give the timeline, and return whether any window has an answer."""
-    from gossipfit.timeline import text
-    from gossipfit.timeline.rows import timeline_columns
-    from gossipfit.timeline.walk import walk
+    from gossipfit.regression.timeline import walk
+    from gossipfit.views import timeline_text as text
+    from gossipfit.views.timeline_rows import timeline_columns
 
     if log.block_s is not None and length % log.block_s:
         raise InputError("--window must be a whole number of the blocks of --every")
     if args.counts:
         printing.progress("Poisson EP is not run with --window: the timeline is that of the rates.")
-    timeline = walk(design, node_labels(log), length, _progress, log.accepted)
+    timeline = walk(design, log.labels, length, _progress, log.accepted)
     if args.rows:
         _write_rows(log, timeline_columns(log, design, timeline), args)
     if args.report:
-        from gossipfit.report.timeline import render_timeline
+        from gossipfit.views.report.timeline import render_timeline
 
         extent = f"{_extent(log, design)}, in windows of {args.window}."
         _write_report(render_timeline(_title(args), timeline, [extent, *_notes(log, design)]), args)
@@ -133,18 +134,18 @@ def _print(printed: dict[str, Any], text: str, log: "Log", design: "Design", arg
 def _check_files(args: argparse.Namespace) -> None:
     """Refuse a file that cannot be written now, not after the fit."""
     if args.rows:
-        from gossipfit.presenting.export import check_target
+        from gossipfit.views.table_file import check_target
 
         check_target(args.rows, overwrite=args.force, inputs=args.files)
     if args.report:
-        from gossipfit.report.file import check_report
+        from gossipfit.views.report.file import check_report
 
         check_report(args.report, args.force, args.files)
 
 
 def _write_rows(log: "Log", columns: "pd.DataFrame", args: argparse.Namespace) -> None:
-    from gossipfit.presenting.export import write_table
-    from gossipfit.presenting.fit_rows import annotated
+    from gossipfit.views.fit_rows import annotated
+    from gossipfit.views.table_file import write_table
 
     rows = log
     if log.block_s is not None:  # the blocks have replaced the user's rows
@@ -153,7 +154,7 @@ def _write_rows(log: "Log", columns: "pd.DataFrame", args: argparse.Namespace) -
 
 
 def _write_report(html: str, args: argparse.Namespace) -> None:
-    from gossipfit.report.file import write_report
+    from gossipfit.views.report.file import write_report
 
     write_report(html, args.report, args.force, args.files)
 
@@ -163,24 +164,22 @@ def _title(args: argparse.Namespace) -> str:
     return f"Fit of {Path(args.files[0]).name}" + (f" and {others} more" if others else "")
 
 
-def _compare(
-    log: "Log", design: "Design", result: "FitResult", args: argparse.Namespace
-) -> "Comparison | NotRun | None":
+def _compare(log: "Log", design: "Design", result: "Fit", args: argparse.Namespace) -> "Comparison | NotRun | None":
     """Poisson EP, if there are counters. Boards are shown when the fit is of their model and their own samples."""
-    from gossipfit.reading.count_columns import counters
+    from gossipfit.logs.count_columns import counters
 
     if not counters(log.frame, design.responses):
         return None  # before the imports below, which are slow
-    from gossipfit.counts_check.boards import boards_of
-    from gossipfit.counts_check.comparison import NotRun, compare
-    from gossipfit.counts_check.text import not_run
+    from gossipfit.counts.fleets.boards import boards_of
+    from gossipfit.counts.fleets.comparison import NotRun, compare
     from gossipfit.recording.reader import Recording
+    from gossipfit.views.counters_text import not_run
 
-    labels, boards = node_labels(log), None
+    labels, boards = log.labels, None
     node = None if labels is None else labels[design.rows]
     if node is not None and (args.formula, args.every, args.node, args.time, args.live) == (None,) * 5:
         boards = boards_of(Recording(args.files[0]), design, node, result.faulty_nodes)
-    counts = compare(design, log.frame, node, result, boards, cells=log.cells() if design.shared else None)
+    counts = compare(design, log.frame, node, result, boards, cells=log_cells(log) if design.shared else None)
     if isinstance(counts, NotRun):
         if args.counts:
             raise InputError(counts.reason)
@@ -191,7 +190,7 @@ def _compare(
 
 def _extent(log: "Log", design: "Design") -> str:
     """What goes into the fit. The span of time shows at a glance whether times were read rightly."""
-    from gossipfit.reading.times import format_time
+    from gossipfit.times import format_time
 
     text = f"{design.rows_used} {'rows' if log.block_s is None else 'blocks'}"
     if design.times is not None:

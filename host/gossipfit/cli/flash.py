@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from gossipfit import printing
 from gossipfit.errors import InputError
+from gossipfit.views import printing
 from gossipfit_boards.profiles import PROFILES
 
 
@@ -28,7 +28,7 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Flash one board."""
-    from gossipfit.deploy import flashing, images, ports
+    from gossipfit.fleet.deploy import flashing, images, ports
 
     profile = PROFILES[args.board]
     uf2 = profile.flash_method == "uf2"

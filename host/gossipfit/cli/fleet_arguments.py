@@ -7,13 +7,13 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gossipfit import printing
 from gossipfit.errors import InputError
 from gossipfit.mqtt import broker_url
+from gossipfit.views import printing
 from gossipfit_core.gossip.wire import METHODS
 
 if TYPE_CHECKING:
-    from gossipfit.fleet.plan import Plan
+    from gossipfit.demo.plan import Plan
 
 PASSWORD_VARIABLE = "GOSSIPFIT_BROKER_PASSWORD"
 
@@ -59,10 +59,10 @@ def seconds(text: str) -> float:
 
 def run_and_report(plan: "Plan", title: str, args: argparse.Namespace) -> int:
     """Run a fleet as the options of `add_fleet_arguments` say, print the result, and return the exit status."""
-    from gossipfit.fleet import folder
-    from gossipfit.fleet.errors import FleetError
-    from gossipfit.fleet.run import run_fleet
-    from gossipfit.validation.text import describe, notes
+    from gossipfit.demo import folder
+    from gossipfit.demo.errors import FleetError
+    from gossipfit.demo.run import run_fleet
+    from gossipfit.views.validation_text import describe, notes, to_json
 
     broker = broker_from_arguments(args)
     if broker is not None and broker.tls and args.runtime == "micropython":
@@ -76,7 +76,7 @@ def run_and_report(plan: "Plan", title: str, args: argparse.Namespace) -> int:
     if args.json:
         for note in notes(validation):
             printing.progress(note)
-        printing.print_json({**validation.to_json(), "report": str(report), "recording": str(recording)})
+        printing.print_json({**to_json(validation), "report": str(report), "recording": str(recording)})
     else:
         printing.print_text(f"{describe(validation)}\n\nReport:    {report}\nRecording: {recording}")
     return printing.DONE if validation.agree else printing.BAD_RESULT

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from gossipfit import printing
 from gossipfit.errors import InputError
-from gossipfit.fleet_file import template
+from gossipfit.fleet.file import template
+from gossipfit.views import printing
 from gossipfit_boards.profiles import PROFILES
 
 
@@ -25,7 +25,7 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Write the files. The fleet file comes last, so that a run that failed can be repeated."""
-    from gossipfit.fleet_file.table import SECRETS_FILE
+    from gossipfit.fleet.file.table import SECRETS_FILE
 
     fleet, secrets, ignore = (args.folder / name for name in ("fleet.toml", SECRETS_FILE, ".gitignore"))
     if os.path.lexists(fleet):

@@ -5,13 +5,11 @@ import re
 from dataclasses import fields
 from typing import TYPE_CHECKING
 
-from gossipfit import printing
-from gossipfit.reading.options import ReadOptions
+from gossipfit.logs.options import ReadOptions
+from gossipfit.views import printing
 
 if TYPE_CHECKING:
-    import numpy as np
-
-    from gossipfit.logs import Log
+    from gossipfit.logs.loading import Log
 
 
 def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
@@ -76,7 +74,7 @@ def add_log_arguments(parser: argparse.ArgumentParser) -> None:
 def log_from_arguments(args: argparse.Namespace, sample: str | None = None) -> "Log":
     """Load the log that the options of `add_log_arguments` describe."""
     printing.progress(f"Reading {args.files[0] if len(args.files) == 1 else f'{len(args.files)} files'}.")
-    from gossipfit.logs import load_log
+    from gossipfit.logs.loading import load_log
 
     log = load_log(
         args.files,
@@ -93,8 +91,3 @@ def log_from_arguments(args: argparse.Namespace, sample: str | None = None) -> "
     )
     report_skipped(log.skipped)
     return log
-
-
-def node_labels(log: "Log") -> "np.ndarray | None":
-    """The node of each of the log's rows, or None without --node."""
-    return None if log.node is None else log.frame[log.node].to_numpy()

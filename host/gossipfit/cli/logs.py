@@ -5,9 +5,9 @@ import contextlib
 import math
 from typing import Any
 
-from gossipfit import printing
 from gossipfit.cli import board_arguments
 from gossipfit.errors import InputError
+from gossipfit.views import printing
 
 
 def add_parser(subparsers: Any) -> None:
@@ -28,8 +28,8 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Print lines as they come."""
-    from gossipfit.deploy import broker_log, console, ports, repl
-    from gossipfit.fleet_file.loading import load_fleet
+    from gossipfit.fleet.deploy import broker_log, console, ports, repl
+    from gossipfit.fleet.file.loading import load_fleet
 
     port = args.port
     if not port:

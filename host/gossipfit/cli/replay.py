@@ -4,13 +4,14 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gossipfit import printing
 from gossipfit.cli.fleet_arguments import add_fleet_arguments, run_and_report
-from gossipfit.cli.log_arguments import add_log_arguments, log_from_arguments, node_labels
+from gossipfit.cli.log_arguments import add_log_arguments, log_from_arguments
 from gossipfit.errors import InputError
+from gossipfit.regression.from_log import log_design, log_model, node_samples
+from gossipfit.views import printing
 
 if TYPE_CHECKING:
-    from gossipfit.logs import Log
+    from gossipfit.logs.loading import Log
 
 
 def add_parser(subparsers: Any) -> None:
@@ -32,11 +33,11 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Load the log and replay it."""
-    from gossipfit.fleet.plan import Plan
+    from gossipfit.demo.plan import Plan
 
     log = log_from_arguments(args)
     window, block_s = _window(args.window, log.block_s)
-    plan = Plan(log.model(), log.node_samples(), args.runtime, args.method, log.time is not None, window, block_s)
+    plan = Plan(log_model(log), node_samples(log), args.runtime, args.method, log.time is not None, window, block_s)
     _refuse_collinear(log)
     if args.counts:
         _refuse_what_ep_cannot_take(log)
@@ -49,10 +50,10 @@ def run(args: argparse.Namespace) -> int:
 
 def _refuse_collinear(log: "Log") -> None:
     """Boards take a collinear model for one that needs more data, and would stay warming up to the end."""
-    from gossipfit.validation.refit import fit_design
+    from gossipfit.regression.fitting import fit_design
     from gossipfit_core.estimate import COLLINEAR
 
-    result = fit_design(log.design(), node_labels(log), "robust")
+    result = fit_design(log_design(log), log.labels, "robust")
     if result.status == COLLINEAR:
         raise InputError(f"the formula is collinear on this log. {result.message}")
 
@@ -61,15 +62,15 @@ def _refuse_what_ep_cannot_take(log: "Log") -> None:
     """Say so now, not after the fleet has run."""
     import numpy as np
 
-    from gossipfit.counts_check.measurements import measurements
+    from gossipfit.counts.fleets.measurements import measurements
 
-    design = log.design()
-    measurements(design, log.frame, np.asarray(node_labels(log))[design.rows])
+    design = log_design(log)
+    measurements(design, log.frame, np.asarray(log.labels)[design.rows])
 
 
 def _window(text: str | None, block_s: int | None) -> tuple[int | None, int]:
     """Read --window as a number of samples, with the length of a block if samples are also to age out."""
-    from gossipfit.reading.times import parse_duration
+    from gossipfit.times import parse_duration
 
     if text is None:
         return None, 0

@@ -3,8 +3,8 @@
 import argparse
 from typing import Any
 
-from gossipfit import printing
 from gossipfit.cli import board_arguments
+from gossipfit.views import printing
 
 
 def add_parser(subparsers: Any) -> None:
@@ -22,8 +22,8 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Retire a node."""
-    from gossipfit.deploy.retire import retire
-    from gossipfit.fleet_file.loading import load_broker, load_discovery_prefix
+    from gossipfit.fleet.deploy.retire import retire
+    from gossipfit.fleet.file.loading import load_broker, load_discovery_prefix
 
     fleet, broker = load_broker(args.file)
     cleared = retire(broker, fleet, args.node, args.force, load_discovery_prefix(args.file))

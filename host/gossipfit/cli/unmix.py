@@ -5,8 +5,8 @@ import math
 from pathlib import Path
 from typing import Any
 
-from gossipfit import printing
 from gossipfit.errors import InputError
+from gossipfit.views import printing
 
 
 def add_parser(subparsers: Any) -> None:
@@ -37,10 +37,10 @@ def run(args: argparse.Namespace) -> int:
     if args.knots is not None and not (args.continuum and args.knots >= 2):
         raise InputError("--knots needs --continuum, and must be at least 2")
 
-    from gossipfit.spectra.inputs import read_inputs
-    from gossipfit.spectra.output import as_json, as_text
-    from gossipfit.spectra.plot import plot_path, write_plot
-    from gossipfit.spectra.unmix import unmix
+    from gossipfit.counts.spectra.inputs import read_inputs
+    from gossipfit.counts.spectra.unmix import unmix
+    from gossipfit.views.spectrum_plot import plot_path, write_plot
+    from gossipfit.views.spectrum_text import as_json, as_text
 
     inputs = read_inputs(args.file, args.template, args.background, dict(args.live_time), args.calibration)
     plot = None if args.no_plot else plot_path(args.plot, args.file)

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from gossipfit import printing
+from gossipfit.views import printing
 
 
 def add_parser(subparsers: Any) -> None:
@@ -21,9 +21,9 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Validate a recording."""
+    from gossipfit.fleet.validation import validate
     from gossipfit.recording.reader import Recording
-    from gossipfit.validation.text import describe, notes
-    from gossipfit.validation.validate import validate
+    from gossipfit.views.validation_text import describe, notes, to_json
 
     recording = Recording(args.recording, args.model)
     if drops := recording.drops():
@@ -38,5 +38,5 @@ def run(args: argparse.Namespace) -> int:
             printing.progress(note)
         if validation.cannot_check:
             printing.progress(f"gossipfit cannot check this fleet: {validation.cannot_check}.")
-        printing.print_json(validation.to_json())
+        printing.print_json(to_json(validation))
     return printing.DONE if validation.agree else printing.BAD_RESULT

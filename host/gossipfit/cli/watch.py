@@ -5,10 +5,10 @@ import math
 from pathlib import Path
 from typing import Any
 
-from gossipfit import printing
 from gossipfit.cli import board_arguments, fleet_arguments
 from gossipfit.errors import InputError
 from gossipfit.mqtt.broker_url import Broker
+from gossipfit.views import printing
 from gossipfit_core.gossip.wire import MAX_NAME
 
 
@@ -60,14 +60,14 @@ def run(args: argparse.Namespace) -> int:
     watch(broker, fleet, args.recording, None if args.no_page else args.port, args.seconds, quiet=args.json)
     printing.progress(f"Stopped. The recording is {args.recording}.")
     if args.json:
-        from gossipfit.watch.snapshot import take
+        from gossipfit.views.live.snapshot import take
 
         printing.print_json({**take(args.recording), "recording": str(args.recording)})
     return printing.DONE
 
 
 def _source(args: argparse.Namespace) -> tuple[str, Broker]:
-    from gossipfit.fleet_file.loading import load_broker
+    from gossipfit.fleet.file.loading import load_broker
 
     broker = fleet_arguments.broker_from_arguments(args)
     if broker and not args.fleet.lower().endswith(".toml"):

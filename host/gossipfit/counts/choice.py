@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from gossipfit.counts.collapsed import Fit, fit_collapsed
+from gossipfit.counts.collapsed import Collapsed, fit_collapsed
 from gossipfit.counts.learning import noise_variance
 from gossipfit.counts.problem import Posterior, Problem
 
@@ -16,7 +16,7 @@ OTHER_STARTS = (0.15, 0.7)  # quantiles
 RIVAL_ITERATIONS = 25  # a rival that is not ahead by then is dropped
 
 
-def best_fit(problem: Problem, may_replace: bool, may_disperse: bool) -> Fit:
+def best_fit(problem: Problem, may_replace: bool, may_disperse: bool) -> Collapsed:
     """Fit the problem's own model and, if that is in doubt, other starts and models; the evidence decides."""
     fits = [_attempt(problem)]
     if _in_doubt(problem, fits[0]):
@@ -32,11 +32,11 @@ def best_fit(problem: Problem, may_replace: bool, may_disperse: bool) -> Fit:
     return best
 
 
-def _attempt(problem: Problem, quantile: float | None = None) -> Fit:
+def _attempt(problem: Problem, quantile: float | None = None) -> Collapsed:
     return fit_collapsed(problem, quantile, RIVAL_ITERATIONS)
 
 
-def _rivals(problem: Problem, may_replace: bool, may_disperse: bool) -> list[Fit]:
+def _rivals(problem: Problem, may_replace: bool, may_disperse: bool) -> list[Collapsed]:
     """Fits of the other models that are allowed.
 
     Added anomalies on negative-binomial noise cost by far the most, so they are tried only if the replacement model
@@ -56,14 +56,14 @@ def _dispersed(problem: Problem) -> Problem:
     return replace(problem, learn=problem.learn | {"dispersion"})
 
 
-def _score(fit: Fit) -> float:
+def _score(fit: Collapsed) -> float:
     """The log evidence, less a charge for each departure from the plain model and for not having settled."""
     posterior = fit.posterior
     extras = posterior.priors.replacement + ("dispersion" in fit.problem.learn) + (not posterior.converged)
     return posterior.log_evidence - PENALTY * extras
 
 
-def _in_doubt(problem: Problem, fit: Fit) -> bool:
+def _in_doubt(problem: Problem, fit: Collapsed) -> bool:
     posterior = fit.posterior
     if not posterior.converged or mostly_anomalies(problem, posterior) or misfit(problem, fit) > SUSPECT:
         return True
@@ -87,7 +87,7 @@ def mostly_anomalies(problem: Problem, posterior: Posterior) -> bool:
     return bool(share > min(rate + 3 * np.sqrt(rate * (1 - rate) / len(problem.labels)), max(0.95, (1 + rate) / 2)))
 
 
-def misfit(problem: Problem, fit: Fit) -> float:
+def misfit(problem: Problem, fit: Collapsed) -> float:
     """How far, in sd, the counts that were taken as clean depart from the noise.
 
     An added anomaly cannot explain a low count, so the low side shows what the model lacks: one count or one group

@@ -21,7 +21,7 @@ PATIENCE = 60  # iterations after which no site may widen its cavity, which ends
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class Collapsed:
     """A posterior and its problem, with each clean rate as the other measurements predict it: N(b, c)."""
 
     posterior: Posterior
@@ -30,7 +30,7 @@ class Fit:
     c: np.ndarray
 
 
-def fit_collapsed(problem: Problem, quantile: float | None = None, most: int = MOST_ITERATIONS) -> Fit:
+def fit_collapsed(problem: Problem, quantile: float | None = None, most: int = MOST_ITERATIONS) -> Collapsed:
     """Iterate from a regression on the given quantile: by default the one at which the clean counts' middle lies."""
     if quantile is None:
         quantile = 0.5 if problem.priors.replacement else (1 - problem.priors.rate) / 2
@@ -56,7 +56,7 @@ def fit_collapsed(problem: Problem, quantile: float | None = None, most: int = M
         last = move
         if not converged:
             state.learn()
-    return Fit(state.finish(converged, iteration), problem, state.b, state.c)
+    return Collapsed(state.finish(converged, iteration), problem, state.b, state.c)
 
 
 class _State:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from gossipfit.counts import choice
 from gossipfit.counts.problem import Posterior, Problem, make_problem, numbers
-from gossipfit.counts.result import CountsResult
+from gossipfit.counts.result import CountsFit
 from gossipfit.errors import InputError
 
 METHODS = ("collapsed", "paper")
@@ -28,7 +28,7 @@ def fit_counts(
     anomalies: str = "auto",
     dispersion: float | str | None = "auto",
     names: Sequence[str] | None = None,
-) -> CountsResult:
+) -> CountsFit:
     """Fit counts y ~ Poisson(Ax + v), where x >= 0 and the anomaly v is zero in most groups of measurements.
 
     y may be an image; `groups` then has its shape, and A has one row per pixel or y's shape plus one axis. Priors are
@@ -53,7 +53,7 @@ def fit_counts(
         warnings.warn(trouble, RuntimeWarning, stacklevel=2)
     message = " ".join(filter(None, [trouble, *_choices(problem, posterior)]))
     size, fitted = posterior.anomaly_size.reshape(problem.shape), (problem.A @ posterior.mean).reshape(problem.shape)
-    return CountsResult(posterior, problem.labels, size, fitted, labels, method, status, message)
+    return CountsFit(posterior, problem.labels, size, fitted, labels, method, status, message)
 
 
 def _paper(problem: Problem) -> Posterior:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from numbers import Real
 
 import numpy as np
-import pandas as pd
 
 from gossipfit.counts.integrals import gamma_quantiles
 from gossipfit.counts.problem import Posterior
@@ -12,7 +11,7 @@ from gossipfit.errors import InputError
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class CountsResult:
+class CountsFit:
     """The posterior of the coefficients and the anomalies.
 
     `status` is "ok", "not converged", "mostly anomalies" or "poor fit". `message` explains any but "ok", and says so
@@ -96,19 +95,3 @@ class CountsResult:
         tails = np.array([1 - level, 1 + level]) / 2
         marginals = zip(scales, self.posterior.cavity_mean, self.posterior.cavity_var, strict=True)
         return np.array([gamma_quantiles(shape, scale, b, c, tails) for scale, b, c in marginals])
-
-    def summary(self) -> str:
-        """The fit in words, with a table of the coefficients."""
-        low, high = self.conf_int().T
-        table = pd.DataFrame({"coef": self.coef, "stderr": self.stderr, "2.5%": low, "97.5%": high}, index=self.names)
-        noise = "Poisson noise" if self.dispersion is None else f"negative-binomial noise of size {self.dispersion:.3g}"
-        lines = [
-            f"{self.anomaly_size.size:,} counts, method {self.method}: {noise}, {self.anomalies} anomalies.",
-            f"{int((self.anomaly_prob > 0.5).sum()):,} of {len(self.groups):,} groups are probably anomalous.",
-            self.message,
-            table.to_string(float_format="{:.6g}".format),
-        ]
-        return "\n".join(line for line in lines if line)
-
-    def __repr__(self) -> str:
-        return self.summary()

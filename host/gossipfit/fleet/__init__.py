@@ -1,1 +1,1 @@
-"""Runs a fleet of the real firmware on this machine and records it, for `demo` and `replay`."""
+"""A real fleet: its file, its boards, and the check of its answers against the host."""

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from gossipfit.reading.times import MAX_SECONDS
+from gossipfit.times import MAX_SECONDS
 from gossipfit_core.gossip import topics
 from gossipfit_core.model import is_integer
 from gossipfit_core.model_reader import read_model
@@ -15,14 +15,14 @@ MAX_DEPTH = 16
 MAX_NODE_NAME = 64
 
 
-class BadMessage(ValueError):
+class BadRecord(ValueError):
     """A message to drop. Its text is one of a few fixed reasons, under which drops are counted."""
 
 
 def decode(node: str, kind: str, payload: bytes) -> dict[str, Any] | None:
     """The checked body of a message from `node`, or None for the empty message that clears a retained topic."""
     if len(payload) > MAX_PAYLOAD or len(node.encode()) > MAX_NODE_NAME:
-        raise BadMessage("oversized")
+        raise BadRecord("oversized")
     if not payload:
         _require(kind != topics.SAMPLES)
         return None
@@ -32,16 +32,16 @@ def decode(node: str, kind: str, payload: bytes) -> dict[str, Any] | None:
     try:
         body = json.loads(payload.decode())
     except (ValueError, RecursionError) as error:
-        raise BadMessage("malformed") from error
+        raise BadRecord("malformed") from error
     check(node, kind, body)
     return body
 
 
 def check(node: str, kind: str, body: Any) -> None:
-    """Raise BadMessage unless `body` has what readers of its kind rely on."""
+    """Raise BadRecord unless `body` has what readers of its kind rely on."""
     _require(isinstance(body, dict) and is_integer(body.get("v")))
     if body["v"] != topics.VERSION:
-        raise BadMessage("other version")
+        raise BadRecord("other version")
     _check_json(body, MAX_DEPTH)
     _require(body.get("node", node) == node)
     if kind in _CHECKS:
@@ -53,7 +53,7 @@ def check(node: str, kind: str, body: Any) -> None:
 
 def _require(condition: bool) -> None:
     if not condition:
-        raise BadMessage("malformed")
+        raise BadRecord("malformed")
 
 
 def _check_json(value: Any, depth: int) -> None:
@@ -63,7 +63,7 @@ def _check_json(value: Any, depth: int) -> None:
         for item in [*value, *value.values()] if isinstance(value, dict) else value:
             _check_json(item, depth - 1)
     elif isinstance(value, float) and not math.isfinite(value):
-        raise BadMessage("non-finite")
+        raise BadRecord("non-finite")
     elif isinstance(value, int):
         _require(abs(value) < 2**63)
     elif isinstance(value, str) and not value.isascii():
@@ -107,7 +107,7 @@ def _check_info(body: dict[str, Any]) -> None:
     try:
         model = read_model(body.get("model"))
     except ValueError as error:
-        raise BadMessage("malformed") from error
+        raise BadRecord("malformed") from error
     _require(model.id == body["model_id"])
     _require(all(isinstance(body.get(key, ""), str) for key in ("release", "runtime", "method")))
     _require(body.get("accepted") is None or _is_time(body["accepted"]))

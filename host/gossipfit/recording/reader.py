@@ -12,7 +12,7 @@ from typing import Any
 import pandas as pd
 
 from gossipfit.errors import InputError
-from gossipfit.reading.table import FilePath
+from gossipfit.files import FilePath
 from gossipfit.recording import messages
 from gossipfit.recording.schema import reading
 from gossipfit_core.gossip import topics

@@ -16,9 +16,9 @@ from filelock import FileLock, Timeout
 from paho.mqtt.client import MQTTMessage
 
 from gossipfit.errors import InputError
+from gossipfit.files import FilePath
 from gossipfit.mqtt.broker_url import Broker
 from gossipfit.mqtt.client import Connection
-from gossipfit.reading.table import FilePath
 from gossipfit.recording.writer import RecordingWriter
 from gossipfit_core.gossip import topics
 

@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from gossipfit.errors import InputError
-from gossipfit.reading.table import FilePath
+from gossipfit.files import FilePath
 
 APPLICATION_ID = 0x67666974  # "gfit"
 VERSION = 1

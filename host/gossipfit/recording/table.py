@@ -57,8 +57,8 @@ def _verdicts(recording: Recording, rows: _Rows) -> Any:
     for estimate in recording.block_estimates():
         node = estimate["node"]
         state = estimate.get("verdicts", {}).get(node, {}).get("state")
-        for term in estimate["terms"]:
-            if term[0] == node and isinstance(state, str):
-                window = verdicts[rows.between(node, term[3], term[4])]
+        for bulletin in estimate["terms"]:
+            if bulletin[0] == node and isinstance(state, str):
+                window = verdicts[rows.between(node, bulletin[3], bulletin[4])]
                 window[pd.isna(window)] = state
     return pd.array(verdicts, dtype="string")

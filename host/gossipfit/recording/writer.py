@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from gossipfit.errors import InputError
-from gossipfit.reading.table import FilePath
+from gossipfit.files import FilePath
 from gossipfit.recording import messages
 from gossipfit.recording.schema import SCHEMA, reading
 from gossipfit_core import __version__
@@ -59,7 +59,7 @@ class RecordingWriter:
             for topic, payload, received in batch:
                 try:
                     self._store(topic, payload, received, latest)
-                except messages.BadMessage as reason:
+                except messages.BadRecord as reason:
                     self.drops[str(reason)] += 1
             counts = [(self._session, reason, count) for reason, count in self.drops.items()]
             self._database.executemany("INSERT OR REPLACE INTO drops VALUES (?, ?, ?)", counts)
@@ -97,7 +97,7 @@ class RecordingWriter:
         try:
             fleet, node, kind = topics.parse(topic)
         except ValueError as error:
-            raise messages.BadMessage("bad topic") from error
+            raise messages.BadRecord("bad topic") from error
         if fleet != self.fleet or kind == topics.GOSSIP:
             return
         body = messages.decode(node, kind, payload)

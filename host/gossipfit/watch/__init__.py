@@ -1,1 +1,1 @@
-"""`gossipfit watch`: a running fleet, recorded and shown in the terminal and on a page."""
+"""The processes of `gossipfit watch`: the recorder, the observer and the page's server."""

@@ -56,7 +56,7 @@ class Observer:
 
 def _report_forever(path: str) -> None:
     """Print a snapshot a line. When the reader has gone, even by a kill, the next print ends the process."""
-    from gossipfit.watch.snapshot import take
+    from gossipfit.views.live.snapshot import take
 
     while True:
         started = time.monotonic()

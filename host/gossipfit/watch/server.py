@@ -66,7 +66,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(json.dumps(self.server.state).encode(), "application/json")
         elif path in _FILES:
             name, kind = _FILES[path]
-            self._send(files("gossipfit.watch").joinpath(name).read_bytes(), kind)
+            self._send(files("gossipfit.views.live").joinpath(name).read_bytes(), kind)
         else:
             self.send_error(HTTPStatus.NOT_FOUND)
 

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from gossipfit import printing
 from gossipfit.mqtt.broker_url import Broker
 from gossipfit.recording.recorder import Recorder
-from gossipfit.watch import terminal
+from gossipfit.views import printing
+from gossipfit.views.live import terminal
 from gossipfit.watch.observer import Observer
 from gossipfit.watch.server import PageServer
 
@@ -39,7 +39,7 @@ def watch(broker: Broker, fleet: str, path: Path, port: int | None, seconds: flo
             time.sleep(_POLL_S)
 
 
-def _state(fleet: str, broker: Broker, recorder: Recorder, observer: Observer) -> terminal.State | None:
+def _state(fleet: str, broker: Broker, recorder: Recorder, observer: Observer) -> terminal.Shown | None:
     """The latest snapshot, with the reasons for which it may be out of date."""
     alerts = [] if recorder.connected else [f"Lost the broker at {broker}; trying again. These are the last figures."]
     if observer.problem:

@@ -19,7 +19,7 @@ class Layout:
         # The numbers of summary.Spans, but for the zeros below the diagonal of its equations, which do not travel.
         self.sizes = [d * (d + 5) // 2 + p * (d + 2 * p + 3) + 2 for p, d in self.shapes]
         self.fits_size = sum([4 + 4 * size for size in self.sizes])
-        self.term_size = 2 * self.block_size + channels * RECORD_SIZE + self.fits_size  # after its header
+        self.bulletin_size = 2 * self.block_size + channels * RECORD_SIZE + self.fits_size  # after its header
 
     def regressors_of(self, channel: int) -> "tuple[int, list[int]]":
         """A channel's group, and the positions of its regressors in a sample."""
@@ -28,7 +28,7 @@ class Layout:
         return g, [regressors[j] for j in range(members.index(channel), len(regressors), len(members))]
 
 
-def separate(channels: int, terms: int) -> Layout:
+def separate(channels: int, bulletins: int) -> Layout:
     """The layout of a formula: every channel has its own coefficients for the same terms."""
-    regressors = list(range(terms))
-    return Layout(channels, terms, [([c], regressors) for c in range(channels)])
+    regressors = list(range(bulletins))
+    return Layout(channels, bulletins, [([c], regressors) for c in range(channels)])

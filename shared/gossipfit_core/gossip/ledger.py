@@ -1,18 +1,18 @@
-"""The exchange: every node keeps the latest term of every node.
+"""The exchange: every node keeps the latest bulletin of every node.
 
-A term replaces an older one of the same origin and is never added to anything, so lost, repeated and reordered
+A bulletin replaces an older one of the same origin and is never added to anything, so lost, repeated and reordered
 messages cannot bias the sum. A message is a frame followed by records. A record says of one origin: its boot,
-the latest round heard of, the term that the sender holds, and the rounds since that news. That term may follow.
+the latest round heard of, the bulletin that the sender holds, and the rounds since that news. That bulletin may follow.
 """
 
 import struct
 
 from . import wire
+from .bulletin import Bulletin, read_bulletin
 from .layout import Layout
-from .term import Term, read_term
 
 NAMED = 1  # a record's flags: it is about another origin than the sender
-WITH_TERM = 2
+WITH_BULLETIN = 2
 _BEAT = "<IIIB"
 BATCH = 1024  # bytes at which a message is closed and another begun
 FLEET_FULL = "too many nodes"
@@ -20,28 +20,28 @@ _LAST_BOOT = 0xFFFFFFFF
 
 
 class Entry:
-    """What is known of one origin. It outlives its term, so that a relay cannot bring the term back.
+    """What is known of one origin. It outlives its bulletin, so that a relay cannot bring the bulletin back.
 
-    ``seq`` is the latest term known to exist. ``term`` may be older, or None if the origin has none or is silent.
+    ``seq`` is the latest bulletin known to exist. ``bulletin`` may be older, or None if its origin is silent.
     """
 
     def __init__(self, boot: int, age: int) -> None:
         self.boot, self.age = boot, age
         self.beat = self.seq = 0
-        self.term: Term | None = None
+        self.bulletin: Bulletin | None = None
         self.due = False
         self.sent_in = -2
 
     def held(self) -> int:
-        """The sequence number of the term at hand, 0 for none."""
-        return self.term.seq if self.term and self.term.boot == self.boot else 0
+        """The sequence number of the bulletin at hand, 0 for none."""
+        return self.bulletin.seq if self.bulletin and self.bulletin.boot == self.boot else 0
 
 
 class Ledger:
-    """One node's copy of the fleet's terms, and the messages that keep the copies alike.
+    """One node's copy of the fleet's bulletins, and the messages that keep the copies alike.
 
-    With ``relay``, terms and beats of other origins are passed on. An origin is silent after ``expiry`` rounds without
-    news. ``changes`` grows whenever the set of live terms or of silent origins does, and ``news`` counts
+    With ``relay``, bulletins and beats of other origins are passed on. An origin is silent after ``expiry`` rounds
+    without news. ``changes`` grows whenever the set of live bulletins or of silent origins does, and ``news`` counts
     those changes that brought only a block, and so cannot move θ.
     """
 
@@ -57,10 +57,10 @@ class Ledger:
         self.changes = self.news = 0
         self._corrections: list[str] = []
 
-    def terms(self) -> "list[Term]":
-        """The live terms, in order of origin."""
-        found = [self.entries[name].term for name in sorted(self.entries)]
-        return [term for term in found if term]
+    def bulletins(self) -> "list[Bulletin]":
+        """The live bulletins, in order of origin."""
+        found = [self.entries[name].bulletin for name in sorted(self.entries)]
+        return [bulletin for bulletin in found if bulletin]
 
     def silent(self) -> "list[str]":
         """The origins that were heard of and have been quiet for too long."""
@@ -73,25 +73,27 @@ class Ledger:
             self.changes += 1
 
     def publish(self, data: "bytes | None") -> None:
-        """Replace this node's own term. It is read as peers will read it, so that all sum the same numbers."""
-        own, term = self.own, None
-        if data is None and own.term is None:
+        """Replace this node's own bulletin. It is read as peers will read it, so that all sum the same numbers."""
+        own, bulletin = self.own, None
+        if data is None and own.bulletin is None:
             return
         try:
             if data:
-                term = read_term(self._reader(self._frame + data), self.name, own.boot, own.seq + 1, self.layout)
+                bulletin = read_bulletin(
+                    self._reader(self._frame + data), self.name, own.boot, own.seq + 1, self.layout
+                )
         except wire.BadMessage:
-            self._count("own term out of range")
-        self._count_change(own.term, term)
-        own.term, own.seq, own.due = term, own.seq + 1, True
-        if not term:
-            self._restart(own.boot + 1)  # peers drop a term when its origin starts afresh without one
+            self._count("own bulletin out of range")
+        self._count_change(own.bulletin, bulletin)
+        own.bulletin, own.seq, own.due = bulletin, own.seq + 1, True
+        if not bulletin:
+            self._restart(own.boot + 1)  # peers drop a bulletin when its origin starts afresh without one
 
     def _restart(self, boot: int) -> None:
         own = self.own
         own.boot, own.seq, own.due = min(boot, _LAST_BOOT), 0, True
-        if own.term:
-            own.term.boot, own.term.seq = own.boot, 1
+        if own.bulletin:
+            own.bulletin.boot, own.bulletin.seq = own.boot, 1
             own.seq = 1
             self.changes += 1
 
@@ -110,28 +112,28 @@ class Ledger:
             return False
         return True
 
-    def decode(self, payload: bytes) -> "tuple[str, list[tuple], list[Term]]":
-        """A message's sender, beats and terms. Raises BadMessage."""
-        reader, beats, terms = self._reader(payload), [], []
+    def decode(self, payload: bytes) -> "tuple[str, list[tuple], list[Bulletin]]":
+        """A message's sender, beats and bulletins. Raises BadMessage."""
+        reader, beats, bulletins = self._reader(payload), [], []
         while not reader.done():
             flags = reader.take(1)[0]
-            if flags > NAMED | WITH_TERM:
+            if flags > NAMED | WITH_BULLETIN:
                 raise wire.BadMessage(wire.MALFORMED)
             origin = reader.name() if flags & NAMED else reader.sender
             boot, beat, held, age = reader.unpack(_BEAT)
             beats.append((origin, boot, beat, held, age))
-            if flags & WITH_TERM:
-                terms.append(read_term(reader, origin, boot, held, self.layout))
-        return reader.sender, beats, terms
+            if flags & WITH_BULLETIN:
+                bulletins.append(read_bulletin(reader, origin, boot, held, self.layout))
+        return reader.sender, beats, bulletins
 
-    def apply(self, sender: str, beats: "list[tuple]", terms: "list[Term]") -> None:
+    def apply(self, sender: str, beats: "list[tuple]", bulletins: "list[Bulletin]") -> None:
         """Take in a decoded message."""
         if sender == self.name:
             return  # a broker echoes what a node publishes
         for beat in beats:
             self._hear_beat(sender, *beat)
-        for term in terms:
-            self._hear_term(term)
+        for bulletin in bulletins:
+            self._hear_bulletin(bulletin)
 
     def _entry(self, origin: str, boot: int, age: int) -> "Entry | None":
         """The entry for this boot of an origin, begun if it is news. None if the boot is past or there is no room."""
@@ -175,48 +177,53 @@ class Ledger:
             self._offer(own, held if boot == own.boot else 0)
 
     def _offer(self, entry: Entry, held: int) -> None:
-        """Send a term again to a peer that lacks it, unless the two messages may just have crossed."""
+        """Send a bulletin again to a peer that lacks it, unless the two messages may just have crossed."""
         if held < entry.held() and entry.sent_in < self.own.beat:
             entry.due = True
 
-    def _hear_term(self, term: Term) -> None:
-        if term.origin == self.name:
+    def _hear_bulletin(self, bulletin: Bulletin) -> None:
+        if bulletin.origin == self.name:
             return
-        entry = self.entries.get(term.origin)  # the term's own record has made it, if it is alive
-        if entry is not None and entry.boot == term.boot and entry.age <= self.expiry and term.seq > entry.held():
-            self._count_change(entry.term, term)
-            entry.term, entry.seq, entry.due = term, max(entry.seq, term.seq), self.relay
+        entry = self.entries.get(bulletin.origin)  # the bulletin's own record has made it, if it is alive
+        if (
+            entry is not None
+            and entry.boot == bulletin.boot
+            and entry.age <= self.expiry
+            and bulletin.seq > entry.held()
+        ):
+            self._count_change(entry.bulletin, bulletin)
+            entry.bulletin, entry.seq, entry.due = bulletin, max(entry.seq, bulletin.seq), self.relay
 
-    def _count_change(self, old: "Term | None", new: "Term | None") -> None:
+    def _count_change(self, old: "Bulletin | None", new: "Bulletin | None") -> None:
         self.changes += 1
         if old and new and old.basis(self.layout) == new.basis(self.layout):
             self.news += 1
 
     def grow_older(self) -> None:
-        """Begin a round: the terms of origins that have been quiet for too long expire."""
+        """Begin a round: the bulletins of origins that have been quiet for too long expire."""
         self.own.beat += 1
         for entry in self.entries.values():
             if entry is not self.own and entry.age <= self.expiry:
                 entry.age += 1
                 if entry.age > self.expiry:
-                    entry.term = None
+                    entry.bulletin = None
                     self.changes += 1
 
     def messages(self) -> "list[bytes]":
-        """End a round: this node's beat, the terms that are due, and the beats that others need from it."""
+        """End a round: this node's beat, the bulletins that are due, and the beats that others need from it."""
         records: list[bytes] = []
         messages, size = [], 0
         for name, entry in self.entries.items():
             alive = entry.age <= self.expiry
-            # A relay tells of everyone. Otherwise a beat about another origin is a request for its term.
+            # A relay tells of everyone. Otherwise a beat about another origin is a request for its bulletin.
             wanted = alive and (self.relay or entry.held() < entry.seq)
             if not (wanted or entry is self.own or name in self._corrections):
                 continue
             flags, origin = (0, b"") if entry is self.own else (NAMED, wire.pack_name(name))
             age = max(entry.age - 1, 0) if alive else 255
             record = origin + struct.pack(_BEAT, entry.boot, entry.beat, entry.held(), age)
-            if entry.due and entry.term:
-                flags, record = flags | WITH_TERM, record + entry.term.data
+            if entry.due and entry.bulletin:
+                flags, record = flags | WITH_BULLETIN, record + entry.bulletin.data
                 entry.sent_in = self.own.beat
             entry.due, record = False, bytes([flags]) + record
             if records and size + len(record) > BATCH:

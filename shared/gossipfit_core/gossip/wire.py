@@ -8,7 +8,7 @@ import struct
 PROTOCOL = 2
 MAX_MESSAGE = 4096
 MAX_NAME = 64
-OVERHEAD = 2 * MAX_NAME + 33  # bytes of a message besides its one term's numbers: two names and the headers
+OVERHEAD = 2 * MAX_NAME + 33  # bytes of a message besides its one bulletin's numbers: two names and the headers
 MAX_CHANNELS = 8
 MAX_COEFS = 24
 MAX_NODES = 256

@@ -6,7 +6,7 @@ A pair such as (M, g) or (Φ, ψ) is held as one vector: the lower triangle of t
 import math
 
 from ..arrays import Array, column_squares, epsilon, np, row_squares
-from ..linalg import Factor, cholesky, gram_factor, regress
+from ..linalg import Cholesky, cholesky, gram_factor, regress
 
 MAX_TRIMMED = 0.4  # h_max, as a share of the node's samples
 MAX_STEPS = 30  # of section 3.2, for one h
@@ -29,7 +29,7 @@ def pair_size(coefs: int) -> int:
     return coefs * (coefs + 3) // 2
 
 
-def solve_pair(pair: Array, coefs: int) -> "tuple[Array, Factor] | None":
+def solve_pair(pair: Array, coefs: int) -> "tuple[Array, Cholesky] | None":
     """θ from (25) and the factor of Φ; None if Φ does not determine θ."""
     values = pair.tolist()
     rows = [[values[max(i, j) * (max(i, j) + 1) // 2 + min(i, j)] for j in range(coefs)] for i in range(coefs)]
@@ -86,7 +86,7 @@ class LocalData:
     def _residuals(self, theta: Array) -> Array:
         return self.y - np.dot(theta, self.H).reshape(self.y.shape)
 
-    def _shortest_description(self, residuals: Array, trimmed: float) -> "tuple[list[int], Factor] | None":
+    def _shortest_description(self, residuals: Array, trimmed: float) -> "tuple[list[int], Cholesky] | None":
         """The kept samples and their scatter at the h of least cost: section 3.3's, with K = 1."""
         n, p = len(self.complete), self.channels
         by_norm = self._nearest_first(residuals)
@@ -99,7 +99,7 @@ class LocalData:
                     best, shortest = found, length
         return best
 
-    def _concentrate(self, residuals: Array, kept: "list[int]") -> "tuple[list[int], Factor] | None":
+    def _concentrate(self, residuals: Array, kept: "list[int]") -> "tuple[list[int], Cholesky] | None":
         """Section 3.2: keep the samples of smallest distance (16) until the set repeats. None if it turns singular."""
         steps = 0
         while True:
@@ -112,7 +112,7 @@ class LocalData:
                 return kept, scatter
             kept = nearest
 
-    def _is_rounding(self, kept: "list[int]", scatter: Factor) -> bool:
+    def _is_rounding(self, kept: "list[int]", scatter: Cholesky) -> bool:
         """Whether some channel's residuals are no larger than the rounding error of its readings."""
         sizes = np.sqrt(row_squares(self.y * self._mask(kept))) * (16 * epsilon(self.y))
         return any(noise <= size for noise, size in zip(np.diag(scatter.root).tolist(), sizes.tolist()))

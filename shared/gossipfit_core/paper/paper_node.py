@@ -230,7 +230,7 @@ class PaperNode:
         terms = [w[:2] + (self._run,) + w[2:] for w in windows if w[4]]
         solved = paper.solve_pair(self._pair, self._coefs)
         if solved is None:
-            self.estimate = Estimate(COLLINEAR if any(w[5] for w in windows) else EXACT_FIT, terms=terms)
+            self.estimate = Estimate(COLLINEAR if any(w[5] for w in windows) else EXACT_FIT, bulletins=terms)
             return
         self._theta, factor = solved
         scale = self._mass / len(windows)

@@ -1,12 +1,12 @@
-"""From the terms in a ledger to the fleet's θ."""
+"""From the bulletins in a ledger to the fleet's θ."""
 
 import math
 from collections import namedtuple
 
 from .. import estimate
 from ..arrays import DType, count, np, row_squares
+from ..gossip.bulletin import Bulletin
 from ..gossip.layout import Layout
-from ..gossip.term import Term
 from .constants import MOVED
 from .pool import pool
 from .record import UNKNOWN
@@ -21,31 +21,37 @@ if TYPE_CHECKING:
 
 # `groups` has a Pooled for each group, whose `findings` are by origin. Any trend in them counts from `day`.
 # `coef` and `stderr` are for the model's own origin, and None unless every group has an answer.
-Answer = namedtuple("Answer", ("groups", "day", "coef", "stderr", "terms"))
+Answer = namedtuple("Answer", ("groups", "day", "coef", "stderr", "bulletins"))
 
 
-def _admitted(terms: "list[Term]", layout: Layout, group: int, dtype: DType, trend: "Trend | None", day: int) -> tuple:
+def _admitted(
+    bulletins: "list[Bulletin]", layout: Layout, group: int, dtype: DType, trend: "Trend | None", day: int
+) -> tuple:
     """The nodes whose records let them enter θ, their Stack, and how many faulty nodes vote against them."""
     names, summaries, sound, faulty, d = [], [], [], 0, layout.shapes[group][1]
-    for term in terms:
-        records = [term.record(layout, c) for c in layout.groups[group][0] if term.clock]
+    for bulletin in bulletins:
+        records = [bulletin.record(layout, c) for c in layout.groups[group][0] if bulletin.clock]
         faulty += any(map(is_faulty, records))
-        summary = unpacked(term.fit(layout, group), d, dtype) if all(map(is_pooled, records)) else None
+        summary = unpacked(bulletin.fit(layout, group), d, dtype) if all(map(is_pooled, records)) else None
         if summary:
-            names.append(term.origin)
+            names.append(bulletin.origin)
             sound += records[:1]
-            summaries.append(trend.moved(summary, d, day - trend.day(term.span()[1])) if trend else summary)
+            summaries.append(trend.moved(summary, d, day - trend.day(bulletin.span()[1])) if trend else summary)
     return names, summaries and stacked(summaries, *layout.shapes[group]), 0 if can_outvote(sound) else faulty
 
 
-def answer_of(terms: "list[Term]", layout: Layout, dtype: DType, trend: "Trend | None") -> Answer:
+def answer_of(bulletins: "list[Bulletin]", layout: Layout, dtype: DType, trend: "Trend | None") -> Answer:
     """The fleet's model."""
-    terms = [term for term in terms if term.size]
-    day = trend.day(sorted([term.span()[1] for term in terms])[len(terms) // 2]) if trend and terms else 0
+    bulletins = [bulletin for bulletin in bulletins if bulletin.size]
+    day = (
+        trend.day(sorted([bulletin.span()[1] for bulletin in bulletins])[len(bulletins) // 2])
+        if trend and bulletins
+        else 0
+    )
     groups, coef, stderr, used = [], [], [], []
     for g, (_, d) in enumerate(layout.shapes):
-        names, stack, faulty = _admitted(terms, layout, g, dtype, trend, day)
-        found = pool(stack, faulty, any([term.clock for term in terms])) if names else unanswered(faulty)
+        names, stack, faulty = _admitted(bulletins, layout, g, dtype, trend, day)
+        found = pool(stack, faulty, any([bulletin.clock for bulletin in bulletins])) if names else unanswered(faulty)
         if found.coef is not None:
             back = trend.matrix(-day, found.coef) if trend else np.eye(d, dtype=dtype)
             coef += np.dot(back, found.coef).tolist()
@@ -53,7 +59,7 @@ def answer_of(terms: "list[Term]", layout: Layout, dtype: DType, trend: "Trend |
         hint = found.hint if found.hint and math.isfinite(float(np.sum(found.hint.coef))) else None
         groups.append(Pooled(found.status, None, None, found.spread, None, dict(zip(names, found.findings)), hint))
         used += [name for name, counts in zip(names, found.used) if counts]
-    summed = [(t.origin, t.boot, t.seq) + t.span() + (t.size, t.origin in used) for t in terms]
+    summed = [(t.origin, t.boot, t.seq) + t.span() + (t.size, t.origin in used) for t in bulletins]
     if len(coef) < layout.coefs or not math.isfinite(sum(coef + stderr)):
         return Answer(groups, day, None, None, summed)
     return Answer(groups, day, coef, stderr, summed)
@@ -76,10 +82,10 @@ def is_outdated(summary: Summary, used: "Hint | None", hint: Hint, trimmed: bool
 
 def needs_revision(node: "State") -> bool:
     """Whether the fleet's answer would change one of the node's summaries."""
-    term, trimmed = node.ledger.own.term, UNKNOWN in list(node.window.marks)
-    for g, used in enumerate(node.hints if term else ()):
+    bulletin, trimmed = node.ledger.own.bulletin, UNKNOWN in list(node.window.marks)
+    for g, used in enumerate(node.hints if bulletin else ()):
         hint = node.hint(g, node.fits[1])
-        summary = term and unpacked(term.fit(node.layout, g), node.layout.shapes[g][1], node.dtype)
+        summary = bulletin and unpacked(bulletin.fit(node.layout, g), node.layout.shapes[g][1], node.dtype)
         if hint and summary and is_outdated(summary, used, hint, trimmed):
             return True
     return False

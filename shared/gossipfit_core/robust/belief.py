@@ -21,21 +21,23 @@ def worst_status(groups: "list[Pooled]") -> str:
 
 def estimate_of(node: "State", now: "Now | None") -> Estimate:
     """What a node believes, given the fleet's value ``now``."""
-    ledger, layout, answer, terms = node.ledger, node.layout, node.answer, node.ledger.terms()
+    ledger, layout, answer, bulletins = node.ledger, node.layout, node.answer, node.ledger.bulletins()
     groups = answer.groups if answer else []
     verdicts = {name: uniform("gone", layout.p) for name in ledger.silent()}
     well = uniform("agrees", layout.p)  # one for all the healthy nodes, to spare a board's heap
-    usual = [usual_noise([term.record(layout, c) for term in terms if term.clock]) for c in range(layout.p)]
-    for term in terms:
+    usual = [
+        usual_noise([bulletin.record(layout, c) for bulletin in bulletins if bulletin.clock]) for c in range(layout.p)
+    ]
+    for bulletin in bulletins:
         evidence, onsets = [], []
         for c in range(layout.p):
             g = layout.regressors_of(c)[0]
-            pooled = groups[g].findings.get(term.origin) if groups else None
-            record = term.record(layout, c) if term.clock else None
+            pooled = groups[g].findings.get(bulletin.origin) if groups else None
+            record = bulletin.record(layout, c) if bulletin.clock else None
             window = pooled[layout.groups[g][0].index(c)] if pooled else ("missing",) if groups and not record else None
             evidence.append(combined(record and finding(record, usual[c]), window))
             onsets += [record.since] if record and is_faulty(record) else []
-        verdicts[term.origin] = (
+        verdicts[bulletin.origin] = (
             well if evidence == well.evidence else verdict_of(evidence, min(onsets) if onsets else None)
         )
     if now:
@@ -49,9 +51,9 @@ def estimate_of(node: "State", now: "Now | None") -> Estimate:
     elif now and (OUTVOTED in now.supports or DISPUTED in now.supports):
         status = estimate.NO_MAJORITY if OUTVOTED in now.supports else estimate.DISAGREE
     if not (answer and answer.coef):
-        return Estimate(status, terms=answer and answer.terms, verdicts=verdicts, now=now)
+        return Estimate(status, bulletins=answer and answer.bulletins, verdicts=verdicts, now=now)
     spread = [x for group in groups for x in group.spread]
-    return Estimate(status, answer.coef, answer.stderr, answer.terms, verdicts, spread, now)
+    return Estimate(status, answer.coef, answer.stderr, answer.bulletins, verdicts, spread, now)
 
 
 def _date(verdicts: "dict[str, Verdict]", before: "dict[str, Verdict]", now: int) -> None:

@@ -54,7 +54,9 @@ def summarised(node: "State") -> tuple:
         if node.trend:
             node.trend.align(table, times)
         marks = np.array([max([window.marks[n * layout.p + c] for c in channels]) for n in range(len(times))])
-        noise = usual_noise([term.record(layout, channels[0]) for term in node.ledger.terms() if term.clock])
+        noise = usual_noise(
+            [bulletin.record(layout, channels[0]) for bulletin in node.ledger.bulletins() if bulletin.clock]
+        )
         shared = shared_signal(hints[g], noise, node.records[channels[0]].noise)
         step = local_step(table, len(channels), marks, hints[g], node.clock > 0, shared)
         outliers = [before or bool(flag) for before, flag in zip(outliers, step.outlier.tolist())]

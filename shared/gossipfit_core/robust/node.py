@@ -4,9 +4,9 @@ import struct
 
 from ..arrays import DType
 from ..gossip import wire
+from ..gossip.bulletin import CLOCKED, HEADER, Bulletin
 from ..gossip.layout import Layout
 from ..gossip.ledger import Ledger
-from ..gossip.term import CLOCKED, HEADER, Term
 from ..window import usable
 from .constants import REVISIONS
 from .record import FORMAT, INSIDE, fresh
@@ -47,7 +47,7 @@ class Node(State):
         pause: "Callable[[], None]" = lambda: None,
     ) -> None:
         wire.check_shape(layout.p, layout.coefs, window)
-        if layout.term_size > wire.MAX_MESSAGE - wire.OVERHEAD:
+        if layout.bulletin_size > wire.MAX_MESSAGE - wire.OVERHEAD:
             raise ValueError("the model needs more than the %d bytes that a message holds" % wire.MAX_MESSAGE)
         ledger = Ledger(name, layout, model_id, boot, relay, expiry)
         super().__init__(ledger, window, clock, dtype, resolution, trend, patience)
@@ -61,7 +61,7 @@ class Node(State):
 
     @property
     def boot(self) -> int:
-        """The boot number in this node's terms."""
+        """The boot number in this node's bulletins."""
         return self.ledger.own.boot
 
     @property
@@ -98,7 +98,11 @@ class Node(State):
 
     def reported(self, time: int) -> "list[str]":
         """The nodes that have reported the block at ``time`` or a later one."""
-        return [term.origin for term in self.ledger.terms() if term.clock and term.block(self.layout, 0)[0] >= time]
+        return [
+            bulletin.origin
+            for bulletin in self.ledger.bulletins()
+            if bulletin.clock and bulletin.block(self.layout, 0)[0] >= time
+        ]
 
     def step(self, refit: bool = True) -> "list[bytes]":
         """Run one round, and return the messages to publish. Without ``refit``, θ is left as it is."""
@@ -121,7 +125,7 @@ class Node(State):
         return self.ledger.messages()
 
     def refresh(self, refit: bool = True) -> None:
-        """Bring ``estimate`` up to date with the terms received. ``step`` does this too."""
+        """Bring ``estimate`` up to date with the bulletins received. ``step`` does this too."""
         seen = (self.ledger.changes, self.round - self._ended > self.patience)
         if seen == self._seen:
             return
@@ -137,21 +141,21 @@ class Node(State):
             self._seen = seen
         self._pause()
 
-    def combine(self, terms: "list[Term]") -> "Answer":
-        """The fleet's model from these terms."""
+    def combine(self, bulletins: "list[Bulletin]") -> "Answer":
+        """The fleet's model from these bulletins."""
         from .answer import answer_of
 
-        return answer_of(terms, self.layout, self.dtype, self.trend)
+        return answer_of(bulletins, self.layout, self.dtype, self.trend)
 
     def _pool(self) -> None:
         from .answer import needs_revision
 
-        terms = self.ledger.terms()
-        windows = sum([term.span()[1] + term.size for term in terms])
+        bulletins = self.ledger.bulletins()
+        windows = sum([bulletin.span()[1] + bulletin.size for bulletin in bulletins])
         if windows != self._windows:
             self._windows, self._revisions = windows, 0
         self.answer, self._outdated = None, False  # frees it first
-        self.answer = self.combine(terms)
+        self.answer = self.combine(bulletins)
         self._outdated = needs_revision(self)
 
     def _judge(self) -> None:

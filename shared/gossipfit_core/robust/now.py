@@ -1,11 +1,11 @@
-"""The fleet's value now, and the comparison of a node's newest block, from the terms in a ledger (1) to (4)."""
+"""The fleet's value now, and the comparison of a node's newest block, from the bulletins in a ledger (1) to (4)."""
 
 import math
 from collections import namedtuple
 
 from ..arrays import HUGE, median
 from ..estimate import Now
-from ..gossip.term import CLOCKED, Term
+from ..gossip.bulletin import CLOCKED, Bulletin
 from ..model import finite
 from .constants import STRIKES
 from .judge import judge
@@ -18,7 +18,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .state import State
 
-    Reports = list[tuple[Term, tuple]]  # the nodes that have reported one block, each with that block
+    Reports = list[tuple[Bulletin, tuple]]  # the nodes that have reported one block, each with that block
 
 # One channel at one moment, as one node sees it. `position` is its place among the nodes behind `moment`. `apart` is
 # its regressors less the typical ones, and `explained` what they add to the value, or None if that is not known.
@@ -77,12 +77,12 @@ def now_of(node: "State", overdue: bool) -> Now:
 def _reports(node: "State", time: "int | None") -> "Reports":
     """The reports of the block at ``time``. Of a node with no common clock its newest is taken, while it is fresh."""
     found = []
-    for term in node.ledger.terms():
-        timed = time is not None and term.clock == CLOCKED
-        for age in range(2 if term.clock else 0):
-            block = term.block(node.layout, age)
-            if block[0] == time if timed else node.ledger.entries[term.origin].age <= 2 * node.patience:
-                found.append((term, block))
+    for bulletin in node.ledger.bulletins():
+        timed = time is not None and bulletin.clock == CLOCKED
+        for age in range(2 if bulletin.clock else 0):
+            block = bulletin.block(node.layout, age)
+            if block[0] == time if timed else node.ledger.entries[bulletin.origin].age <= 2 * node.patience:
+                found.append((bulletin, block))
                 break
     return found
 
@@ -124,9 +124,9 @@ def _compare(reports: "Reports", channel: int, coef: "list[float] | None", node:
     """(1) for every node that reported. θ matters only where their regressors differ."""
     layout = node.layout
     columns = [1 + layout.p + j for j in layout.regressors_of(channel)[1]]
-    records = [term.record(layout, channel) for term, _ in reports]
+    records = [bulletin.record(layout, channel) for bulletin, _ in reports]
     rows = [[block[j] for j in columns] for _, block in reports]
-    position = ([term.origin for term, _ in reports] + [node.name]).index(node.name)
+    position = ([bulletin.origin for bulletin, _ in reports] + [node.name]).index(node.name)
     known = [k for k, row in enumerate(rows) if not math.isnan(sum(row))]
     alike = all([rows[k] == rows[known[0]] for k in known])
     if alike or not coef:  # a node that lacks its own, as for want of a clock, then needs none

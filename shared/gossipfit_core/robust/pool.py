@@ -11,7 +11,7 @@ from ..arrays import TINY, Array, column, column_sums, count, largest, median, n
 from .constants import ALIKE_SPREADS, DECISIVE, ENTANGLED, GATE, NOISY
 from .record import DOUBTED, INSIDE, OUTSIDE
 from .spread import normal_score, standings
-from .stack import Fit, Stack, medians, remoteness, solve, whitened_means
+from .stack import Solution, Stack, medians, remoteness, solve, whitened_means
 from .summary import Hint, Pooled
 
 _MOST_STEPS = 30
@@ -53,7 +53,7 @@ def pool(stack: Stack, faulty: int, timed: bool, limit: float = 0.0) -> Pooled:
     return Pooled(status, coef, cov, np.sqrt(spread[:p]).tolist(), used, findings, Hint(coef, noise, sum(used)))
 
 
-def _screen(stack: Stack, candidates: "list[bool]", readings: float) -> "tuple[Fit, list[list[int]]]":
+def _screen(stack: Stack, candidates: "list[bool]", readings: float) -> "tuple[Solution, list[list[int]]]":
     """The fit under Cauchy tails (14), and for each part the nodes' standings about it (8).
 
     Here no node counts for more than a typical one, which has so many ``readings``, however confident or remote it is.
@@ -82,7 +82,7 @@ def _screen(stack: Stack, candidates: "list[bool]", readings: float) -> "tuple[F
     return fit, tried
 
 
-def _gaussian(stack: Stack, use: Array, noises: Array, usual: Array) -> "tuple[Fit, Array, Array]":
+def _gaussian(stack: Stack, use: Array, noises: Array, usual: Array) -> "tuple[Solution, Array, Array]":
     """The fit with full weights, the variance (p+1,) between nodes that it allows for (15), and its covariance (16).
 
     A spread is admitted only if the residuals call for it, so an honest precise node keeps its lead. One that claims
@@ -133,7 +133,7 @@ def _overstatement(dof: int, p: int, spent: float) -> float:
 
 def _findings(
     stack: Stack,
-    fit: Fit,
+    fit: Solution,
     tried: "list[list[int]]",
     stuck: "list[list[int]]",
     noises: Array,

@@ -7,7 +7,7 @@ import math
 from collections import namedtuple
 
 from ..arrays import HUGE, Array, column, column_sums, np, ones_for, row_squares, row_sums
-from ..linalg import GramFactor, pieces
+from ..linalg import GramCholesky, pieces
 from .summary import Summary, spans
 
 TYPE_CHECKING = False
@@ -32,8 +32,8 @@ Stack = namedtuple(
     ),
 )
 
-Fit = namedtuple(
-    "Fit",
+Solution = namedtuple(
+    "Solution",
     (
         "step",  # (d,) θ − origin
         "factor",  # of its information
@@ -75,7 +75,7 @@ def stacked(summaries: "list[Summary]", p: int, d: int) -> Stack:
     return Stack(origin, within, mean, root, variance, sizes, inflation, noise, swing, step, kept, dof)
 
 
-def solve(stack: Stack, weights: Array, mean: "Array | None" = None) -> Fit:
+def solve(stack: Stack, weights: Array, mean: "Array | None" = None) -> Solution:
     """The fit with these weights (K, p+1) on the parts. ``mean`` replaces the means' equations by weighted ones."""
     K, p, d = len(weights), weights.shape[1] - 1, len(stack.origin)
     roots = np.sqrt(weights)
@@ -87,7 +87,7 @@ def solve(stack: Stack, weights: Array, mean: "Array | None" = None) -> Fit:
         for a, b in pieces(K * d, d + 1):
             yield _bounded(stack.within[a:b, :] * each_row[a:b, :]).transpose()
 
-    factor = GramFactor(blocks, True)
+    factor = GramCholesky(blocks, True)
     step, whitener = factor.solution(), factor.inverse.transpose()
     squares: list[Array] = []
     unsure: list[Array] = []
@@ -96,7 +96,7 @@ def solve(stack: Stack, weights: Array, mean: "Array | None" = None) -> Fit:
         white = [row_squares(_bounded(np.dot(rows[a:b, :d], whitener))) for a, b in pieces(len(rows), d)]
         for found, x in ((squares, errors * errors), (unsure, np.concatenate(tuple(white)))):
             found.append(row_sums(x.reshape((len(x) // each, each))).reshape((K, len(x) // each // K)))
-    return Fit(step, factor, np.concatenate(tuple(squares), axis=1), np.concatenate(tuple(unsure), axis=1))
+    return Solution(step, factor, np.concatenate(tuple(squares), axis=1), np.concatenate(tuple(unsure), axis=1))
 
 
 def whitened_means(stack: Stack, scale: Array, offsets: Array, use: Array) -> Array:

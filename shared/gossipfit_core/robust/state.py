@@ -39,7 +39,12 @@ class State:
         self.blocks: list[tuple] = []  # the newest and the one before
         # θ at the last judging, what regressors explained when the sensor was last sound, and contrast.py's equations.
         self.lessons: list[tuple] = [(None, None, None)] * layout.p
-        self.fits: tuple = (0, 0, 0, bytes(layout.fits_size))  # the first and last time, size and summaries of its term
+        self.fits: tuple = (
+            0,
+            0,
+            0,
+            bytes(layout.fits_size),
+        )  # the first and last time, size and summaries of its bulletin
         self.hints: list[Hint | None] = [None] * len(layout.groups)  # that those summaries were made with
         self.answer: Any = None
 

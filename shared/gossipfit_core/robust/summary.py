@@ -4,7 +4,7 @@ import struct
 from collections import namedtuple
 
 from ..arrays import DType, np
-from ..gossip.term import LARGEST_NUMBER
+from ..gossip.bulletin import LARGEST_NUMBER
 
 # `numbers` holds the parts of Spans. `kept` samples entered it, and its noise covariance rests on `dof` of them.
 Summary = namedtuple("Summary", ("numbers", "kept", "dof"))
@@ -44,7 +44,7 @@ def spans(p: int, d: int) -> Spans:
 def packed(summary: "Summary | None", d: int, size: int) -> bytes:
     """A summary as it travels, in ``size`` numbers. One that is out of range counts as none."""
     numbers = summary.numbers.tolist() if summary else []
-    if not (summary and sum(map(abs, numbers)) < LARGEST_NUMBER / 16):  # a term holds several
+    if not (summary and sum(map(abs, numbers)) < LARGEST_NUMBER / 16):  # a bulletin holds several
         return bytes(4 + 4 * size)
     for i in range(d - 1, 0, -1):
         del numbers[d + i * (d + 1) : d + i * (d + 2)]
@@ -52,7 +52,7 @@ def packed(summary: "Summary | None", d: int, size: int) -> bytes:
 
 
 def unpacked(fit: tuple, d: int, dtype: DType) -> "Summary | None":
-    """The summary in a term's ``fit``, or None if the node kept no sample."""
+    """The summary in a bulletin's ``fit``, or None if the node kept no sample."""
     numbers = list(fit[2:])
     for i in range(1, d):
         numbers[d + i * (d + 1) : d + i * (d + 1)] = [0.0] * i

@@ -1,0 +1,113 @@
+"""Poisson EP on a fleet's counts: one group per sample, without faulty nodes, and with each tube's efficiency."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+
+import gossipfit
+from gossipfit.counts.fleets.efficiencies import fit_efficiencies
+from gossipfit.counts.fleets.measurements import Measurements, rows_by
+from gossipfit.errors import InputError
+from gossipfit.regression.result import Fit
+from gossipfit_core.estimate import COLLINEAR
+
+_FEW_COUNTS = 5  # in a sample. Below this a healthy tube repeats itself, and Gaussian verdicts mean little.
+_SHORTEST_DEAD_RUN = 3
+_DEAD_LOG_ODDS = 12  # against a healthy tube's showing such a run anywhere in the data
+_LEAST_EFFICIENCY = 0.3  # a tube is not excused its zeros by an efficiency that they themselves brought down
+_Z95 = 1.959964
+
+
+@dataclass(frozen=True)
+class PoissonFit:
+    """EP's answer in the units of the MDL fit. Coefficients of channels that are not counts are NaN."""
+
+    coef: np.ndarray  # (d,)
+    stderr: np.ndarray  # (d,)
+    interval: np.ndarray  # (d, 2), 95%
+    floor: np.ndarray  # (d,) the least value that EP can give
+    anomaly_prob: np.ndarray  # (Q,), NaN for a sample that was left out
+    seen: np.ndarray  # (Q,) counts, summed over channels
+    expected: np.ndarray  # (Q,) the same without an anomaly
+    left_out: dict[str, str]  # {node: why}
+    spread: float | None  # of the tubes' efficiencies
+    status: str
+    message: str
+    converged: bool
+    anomalies: str
+    dispersion: float | None
+
+
+def fit_poisson(data: Measurements, mdl: Fit, node: np.ndarray, names: list[str]) -> PoissonFit:
+    """`mdl` is the robust fit to the same samples, which judges the nodes. `node` (Q,) labels them."""
+    if mdl.status == COLLINEAR:
+        raise InputError("the formula is collinear on these samples")
+    data, left_out = _without_faulty_nodes(data, mdl, node)
+    if not data.y.any():
+        raise InputError("every count is zero")
+    tubes = fit_efficiencies(data, ~mdl.outlier[data.sample])
+    dead = _dead_runs(data, tubes.mean * tubes.efficiency.clip(_LEAST_EFFICIENCY, 1), mdl.samples.times)
+    if dead.any():
+        for name, runs in zip(*np.unique(node[data.sample[dead]], return_counts=True), strict=True):
+            left_out[str(name)] = f"{runs:,} readings in which it counted nothing"
+        data = data.only(~dead)
+        tubes = fit_efficiencies(data, ~mdl.outlier[data.sample])
+    A = data.A * tubes.factor[:, None]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", category=RuntimeWarning, module=__name__)  # its status is shown instead
+        ep = gossipfit.fit_counts(data.y, A, groups=data.sample, names=[names[j] for j in data.columns])
+    reach = np.hypot(ep.conf_int(0.95) - ep.coef[:, None], _Z95 * tubes.extra[:, None])
+    interval = np.maximum(ep.coef[:, None] + reach * [-1, 1], 0)
+    samples, index = np.unique(data.sample, return_inverse=True)
+    d, size = len(names), len(node)
+    return PoissonFit(
+        coef=_placed(ep.coef + data.shift, data.columns, d),
+        stderr=_placed(np.hypot(ep.stderr, tubes.extra), data.columns, d),
+        interval=_placed(interval + data.shift[:, None], data.columns, d),
+        floor=_placed(data.shift, data.columns, d),
+        anomaly_prob=_placed(ep.anomaly_prob, samples, size),
+        seen=_placed(np.bincount(index, data.y), samples, size),
+        expected=_placed(np.bincount(index, A @ ep.coef), samples, size),
+        left_out=left_out,
+        spread=tubes.spread,
+        status=ep.status,
+        message=ep.message,
+        converged=bool(ep.converged),
+        anomalies=ep.anomalies,
+        dispersion=ep.dispersion,
+    )
+
+
+def _without_faulty_nodes(data: Measurements, mdl: Fit, node: np.ndarray) -> tuple[Measurements, dict[str, str]]:
+    """EP takes anomalies to be independent, which a node that is always wrong is not.
+
+    A sample whose terms are all zero but which has an offset is dropped too: it says nothing about the coefficients.
+    """
+    expected = data.A @ (mdl.coef[data.columns] - data.shift) + data.known
+    kept, left_out = data.A.any(axis=1) | (data.known == 0), {}
+    for label in mdl.faulty_nodes:
+        own = node[data.sample] == str(label)
+        if own.any() and max(expected[own].mean(), 0) >= _FEW_COUNTS:
+            kept &= ~own
+            left_out[str(label)] = f"all its samples, as it is {mdl.nodes[label].verdict}"
+    return data.only(kept), left_out
+
+
+def _dead_runs(data: Measurements, mean: np.ndarray, times: np.ndarray | None) -> np.ndarray:
+    """The measurements in runs of zeros that are far too long for a working tube, at however low a rate."""
+    dead = np.zeros(len(data.y), dtype=bool)
+    limit = np.log(len(dead)) + _DEAD_LOG_ODDS
+    for rows in rows_by(data.tube):
+        if times is not None:
+            rows = rows[np.argsort(times[data.sample[rows]], kind="stable")]
+        edges = np.flatnonzero(np.diff(data.y[rows] == 0, prepend=False, append=False)).reshape(-1, 2)
+        for begin, end in edges[edges[:, 1] - edges[:, 0] >= _SHORTEST_DEAD_RUN]:
+            dead[rows[begin:end]] = mean[rows[begin:end]].sum() > limit
+    return dead
+
+
+def _placed(values: np.ndarray, positions: np.ndarray, size: int) -> np.ndarray:
+    placed = np.full((size, *values.shape[1:]), np.nan)
+    placed[positions] = values
+    return placed

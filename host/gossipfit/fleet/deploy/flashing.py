@@ -1,0 +1,63 @@
+"""Writes a checked image: through esptool on an ESP32, and as a copy to the boot drive on a Pico."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+
+from gossipfit.errors import InputError
+from gossipfit.fleet.deploy.repl import DeployError
+from gossipfit_boards.profiles import Profile
+
+_DRIVE_INFO = "INFO_UF2.TXT"
+_BOARD_IDS = {"rp2040": "RPI-RP2", "rp2350": "RP2350"}  # as each chip's boot ROM names itself
+_BOOTSEL = "Hold BOOTSEL while you plug the board in, and mount the drive that appears"
+
+
+def esptool_arguments(image: Path, profile: Profile, port: str) -> list[str]:
+    """With --chip, esptool refuses another chip before it erases anything."""
+    where = [hex(profile.flash_offset), str(image.absolute())]
+    return ["--chip", profile.chip, "--port", port, "write-flash", "--erase-all", *where]
+
+
+def write_esp(image: Path, profile: Profile, port: str) -> None:
+    """Erase the whole flash and write the image, which esptool verifies. Its output goes to standard error."""
+    command = [sys.executable, "-P", "-m", "esptool", *esptool_arguments(image, profile, port)]
+    if subprocess.run(command, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode:
+        raise DeployError("esptool failed. If it could not connect, hold BOOT while you plug the board in.")
+
+
+def boot_drive(profile: Profile, named: Path | None) -> Path:
+    """The drive of the one such board that is in BOOTSEL mode, or `named` if it is one."""
+    mounted = [named] if named else [Path(part.mountpoint) for part in psutil.disk_partitions()]
+    drives = [drive for drive in mounted if _board_id(drive) == _BOARD_IDS[profile.chip]]
+    if not drives:
+        problem = f"{named} is not the" if named else "there is no"
+        raise InputError(f"{problem} boot drive of an {profile.chip}. {_BOOTSEL}.")
+    if len(drives) > 1:
+        raise InputError(f"the board could be any of {', '.join(map(str, drives))}. Choose with --drive.")
+    return drives[0]
+
+
+def _board_id(drive: Path) -> str | None:
+    if not os.path.isfile(drive / _DRIVE_INFO):  # unlike Path.is_file, this passes over a drive that is not ours
+        return None
+    match = re.search(r"^Board-ID: *(\S+)", (drive / _DRIVE_INFO).read_text(errors="replace"), re.MULTILINE)
+    return match[1] if match else None
+
+
+def write_uf2(image: bytes, drive: Path) -> None:
+    """Copy the image. The board restarts, and its drive goes, when the last block arrives."""
+    try:
+        with (drive / "firmware.uf2").open("wb") as file:
+            file.write(image)
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise DeployError(
+            f"the copy to {drive} ended with: {error.strerror}. Some systems say so when the board restarts after "
+            "the last block; if the drive has gone, try `gossipfit deploy`."
+        ) from error

@@ -1,0 +1,75 @@
+"""One node's deploy, from the probe to its first log lines."""
+
+import contextlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from gossipfit.errors import InputError
+from gossipfit.fleet.deploy import bundle, console
+from gossipfit.fleet.deploy.install import holder, install
+from gossipfit.fleet.deploy.probe import probe, require_fit, require_heap
+from gossipfit.fleet.deploy.session import stopped
+from gossipfit_boards.profiles import Profile
+
+_CONNECTED = "connected to the broker"
+_TRACEBACK = "Traceback (most recent call last)"
+
+
+@dataclass
+class Deployed:
+    """A release that is installed. `state` is what its log showed: "connected", "crashed" or "unconfirmed"."""
+
+    port: str
+    board: str
+    release: int
+    state: str = "unconfirmed"
+    log: list[str] = field(default_factory=list)
+
+
+def deploy(
+    port: str,
+    profile: Profile,
+    identity: tuple[str, str],
+    files: Mapping[str, bytes],
+    *,
+    replace: bool = False,
+    heap_needed: int = 0,
+    wait_s: float,
+    progress: Callable[[str], None],
+) -> Deployed:
+    """Put the node `identity` (fleet, name) on a board, restart it, and read its log for up to `wait_s`."""
+    release = bundle.release_files(files)
+    with stopped(port) as board:
+        facts = probe(board)
+        progress(f"{port}: {facts}.")
+        require_fit(facts, profile)
+        require_heap(facts, profile, heap_needed)
+        held = holder(board)
+        another = held not in (None, identity)
+        if held and another and not replace:
+            raise InputError(
+                f"the board on {port} is node {held[1]!r} of fleet {held[0]!r}. Nothing was changed. "
+                f"With --replace, it becomes {identity[1]!r} and forgets its samples."
+            )
+        number = install(board, release, replace=replace, fresh_state=another, progress=progress)
+        progress(f"Release {number} is verified and installed. Restarting.")
+        board.reset()
+        result = Deployed(port, str(facts), number)
+        with contextlib.closing(console.follow(board.serial, wait_s)) as lines:
+            for line in lines:
+                progress(f"| {line}")
+                if _note(result, line):
+                    break
+    return result
+
+
+def _note(result: Deployed, line: str) -> bool:
+    """Take in a line of the log, and say whether it settles how the start went."""
+    result.log.append(line)
+    if result.state == "crashed":
+        return not line.startswith(" ")  # a traceback's last line is its first without an indent
+    if _TRACEBACK in line:
+        result.state = "crashed"
+    elif line.endswith(_CONNECTED):
+        result.state = "connected"
+    return result.state == "connected"

@@ -1,0 +1,84 @@
+"""Clear a node's retained topics, and make sure that the broker did."""
+
+from contextlib import suppress
+
+from paho.mqtt.client import MQTTMessage
+
+from gossipfit.errors import InputError
+from gossipfit.fleet.file import home_assistant
+from gossipfit.fleet.file.table import suggest
+from gossipfit.mqtt.broker_url import Broker
+from gossipfit.mqtt.client import ANSWER_S, Connection
+from gossipfit_core.gossip import topics
+
+
+def retire(broker: Broker, fleet: str, node: str, force: bool = False, prefix: str | None = None) -> list[str]:
+    """Returns the kinds that were cleared. Raises InputError for a node that is unknown or online.
+
+    With Home Assistant's `prefix`, its device is removed too, which is listed as "discovery".
+    """
+    everyone = retained(broker, fleet)
+    if node not in everyone:
+        raise InputError(f"the broker at {broker} holds nothing of a node {node!r}. {suggest(node, sorted(everyone))}")
+    if everyone[node].get(topics.STATUS) == topics.ONLINE and not force:
+        raise InputError(
+            f"node {node!r} is online, and would publish again. Switch it off and wait a minute, or use --force."
+        )
+    kinds = sorted(everyone[node])
+    # The device goes first: once the node's own topics are cleared, a second attempt would not know the node.
+    removed = prefix is not None and _remove_device(broker, home_assistant.config_topic(prefix, fleet, node))
+    # The empty status is what tells listeners that the node has gone, so it is sent last, and always.
+    order = [*(kind for kind in kinds if kind != topics.STATUS), topics.STATUS]
+    _clear(broker, [topics.topic(fleet, node, kind) for kind in order])
+    # MQTT 3.1.1 acknowledges a message that access rules discard, so only reading back tells.
+    if left := retained(broker, fleet).get(node):
+        raise InputError(
+            f"the broker at {broker} still holds the {', '.join(sorted(left))} of node {node!r}. Either the node is "
+            "running, or the broker's access rules do not let this login write to its topics."
+        )
+    return ["discovery", *kinds] if removed else kinds
+
+
+def retained(broker: Broker, fleet: str) -> dict[str, dict[str, bytes]]:
+    """What the broker retains of a fleet, as {node: {kind: payload}}."""
+    found: dict[str, dict[str, bytes]] = {}
+    for topic, payload in _read(broker, topics.subscription(fleet)).items():
+        with suppress(ValueError):  # a topic that no node would write
+            _, node, kind = topics.parse(topic)
+            found.setdefault(node, {})[kind] = payload
+    return found
+
+
+def _remove_device(broker: Broker, topic: str) -> bool:
+    """Clear a discovery message, and return whether the broker held one."""
+    held = bool(_read(broker, topic))
+    _clear(broker, [topic])  # even if not: Home Assistant remembers a device that the broker has lost
+    if _read(broker, topic):
+        raise InputError(
+            f"the broker at {broker} still holds {topic}, the node's device in Home Assistant. Either the node is "
+            "running, or the broker's access rules do not let this login write there."
+        )
+    return held
+
+
+def _clear(broker: Broker, names: list[str]) -> None:
+    with Connection(broker) as link:
+        for name in names:
+            sent = link.client.publish(name, b"", qos=1, retain=True)
+            with suppress(RuntimeError):  # a lost connection shows on reading back, as topics that are still there
+                sent.wait_for_publish(ANSWER_S)
+
+
+def _read(broker: Broker, subscription: str) -> dict[str, bytes]:
+    """The retained messages that match, by topic."""
+    found: dict[str, bytes] = {}
+
+    def keep(message: MQTTMessage) -> None:
+        if message.retain and message.payload:
+            found[message.topic] = bytes(message.payload)
+
+    with Connection(broker, [subscription], keep) as link:
+        # Retained messages have no end marker, but the answer to a later request comes after them.
+        if not link.unsubscribe(ANSWER_S):
+            raise InputError(f"the broker at {broker} stopped answering")
+    return found

@@ -1,0 +1,113 @@
+"""Mistakes that show only in the whole fleet: its links, whether it can fix its model, and whether it fits."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from gossipfit.fleet.file.table import Findings
+from gossipfit.fleet.file.types import Fleet
+from gossipfit.times import DAY
+from gossipfit_core.model import Model
+from gossipfit_core.model_reader import read_model
+
+_FLOAT32 = 4e-4  # just over the root of float32's epsilon: a board loses a column this near a mix of the others
+_SHORT_SPAN = 4e-4  # the same ratio for the terms in time; daily(2) reaches it at about four hours
+
+_ROWS = 64  # for each node, which is more than any model has terms
+
+
+def check_heap(fleet: Fleet, findings: Findings) -> None:
+    """The window must fit the smallest board."""
+    node = min(fleet.nodes.values(), key=lambda node: node.heap_bytes)
+    room = node.heap_bytes
+    if (needed := fleet.heap_needed()) <= room:
+        return
+    fitting = [window for window in range(1, fleet.timing.window) if fleet.heap_needed(window) <= room]
+    advice = f"Use window = {fitting[-1]} or less, with longer blocks" if fitting else "No window fits: use fewer nodes"
+    findings.mistake(
+        "timing.window",
+        f"node {node.name!r} would need about {needed / 1000:,.0f} KB of heap, and its {node.profile.name} has "
+        f"{room // 1000} KB. {advice}, or a smaller formula. If the board has more, as with PSRAM, set its heap_kb.",
+    )
+
+
+def check_links(fleet: Fleet, findings: Findings) -> None:
+    """Links must go both ways, and join every node."""
+    names = list(fleet.nodes)
+    nodes = list(fleet.nodes.values())
+    hears = np.array([[node.neighbours is None or name in node.neighbours for name in names] for node in nodes])
+    for i, j in zip(*np.nonzero(hears & ~hears.T), strict=True):
+        why = "lists it" if nodes[i].neighbours is not None else "has no neighbours key, and so hears everyone"
+        findings.mistake(
+            f"{nodes[j].key}.neighbours", f"lacks {names[i]!r}, which {why}. Links go both ways: add {names[i]!r} here."
+        )
+    count, group = connected_components(hears, directed=False)
+    for label in range(1, count):
+        cut_off = [node for node, own in zip(nodes, group, strict=True) if own == label]
+        findings.mistake(
+            f"{cut_off[0].key}.neighbours",
+            f"the fleet is disconnected: no path leads from {names[0]!r} to "
+            f"{', '.join(repr(node.name) for node in cut_off)}. Add a link between the two parts.",
+        )
+
+
+def check_determined(fleet: Fleet, findings: Findings) -> None:
+    """Full windows must be able to fix every coefficient, given that measured columns vary."""
+    model, timing = fleet.model, fleet.timing
+    if term := _dependent_term(fleet):
+        findings.mistake(
+            "formula",
+            f"the fleet cannot determine the term {term!r}: with these nodes' constants it is too near a mix of the "
+            "terms before it. Drop it, add nodes with other constants, or measure positions from a nearby point.",
+        )
+    elif timing.window * len(fleet.nodes) <= len(model.term_names):
+        findings.mistake("timing.window", "the fleet would hold no more samples than the formula has terms. Raise it.")
+    elif not _span_suffices(model, timing.block_s, timing.window):
+        findings.mistake(
+            "timing.window",
+            f"{timing.window} blocks of {timing.block_s}s span {timing.window * timing.block_s / 3600:.2g} h, which "
+            "cannot determine the formula's terms in time. Make window times block about a day, as with "
+            'block = "30min" and window = 48, or use fewer harmonics.',
+        )
+
+
+def has_trend(model: Model) -> bool:
+    """Whether the model depends on its origin."""
+    plain: dict[str, Any] = model.plain
+    return any(["trend"] in term["factors"] for term in plain["terms"])
+
+
+def _dependent_term(fleet: Fleet) -> str | None:
+    """The first term that no amount of data could tell from those before it."""
+    model, rng = fleet.model, np.random.default_rng(0)
+    plain: dict[str, Any] = model.plain
+    times = plain["origin"] + rng.integers(0, 30 * DAY, _ROWS)
+    rows = [
+        model.row(int(when), {**dict(zip(model.columns, rng.normal(size=len(model.columns)), strict=True)), **known})
+        for known in (node.constants for node in fleet.nodes.values())
+        for when in times
+    ]
+    own_part = abs(np.diag(np.linalg.qr(_unit_columns(np.array(rows)), mode="r")))
+    return next((name for name, part in zip(model.term_names, own_part, strict=True) if part < _FLOAT32), None)
+
+
+def _span_suffices(model: Model, block_s: int, window: int) -> bool:
+    """Whether the factors of time can be told apart at the times of one window."""
+    plain: dict[str, Any] = model.plain
+    shapes = {tuple(tuple(f) for f in term["factors"] if f[0] != "column") for term in plain["terms"]}
+    terms = [{"name": str(i), "factors": shape} for i, shape in enumerate(sorted(shapes))]
+    in_time = read_model({"responses": ["y"], "terms": terms})
+    rows = np.array([in_time.row((i + 1) * block_s, {}) for i in range(window)])
+    # Only the trend is rescaled: a harmonic that the blocks alias to rounding error must stay that small.
+    sizes = np.linalg.svd(rows / np.maximum(abs(rows).max(axis=0), _smallest_scale(terms)), compute_uv=False)
+    return window >= len(terms) and sizes[-1] > _SHORT_SPAN * sizes[0]
+
+
+def _smallest_scale(terms: list[dict]) -> np.ndarray:
+    return np.array([1e-9 if ("trend",) in term["factors"] else 1.0 for term in terms])
+
+
+def _unit_columns(rows: np.ndarray) -> np.ndarray:
+    lengths = np.linalg.norm(rows, axis=0)
+    return rows / np.where(lengths > 0, lengths, 1)

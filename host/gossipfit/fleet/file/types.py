@@ -1,0 +1,96 @@
+"""A checked fleet, and the files that each of its nodes is given."""
+
+import json
+import time
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from gossipfit.errors import InputError
+from gossipfit.fleet.file import home_assistant
+from gossipfit.fleet.file.heap import heap_needed
+from gossipfit.fleet.file.table import suggest
+from gossipfit.mqtt.broker_url import Broker
+from gossipfit_boards.profiles import Profile
+from gossipfit_core.model import Model
+
+
+@dataclass(frozen=True)
+class Timing:
+    """[timing], under the names that config.json uses."""
+
+    read_s: int
+    block_s: int
+    window: int
+    round_s: int
+    expiry_rounds: int
+
+
+@dataclass(frozen=True)
+class FleetNode:
+    """One node. `repr` leaves out whatever can hold a secret."""
+
+    name: str
+    key: str  # of its table in the fleet file
+    profile: Profile
+    heap_bytes: int  # the profile's, unless the file states another
+    port: str | None
+    broker: Broker  # with the login that this node uses
+    constants: dict[str, float]
+    neighbours: list[str] | None  # None for everyone
+    columns: list[str]  # those that it measures
+    sensors: list[dict[str, Any]] = field(repr=False)
+    settings: dict[str, Any] = field(repr=False)  # further keys of its config.json
+    files: dict[str, bytes] = field(repr=False)  # the user's own code
+
+
+@dataclass(frozen=True)
+class Fleet:
+    """What a fleet file says."""
+
+    path: Path
+    name: str
+    broker: Broker  # with the host's login
+    model: Model
+    method: str
+    timing: Timing
+    nodes: dict[str, FleetNode]
+    discovery_prefix: str | None = None  # Home Assistant's, or None to tell it nothing
+
+    def node(self, name: str) -> FleetNode:
+        """The node of that name, or an InputError that suggests one."""
+        if name not in self.nodes:
+            raise InputError(f"{self.path} has no node {name!r}. {suggest(name, self.nodes)}")
+        return self.nodes[name]
+
+    def heap_needed(self, window: int | None = None) -> int:
+        """The bytes of heap that each node needs, with the fleet's window or another."""
+        window = self.timing.window if window is None else window
+        return heap_needed(self.model.channels, self.model.coefs, window, len(self.nodes))
+
+    def node_files(self, name: str) -> dict[str, bytes]:
+        """A node's config.json, which holds its passwords, and the files that it names."""
+        node = self.node(name)
+        config = {
+            "v": 1,
+            "fleet": self.name,
+            "name": name,
+            "broker": node.broker.node_settings(),
+            "model": self.model.plain,
+            "method": self.method,
+            "neighbours": node.neighbours,
+            "constants": node.constants,
+            "sensors": node.sensors,
+            "built": int(time.time()),
+            "heap_needed": self.heap_needed(),
+            **asdict(self.timing),
+            **node.settings,
+            **({"roster": sorted(self.nodes)} if self.method == "paper" else {}),
+        }
+        files = {**node.broker.node_files(), **node.files}
+        if self.discovery_prefix:
+            config["home_assistant"] = home_assistant.node_settings(self.discovery_prefix, self.name, name)
+            files[home_assistant.FILE] = home_assistant.discovery(
+                self.name, name, node.profile.name, node.sensors, self.model.responses, node.settings["publish_samples"]
+            )
+        return {"config.json": json.dumps(config).encode(), **files}

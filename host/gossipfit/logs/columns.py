@@ -1,0 +1,73 @@
+"""Find a table's columns, and take numbers from them, with a message that says what to do when that fails."""
+
+import difflib
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from gossipfit.errors import InputError
+from gossipfit.formula import ParsedFormula
+
+
+def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
+    """Raise InputError, with a suggestion, for the first of `names` that is not exactly one column."""
+    columns = [str(column) for column in frame.columns]
+    for name in names:
+        if columns.count(name) > 1:
+            raise InputError(f"more than one column is named {name!r}")
+        if name not in frame.columns:
+            folded = {column.casefold(): column for column in columns}
+            close = difflib.get_close_matches(str(name).casefold(), folded, n=1)
+            advice = f"Did you mean {folded[close[0]]!r}?" if close else f"The columns are {listed(columns)}."
+            raise InputError(f"there is no column {name!r}. {advice}")
+
+
+def numbers(column: pd.Series) -> np.ndarray:
+    """A column as floats, NaN where it is missing or infinite. Text is refused, quoting the first such cell."""
+    if column.dtype.kind in "mMc":
+        raise InputError(f"column {column.name!r} holds {column.dtype} values, not real numbers")
+    values = pd.to_numeric(column, errors="coerce")
+    bad = column[values.isna() & column.notna()]
+    if len(bad):
+        words = bad[~bad.astype(str).str.fullmatch(r"[-+]?\d[\d.,]*")]  # the others may be sound decimal commas
+        advice = "If that means no reading, name it with --missing"
+        bad, advice = (words, advice) if len(words) else (bad, "Write all its decimals with a point")
+        cell = str(bad.iloc[0])[:60]
+        raise InputError(f"column {column.name!r} must hold numbers, but has {cell!r} ({len(bad)} in all). {advice}.")
+    floats = values.to_numpy(dtype=float, na_value=np.nan)
+    return np.where(np.isfinite(floats), floats, np.nan)
+
+
+def is_words(column: pd.Series) -> bool:
+    """Whether a column is plainly labels. Numbers spoilt by a stray word, a unit or a decimal comma are not."""
+    cells = column.dropna()
+    return column.dtype.kind == "O" and not cells.astype(str).str.match(r"[-+<>]?[.,]?\d").any()
+
+
+def mask_codes(values: pd.Series, missing: Collection[str]) -> pd.Series:
+    """Numbers with each code in `missing` made NaN. A code matches by value, so -200 is also -200,0."""
+    codes = pd.Series([code.replace(",", ".") for code in missing], dtype=object)
+    return values.mask(values.isin(pd.to_numeric(codes, errors="coerce")))
+
+
+def listed(names: Sequence[str], limit: int = 20) -> str:
+    """Names for a message."""
+    return ", ".join(repr(name) for name in names[:limit]) + (", ..." if len(names) > limit else "")
+
+
+def check_columns(parsed: ParsedFormula, frame: pd.DataFrame, time: str | None, others: Sequence[str] = ()) -> None:
+    """Refuse a formula that reads a column which the table lacks, suggesting what may have been meant."""
+    for factor in (*parsed.responses, *parsed.factors):
+        if factor.kind == "python" and not set(factor.columns) <= set(frame.columns):
+            for name in map(str, frame.columns):
+                if not name.isidentifier() and name in factor.name and f"`{name}`" not in factor.name:
+                    raise InputError(f"write the column {name!r} in backticks, as `{name}`")
+    for name in parsed.columns:
+        if name in ("daily", "trend") and name not in frame.columns:
+            raise InputError(
+                f"there is no column {name!r}. Did you mean {'daily(2)' if name == 'daily' else 'trend()'}?"
+            )
+    require_columns(frame, [*parsed.columns, *others, *([] if time is None else [time])])
+    if parsed.timed and time is None:
+        raise InputError("daily() and trend() need a column of times: name it with --time (time= in Python)")

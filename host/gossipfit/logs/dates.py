@@ -1,0 +1,159 @@
+"""A column of times to Unix seconds. The order of day and month is settled by the whole column, never by one cell."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gossipfit.errors import InputError
+from gossipfit.logs.options import ReadOptions
+from gossipfit.logs.zones import local_to_utc, offset_seconds
+from gossipfit.times import MAX_SECONDS
+
+_NAMES = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"]
+_MONTH = rf"(?:{'|'.join(_NAMES)})[A-Z]*"
+CLOCK = r"\d\d?(?::\d\d(?::\d\d(?:[.,]\d+)?)?|\.\d\d\.\d\d)(?: ?[AP]M)?(?: ?(?:[A-Z]{1,4}|[-+][\d:]+))?"
+STAMP = (
+    rf"(?:(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? )?(?P<a>\d{{1,4}}|{_MONTH})(?:ST|ND|RD|TH)?(?P<mark>[-/., ]+)"
+    rf"(?P<b>\d\d?|{_MONTH})(?:ST|ND|RD|TH)?[-/., ]+(?P<c>\d{{1,4}})"
+    r"(?:(?:T|_|,? +(?:AT )?)(?P<hour>\d\d?)[:.](?P<minute>\d\d?)(?:[:.](?P<second>\d\d?(?:[.,]\d+)?))?"
+    r"\s?(?P<half>[AP]M)?)? ?(?P<zone>[A-Z]{0,4} ?(?:[-+]\d\d?(?::?\d\d)?)?)"
+)
+SERIAL_DAYS = r"[345]\d{4}(?:\.\d+)?"  # 1982 to 2064
+_COMPACT = r"^(\d{4})(\d\d)(\d\d)[T_ -]?(\d\d)(\d\d)(\d\d)(Z?)$"
+_SCALES = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_EXCEL_EPOCH = 25_569  # 1970-01-01 in a spreadsheet's count of days
+
+
+def read_times(column: pd.Series, what: str, options: ReadOptions, series: np.ndarray | None = None) -> np.ndarray:
+    """Unix seconds, with NaN where missing. `series` labels the rows that come from one clock."""
+    if column.dtype.kind == "m":
+        raise InputError(f"{what} holds durations, not times")
+    pattern = options.time_format if options.time_format and "%" in options.time_format else None
+    if column.dtype.kind == "M":
+        seconds, zoned = _seconds(column), column.dt.tz is not None
+    elif pattern:
+        seconds, zoned = _by_pattern(column, pattern, what), "%z" in pattern.lower()
+    else:
+        try:
+            seconds, zoned = _from_numbers(pd.to_numeric(column).to_numpy(float, na_value=np.nan), what, options)
+        except InputError:
+            raise
+        except (ValueError, TypeError, OverflowError):
+            seconds, zoned = _from_text(column.astype("string[pyarrow]"), what, options)
+    return seconds if zoned or options.timezone is None else local_to_utc(seconds, options.timezone, what, series)
+
+
+def refuse_serial_days(text: pd.Series, what: str) -> None:
+    """A spreadsheet's dates saved as numbers would pass for a few seconds of 1970."""
+    known = text.dropna()
+    if len(known) and known.str.fullmatch(SERIAL_DAYS).all() and np.ptp(known.astype(float).to_numpy()) < 4000:
+        raise InputError(f"{what} has {known.iloc[0]}: spreadsheet days, or seconds? Give --time-format excel or s.")
+
+
+def _seconds(stamps: pd.Series) -> np.ndarray:
+    since = pd.to_datetime(stamps, utc=True) - pd.Timestamp(0, tz="UTC").as_unit("s")
+    return since.dt.total_seconds().to_numpy(dtype=float)
+
+
+def _by_pattern(column: pd.Series, pattern: str, what: str) -> np.ndarray:
+    try:
+        stamps = pd.to_datetime(column, format=pattern, utc=True, errors="coerce")
+    except ValueError as error:
+        raise InputError(f"--time-format {pattern!r} is not a pattern of strptime: {error}") from error
+    if len(bad := column[stamps.isna() & column.notna()]):
+        raise InputError(f"{what} has {bad.iloc[0]!r:.60}, which does not match --time-format {pattern!r}")
+    return _seconds(stamps)
+
+
+def _from_numbers(values: np.ndarray, what: str, options: ReadOptions) -> tuple[np.ndarray, bool]:
+    """Seconds, and whether they are UTC. The size of a count since 1970 shows its unit."""
+    known, unit = values[~np.isnan(values)], options.time_format
+    if unit not in (None, "excel", *_SCALES):
+        raise InputError("--time-format must be s, ms, us, ns, excel or a pattern such as %d/%m/%y %H:%M")
+    if known.size and unit is None:
+        for digits, pattern in ((8, "%Y%m%d"), (12, "%Y%m%d%H%M"), (14, "%Y%m%d%H%M%S")):
+            day = known // 10 ** (digits - 8)
+            if np.all((day > 19e6) & (day < 21e6) & (day // 100 % 100 <= 12) & (day % 100 <= 31)):
+                raise InputError(
+                    f"{what} has {known[0]:.0f}, which may be a date or Unix seconds. Give --time-format {pattern}."
+                )
+        unit = next((name for name, scale in _SCALES.items() if 1e8 <= np.median(known) / scale < MAX_SECONDS), None)
+    seconds = np.round((values - _EXCEL_EPOCH) * 86_400, 3) if unit == "excel" else values / _SCALES[unit or "s"]
+    if (huge := values[np.abs(seconds) >= MAX_SECONDS]).size:
+        raise InputError(
+            f"{what} has {huge[0]:.0f}, which is too large for a time. Are seconds and milliseconds mixed?"
+        )
+    return seconds, unit != "excel"
+
+
+def _from_text(text: pd.Series, what: str, options: ReadOptions) -> tuple[np.ndarray, bool]:
+    """Seconds, and whether they are UTC. Arrow reads strict ISO 8601, the usual case, many times faster."""
+    for zone in (None, "UTC"):
+        try:
+            return _seconds(pa.array(text).cast(pa.timestamp("ns", zone)).to_pandas()), zone is not None
+        except pa.ArrowInvalid:
+            continue
+    codes, unique = pd.factorize(text)
+    seconds, zoned = _from_spellings(pd.Series(unique), what, options)
+    return np.append(seconds, np.nan)[codes], zoned
+
+
+def _from_spellings(text: pd.Series, what: str, options: ReadOptions) -> tuple[np.ndarray, bool]:
+    def refuse(rows: "pd.Series | np.ndarray") -> None:
+        if len(bad := text[np.asarray(rows, bool)]):
+            raise InputError(
+                f"{what} has {bad.iloc[0][:60]!r}, which cannot be read as a time. Write times as 2024-03-20T14:30:00, "
+                "give their pattern with --time-format, or name a cell that means no time with --missing."
+            )
+
+    upper = pc.utf8_upper(pa.array(text.str.replace(chr(0x202F), " ")))
+    found = pc.extract_regex(pc.replace_substring_regex(upper, _COMPACT, r"\1-\2-\3 \4:\5:\6\7"), f"^{STAMP}$")
+    refuse(found.is_null())
+    parts = pa.Table.from_struct_array(found).to_pandas()
+    hour, minute, second = (_numbers(parts[name]) for name in ("hour", "minute", "second"))
+    twelve = parts["half"] != ""
+    refuse((twelve & (hour > 12)) | (minute > 59) | (second >= 61) | (hour * 3600 + minute * 60 + second > 86_400))
+    hour = hour.mask(twelve, hour % 12 + 12 * (parts["half"] == "PM"))
+    days = pd.to_datetime(_dates(parts, text, what, options.day_first), errors="coerce")
+    offsets = parts["zone"].map({zone: offset_seconds(zone) for zone in parts["zone"].unique()}).astype(float)
+    refuse(days.isna() | offsets.isna() | (days.dt.year < 1678) | (days.dt.year > 2241))
+    zoned = parts["zone"] != ""
+    if zoned.any() and not zoned.all():
+        raise InputError(
+            f"{what} mixes times with a zone ({text[zoned].iloc[0]!r}) and without ({text[~zoned].iloc[0]!r}), "
+            "so their order is in doubt"
+        )
+    return _seconds(days) + (hour * 3600 + minute * 60 + second - offsets).to_numpy(), bool(zoned.any())
+
+
+def _dates(parts: pd.DataFrame, text: pd.Series, what: str, day_first: bool | None) -> pd.DataFrame:
+    """Year, month and day from a date's three parts."""
+    a, b, c = (_numbers(parts[name]) for name in "abc")
+    year_first = parts["a"].str.fullmatch(r"\d{4}")
+    month_first = parts["a"].str.match("[A-Z]")
+    unsettled = ~year_first & ~month_first & ~parts["b"].str.match("[A-Z]")
+    if unsettled.any() and day_first is None:
+        if len(short := text[unsettled & (c < 100)]):
+            raise InputError(
+                f"{what} has {short.iloc[0]!r}: the day, the month or the year could come first. "
+                "Give --day-first, --month-first or --time-format."
+            )
+        by_day = (unsettled & ((a > 12) | (parts["mark"] == "."))).any()
+        if by_day == (unsettled & (b > 12)).any() and len(doubtful := text[unsettled & (a != b)]):
+            raise InputError(
+                f"{what} has {doubtful.iloc[0]!r}: the day or the month could come first. "
+                "Give --day-first or --month-first."
+            )
+        day_first = bool(by_day)
+    month_first |= unsettled & (not day_first)
+    year = a.where(year_first, c.mask(c < 100, c + np.where(c < 69, 2000, 1900)))
+    day = c.where(year_first, b.where(month_first, a))
+    return pd.DataFrame({"year": year, "month": a.where(month_first, b), "day": day.where(day <= 31, 0)})
+
+
+def _numbers(parts: pd.Series) -> pd.Series:
+    """A part of each date as a number: a month's name is its number, and a part that is absent is 0."""
+    codes, unique = pd.factorize(parts)
+    values = [_NAMES.index(part[:3]) + 1 if part.isalpha() else float(part.replace(",", ".") or 0) for part in unique]
+    return pd.Series(np.array(values, float)[codes])

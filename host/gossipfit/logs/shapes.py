@@ -1,0 +1,109 @@
+"""Choose rows, spread a long table's channels into columns, and stack a wide table's columns as nodes."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+import pandas as pd
+
+from gossipfit.errors import InputError
+from gossipfit.logs.columns import listed, require_columns
+from gossipfit.logs.grid import check_size
+from gossipfit.logs.options import ReadOptions
+
+NODE = "node"
+
+# For Home Assistant and InfluxDB: the columns of channels, values and times, and those that say nothing of a reading.
+_EXPORTS = (
+    ("entity_id", "state", "last_changed", ["last_updated"]),
+    ("_field", "_value", "_time", ["result", "table", "_start", "_stop"]),
+)
+
+
+def chosen(cells: pd.DataFrame, options: ReadOptions, skipped: Counter[str]) -> pd.DataFrame:
+    """The rows that meet every --where."""
+    for condition in options.where:
+        name, equals, patterns = condition.partition("=")
+        if not equals:
+            raise InputError(f"--where {condition!r} must be COLUMN=VALUE, as in 'entity_id=*temperature'")
+        require_columns(cells, [name])
+        kept = cells[name].isin(list(_matching(cells[name].unique(), patterns, f"value of {name!r}")))
+        skipped["not chosen by --where"] += int((~kept).sum())
+        cells = cells[kept]
+    return cells
+
+
+def spread(cells: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
+    """One column for each channel of a long table. An export stays long if its own long columns are asked for."""
+    channels, values = options.channels, options.values
+    for channel, value, time, noise in _EXPORTS:
+        if {channel, value, time} <= set(cells.columns):
+            asked = {options.node, options.time, *options.wanted, *options.text}
+            cells = cells.drop(columns=[name for name in noise if name in cells and name not in asked])
+            if channels is None and asked & {channel, value}:
+                if channel not in asked and len(names := list(cells[channel].unique())) > 1:
+                    raise InputError(
+                        f"{value!r} mixes {listed(names)}. Name one of those in the formula, choose with "
+                        f"--where {channel}=NAME, or compare them with --node {channel}."
+                    )
+                return cells
+            channels, values = channels or channel, values or value
+    if channels is None and values is None:
+        return cells
+    if channels is None or values is None or channels == values:
+        raise InputError("a long table needs both --channels, the column of names, and --values, that of readings")
+    require_columns(cells, [channels, values])
+    return _pivoted(cells.reset_index(drop=True), channels, values)
+
+
+def stacked(frame: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
+    """One row for each node of --node-columns. Several channels are matched up by what their * stands for."""
+    nodes: dict[str, dict[str, str]] = {}
+    for given in options.node_columns:
+        name, patterns = given.split("=", 1) if re.match(r"\w+=", given) else ("value", given)
+        for column, star in _matching(frame.columns, patterns, "column").items():
+            node = nodes.setdefault(star if len(options.node_columns) > 1 else column, {})
+            if name in node.values():
+                raise InputError("give each --node-columns its own name, as in 'temperature=*_T' and 'humidity=*_RH'")
+            node[column] = name
+    rest = frame.drop(columns=[column for columns in nodes.values() for column in columns])
+    added = {options.node or NODE, *(name for columns in nodes.values() for name in columns.values())}
+    if taken := sorted(added & set(rest.columns)):
+        raise InputError(f"--node-columns would overwrite the column {listed(taken)}")
+    if options.wanted:
+        rest = rest[[name for name in rest.columns if name in options.wanted]]
+    check_size("the table of nodes", len(frame) * len(nodes), rest.shape[1] + len(added))
+    parts = [
+        rest.assign(**{options.node or NODE: node}, **{name: frame[column] for column, name in columns.items()})
+        for node, columns in nodes.items()
+    ]
+    return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
+
+
+def _pivoted(cells: pd.DataFrame, channels: str, values: str) -> pd.DataFrame:
+    """Readings share a row when all their other cells agree. A repeated reading gets a row of its own."""
+    rest = cells.drop(columns=[channels, values])
+    if taken := sorted(set(cells[channels].unique()) & set(rest.columns)):
+        raise InputError(f"{listed(taken)} is the name of both a column and a channel")
+    keys = [rest[name] for name in rest.columns]
+    repeat = cells.groupby([*keys, cells[channels]], sort=False).cumcount()
+    row = cells.groupby([*keys, repeat], sort=False).ngroup()
+    rest = rest[~row.duplicated()].reset_index(drop=True)
+    check_size(f"with a column for each {channels!r}, the table", len(rest), cells[channels].nunique())
+    columns = {
+        str(name): readings.set_axis(row[readings.index]).reindex(rest.index, fill_value="")
+        for name, readings in cells[values].groupby(cells[channels], sort=False)
+    }
+    return pd.concat([rest, pd.DataFrame(columns)], axis=1)
+
+
+def _matching(names: Iterable[str], patterns: str, kind: str) -> dict[str, str]:
+    """The names that match a list of patterns, each with what its * stands for. Brackets are plain text."""
+    names, found = list(names), {}
+    for pattern in [patterns] if patterns in names else patterns.split(","):
+        regex = re.compile("(.*)".join(map(re.escape, re.split(r"\*+", pattern.strip()))))
+        matches = {name: "".join(match.groups()) or name for name in names if (match := regex.fullmatch(name))}
+        if not matches:
+            raise InputError(f"no {kind} matches {pattern!r}. There are {listed(names)}.")
+        found.update(matches)
+    return found

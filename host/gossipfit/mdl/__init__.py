@@ -1,1 +1,0 @@
-"""The Gaussian estimator on the host: `gossipfit.fit`, `gossipfit.simulate` and their results."""

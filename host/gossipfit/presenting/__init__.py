@@ -1,1 +1,0 @@
-"""A fit as words, JSON and tables."""

@@ -1,0 +1,1 @@
+"""Formulas as designs, the central fits, tracking and the simulation of boards."""

@@ -1,0 +1,198 @@
+"""The default method on the host: the boards' own steps, with every node at hand."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gossipfit.regression.centring import centre
+from gossipfit.regression.comparison import (
+    Compared,
+    can_compare,
+    compare,
+    contrast_coef,
+    find_blocks,
+    regressors_differ,
+)
+from gossipfit.regression.groups import Group, find_groups
+from gossipfit.regression.samples import Samples
+from gossipfit.regression.starts import trimmed_squares
+from gossipfit_core.robust.answer import is_outdated, unanswered
+from gossipfit_core.robust.constants import SETTLING
+from gossipfit_core.robust.local import Local, local_step, shared_signal
+from gossipfit_core.robust.pool import pool
+from gossipfit_core.robust.record import BAD, GOOD, OUTVOTED, UNKNOWN, Record
+from gossipfit_core.robust.stack import stacked
+from gossipfit_core.robust.standing import is_faulty, is_pooled, usual_noise
+from gossipfit_core.robust.summary import Hint, Pooled
+
+MAX_SWEEPS = 40
+FLOAT64_LIMIT = 1e7
+SCOUTS = 21  # nodes that are fitted on their own to find the first θ
+TRIALS = 600  # subsets, shared among the scouts
+GATHERED = 4096  # samples that are transposed at a time, so that a long log is not copied twice
+
+
+@dataclass(frozen=True)
+class GroupFit:
+    """One group's fit. `nodes` lists those that gave a summary, in the order that `pooled` follows."""
+
+    group: Group
+    pooled: Pooled
+    nodes: list[int]
+    kept: np.ndarray  # (Q,) bool
+    outlier: np.ndarray  # (Q,) bool
+    converged: bool
+
+
+@dataclass(frozen=True)
+class CentralFit:
+    """The fit of each group and, on timed data from several nodes, the comparison of each channel."""
+
+    groups: list[GroupFit]
+    compared: list[Compared]
+
+
+def compare_nodes(samples: Samples, stops: Sequence[int] = ()) -> list[Compared]:
+    """The comparison of each channel, or none if nodes do not read at the same moments.
+
+    `stops` are the samples at which parts of the log end, if these are to be fitted on their own.
+    """
+    if samples.times is None:
+        return []
+    block, times = find_blocks(samples.times, samples.rows)
+    if not can_compare(len(samples.labels), len(samples.y), len(times)):
+        return []
+    coef = None
+    if regressors_differ(samples, block):
+        samples = centre(samples)[0]
+        if (coef := _rough_coef(samples)) is None:
+            return []
+        coef = contrast_coef(samples, block, coef)
+    return [
+        compare(samples, c, block, times, coef, set(block[list(stops)].tolist())) for c in range(samples.y.shape[1])
+    ]
+
+
+def fit_robust(samples: Samples, compared: list[Compared]) -> CentralFit:
+    """Fit each group of channels."""
+    return CentralFit([_fit_group(samples, group, compared) for group in find_groups(samples.H)], compared)
+
+
+def _rough_coef(samples: Samples) -> np.ndarray | None:
+    """A θ by the formula alone, from which to start comparing nodes whose regressors differ."""
+    coef = np.zeros(samples.H.shape[2])
+    for part in fit_robust(samples, []).groups:
+        if part.pooled.hint is None:
+            return None
+        coef[part.group.coefs] = part.pooled.hint.coef
+    return coef
+
+
+def _fit_group(samples: Samples, group: Group, compared: list[Compared]) -> GroupFit:
+    """Alternate local steps and their pooling until no node has reason to change its summary."""
+    (p, d), size, rows = map(len, group), len(samples.y), samples.rows
+    own = [compared[c] for c in group.channels] if compared else []
+    marks = np.max([channel.marks for channel in own] or [np.full(size, UNKNOWN, np.uint8)], axis=0)
+    records = [[channel.records[k] for channel in own] for k in range(len(rows))]
+    judged = any(record.age >= SETTLING for node in records for record in node)
+    read = np.isfinite(samples.y[:, group.channels]).any(axis=1)
+    nodes = [k for k, node in enumerate(records) if all(map(is_pooled, node)) and read[rows[k]].any()]
+    faulty = sum(any(map(is_faulty, node)) for node in records)
+    faulty *= any(channel.support[channel.last] in (OUTVOTED, -1) for channel in own)
+    hint = _first_hint(samples, group, [rows[k][marks[rows[k]] != BAD] for k in nodes], marks)
+    steps: dict[int, Local] = {}
+    hints: dict[int, Hint | None] = {}
+    seen: list[np.ndarray] = []
+    outdated, converged, usual = nodes, False, usual_noise(own[0].records) if own else 0.0
+    for _ in range(MAX_SWEEPS):
+        for k in outdated:
+            shared = shared_signal(hint, usual, records[k][0].noise) if own else 0.0
+            if shared and p == 1:
+                steps[k] = _filled_local(samples, group, rows[k], own[0], records[k][0], hint, shared)
+            else:
+                steps[k] = _local(samples, group, rows[k], marks, hint)
+            hints[k] = hint
+        summaries = {k: step.summary for k, step in steps.items() if step.summary}
+        pooled = (
+            pool(stacked(list(summaries.values()), p, d), faulty, judged, FLOAT64_LIMIT)
+            if summaries
+            else unanswered(faulty)
+        )
+        hint = pooled.hint
+        if hint is None:
+            converged = True
+            break
+        outdated = [k for k, x in summaries.items() if is_outdated(x, hints[k], hint, UNKNOWN in marks[rows[k]])]
+        if converged := not outdated or _circles(pooled, seen):
+            break
+        seen.append(hint.coef)
+    kept, outlier = np.zeros(size, dtype=bool), (marks == BAD) & read
+    for k, step in steps.items():
+        kept[rows[k]], outlier[rows[k]] = step.kept, step.outlier
+    return GroupFit(group, pooled, list(summaries), kept, outlier, converged)
+
+
+def _circles(pooled: Pooled, seen: list[np.ndarray]) -> bool:
+    """Whether θ has stayed within half a standard error for some sweeps, while a borderline flag comes and goes."""
+    if len(seen) < 6:
+        return False
+    return pooled.cov is None or bool(
+        (abs(np.array(seen[-4:]) - pooled.coef) <= np.sqrt(np.diag(pooled.cov)) / 2).all()
+    )
+
+
+def _local(
+    samples: Samples,
+    group: Group,
+    rows: np.ndarray,
+    marks: np.ndarray,
+    hint: Hint | None,
+    start: np.ndarray | None = None,
+) -> Local:
+    return local_step(
+        _table(samples, group, rows), len(group.channels), marks[rows], hint, samples.times is not None, 0.0, start
+    )
+
+
+def _filled_local(
+    samples: Samples,
+    group: Group,
+    rows: np.ndarray,
+    compared: Compared,
+    record: Record,
+    hint: Hint | None,
+    shared: float,
+) -> Local:
+    """The fleet's value stands in for each wrong reading, or the weather of those moments would count for less."""
+    table, marks = _table(samples, group, rows), compared.marks[rows]
+    filled = (marks == BAD) & np.isfinite(table[-1] + compared.value[rows])
+    table[-1, filled] = compared.value[rows][filled] + record.baseline - record.level
+    summary, kept, outlier = local_step(table, 1, np.where(filled, GOOD, marks), hint, True, shared)
+    return Local(summary, kept & ~filled, outlier | filled)
+
+
+def _table(samples: Samples, group: Group, rows: np.ndarray) -> np.ndarray:
+    p, d = map(len, group)
+    table = np.empty((d + 1, p, len(rows)))
+    for first in range(0, len(rows), GATHERED):
+        part = slice(first, first + GATHERED)
+        table[:-1, :, part] = samples.H.take(rows[part], axis=0)[:, group.channels[:, None], group.coefs].T
+        table[-1, :, part] = samples.y.take(rows[part], axis=0)[:, group.channels].T
+    return table.reshape(-1, len(rows))
+
+
+def _first_hint(samples: Samples, group: Group, rows: list[np.ndarray], marks: np.ndarray) -> Hint | None:
+    """Pool the own fits of a spread of nodes; or, when nodes are too small for that, fit all samples as one."""
+    (p, d), rows = map(len, group), [own for own in rows if len(own)]
+    if not rows:
+        return None
+    scouts = [rows[i] for i in np.unique(np.linspace(0, len(rows) - 1, SCOUTS).astype(int))]
+    if np.median([len(own) for own in scouts]) < 2 * d / p + p + 4:
+        scouts = [np.concatenate(rows)]
+    summaries = []
+    for own in scouts:
+        start = trimmed_squares(samples, group, own, TRIALS // len(scouts))
+        summaries.append(_local(samples, group, own, marks, None, start=start).summary)
+    hint = pool(stacked([x for x in summaries if x], p, d), 0, False, FLOAT64_LIMIT).hint if any(summaries) else None
+    return hint and hint._replace(nodes=len(rows))

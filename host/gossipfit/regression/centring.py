@@ -1,0 +1,30 @@
+"""Centring of regressors that are large and vary little, such as Unix time, which would otherwise use up the digits."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gossipfit.regression.samples import Samples
+
+FAR_FROM_ZERO = 1e3  # times its own range
+PROBE = 2000  # samples that are looked at to decide
+
+
+def centre(samples: Samples) -> tuple[Samples, np.ndarray]:
+    """Equivalent samples, and the matrix T (d, d) that turns their coefficients into those of the given ones.
+
+    A regressor is moved only by a multiple of an intercept that applies to the same readings, so the model is the same.
+    """
+    d = samples.H.shape[2]
+    x = samples.H[:: max(len(samples.H) // PROBE, 1)].reshape(-1, d)
+    applies = x != 0
+    low, high = np.where(applies, x, np.inf).min(axis=0), np.where(applies, x, -np.inf).max(axis=0)
+    H, back = samples.H, np.eye(d)
+    for j in np.flatnonzero((high > low) & (np.minimum(abs(low), abs(high)) > FAR_FROM_ZERO * (high - low))):
+        for i in np.flatnonzero(low == high):
+            if (applies[:, i] == applies[:, j]).all():
+                H = H.copy() if H is samples.H else H
+                back[i, j] = -low[j] / low[i]
+                H[:, :, j] += back[i, j] * H[:, :, i]
+                break
+    return (samples if H is samples.H else replace(samples, H=H)), back

@@ -1,0 +1,49 @@
+"""Each node's stretches of trouble, from the changes in its records."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from gossipfit.regression.following import Change
+from gossipfit_core import reasons
+from gossipfit_core.verdicts import BIASED, HEALTHY, LEFT_OUT, NOISY, SILENT, STUCK, verdict_of
+
+TROUBLE = (STUCK, BIASED, NOISY)  # gravest first
+
+
+@dataclass(frozen=True)
+class Episode:
+    """A stretch in which a node was stuck, biased or noisy, under the gravest of those. Silence does not end it."""
+
+    node: Any
+    state: str
+    reason: str
+    evidence: dict[str, tuple]  # by channel: the kind of finding, and its figures
+    since: Any  # the first sign
+    named: Any  # when that became a verdict
+    until: Any  # the first sign of its end; None if it has not ended
+    maybe_earlier: bool  # whether the node had never been seen to be sound
+
+
+def find_episodes(changes: dict[str, list[Change]], labels: list[Any], times: Any) -> list[Episode]:
+    """From each channel's changes: first those that last, then ended faults, then noise, each in order of time."""
+    channels = list(changes)
+    evidence = [[("few",)] * len(channels) for _ in labels]
+    merged = sorted((change.block, c, i) for c, name in enumerate(channels) for i, change in enumerate(changes[name]))
+    found: list[Episode] = []
+    lasting: dict[int, Episode] = {}
+    vouched: set[int] = set()
+    for block, c, i in merged:
+        _, k, finding, since = changes[channels[c]][i]
+        evidence[k][c] = finding or ("few",)
+        verdict, episode = verdict_of(evidence[k]), lasting.get(k)
+        if verdict.state in TROUBLE[: TROUBLE.index(episode.state) if episode else None]:
+            grounds = (verdict.state, reasons.reason(verdict, channels), dict(zip(channels, evidence[k], strict=True)))
+            dates = (
+                (episode.since, episode.named) if episode and episode.state != NOISY else (times[since], times[block])
+            )
+            lasting[k] = Episode(labels[k], *grounds, *dates, None, k not in vouched)
+        elif episode and verdict.state not in (*TROUBLE, SILENT):
+            found.append(replace(lasting.pop(k), until=times[since]))
+        if verdict.state in (HEALTHY, LEFT_OUT):
+            vouched.add(k)
+    return sorted([*lasting.values(), *found], key=lambda e: (e.until is not None, e.state == NOISY, e.since))

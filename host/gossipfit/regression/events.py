@@ -1,0 +1,76 @@
+"""Stretches of time that stand out: of one node from the fleet, and of the whole fleet from the formula."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gossipfit.regression.comparison import find_blocks
+from gossipfit.regression.groups import Group
+from gossipfit.regression.samples import Samples
+from gossipfit.regression.starts import trimmed_squares
+from gossipfit_core.robust.constants import GATE
+from gossipfit_core.robust.spread import MAD
+
+SHORTEST_EVENT = 3
+_TRIALS = 200
+
+
+@dataclass(frozen=True)
+class Event:
+    """Consecutive outliers of one node."""
+
+    node: Any
+    rows: np.ndarray  # positions among the samples
+    start: float | None  # Unix seconds
+    end: float | None
+
+
+@dataclass(frozen=True)
+class FleetEvent:
+    """A stretch in which the sound nodes together lay far from the curve that fits the rest of the time."""
+
+    channel: str
+    start: float  # Unix seconds
+    end: float
+    size: float  # the largest departure, with its sign
+
+
+def find_events(samples: Samples, outlier: np.ndarray) -> list[Event]:
+    """Every run of at least SHORTEST_EVENT outliers in one node's samples."""
+    events = []
+    for label, rows in zip(samples.labels, samples.rows, strict=True):
+        for begin, end in _runs(outlier[rows]):
+            run = rows[begin:end]
+            span = (None, None) if samples.times is None else samples.times[run[[0, -1]]].tolist()
+            events.append(Event(label, run, span[0], span[1]))
+    return events
+
+
+def find_fleet_events(samples: Samples, value: np.ndarray, channels: list[str]) -> list[FleetEvent]:
+    """The runs of blocks in which the fleet's `value` (Q, p) would have been an outlier, had it been one sensor's.
+
+    The largest come first.
+    """
+    assert samples.times is not None  # there is a value only on timed data
+    block, times = find_blocks(samples.times, samples.rows)
+    fleet, events = Samples(value, samples.H, samples.index, samples.labels, samples.times, False), []
+    for c, name in enumerate(channels):
+        rows = np.flatnonzero(np.isfinite(value[:, c]))
+        rows = rows[np.unique(block[rows], return_index=True)[1]]
+        group = Group(np.array([c]), np.flatnonzero(samples.H[rows, c].any(axis=0)))
+        coef = trimmed_squares(fleet, group, rows, _TRIALS) if len(group.coefs) else None
+        if coef is None:
+            continue
+        departure = value[rows, c] - samples.H[rows, c][:, group.coefs] @ coef
+        sensors = np.nanmedian(abs(samples.y[:, c] - value[:, c]))  # what one sensor may be off by is no event
+        far = abs(departure) > GATE * MAD * max(np.median(abs(departure)), sensors)
+        for begin, end in _runs(far):
+            part, when = departure[begin:end], times[block[rows[begin:end]]]
+            events.append(FleetEvent(name, float(when[0]), float(when[-1]), float(part[abs(part).argmax()])))
+    return sorted(events, key=lambda event: -abs(event.size))
+
+
+def _runs(mask: np.ndarray) -> np.ndarray:
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+    return edges[edges[:, 1] - edges[:, 0] >= SHORTEST_EVENT]

@@ -1,0 +1,227 @@
+"""`gossipfit.fit`: the front of the central estimators."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gossipfit.errors import InputError
+from gossipfit.regression.central import CentralFit, compare_nodes, fit_robust
+from gossipfit.regression.central_paper import fit_paper
+from gossipfit.regression.centring import centre
+from gossipfit.regression.comparison import Compared
+from gossipfit.regression.design import Design, design
+from gossipfit.regression.node_reports import NodeReport, node_reports, without_readings
+from gossipfit.regression.result import Fit
+from gossipfit.regression.samples import Samples, check_method, check_samples
+from gossipfit_core import estimate
+from gossipfit_core.robust.belief import worst_status
+from gossipfit_core.robust.constants import GATE
+from gossipfit_core.robust.record import DISPUTED
+from gossipfit_core.verdicts import uniform
+
+TOO_FEW = "too few samples"
+NOT_CONVERGED = "not converged"
+EXACT = 1e-12  # of the readings' size: a residual below this is the rounding of float64
+
+_MESSAGES = {
+    estimate.OK: "",
+    estimate.COLLINEAR: "The data cannot tell these terms apart, or from zero: {terms}. Drop one, or use more data.",
+    estimate.NO_MAJORITY: "Half the nodes or more are stuck or disagree, so the fleet has no trustworthy majority.",
+    estimate.EXACT_FIT: "The samples that were kept lie exactly on the model, so the intervals show only rounding.",
+    estimate.CONSTANT_CHANNEL: "No node shows any change in {channels}. Check that the sensors are not all stuck.",
+    estimate.DISAGREE: "The sensors disagree at the end of the log, and too few are left to say which is right.",
+    TOO_FEW: "There are too few readings to fit the model and measure their noise.",
+    NOT_CONVERGED: "The flags and the model kept changing each other, so the answer is the last one reached.",
+}
+
+
+def fit(
+    y: Any,
+    H: Any = None,
+    node: Any = None,
+    method: str = "robust",
+    *,
+    data: pd.DataFrame | None = None,
+    time: Any = None,
+    sample: str | None = None,
+    names: Sequence[str] | None = None,
+    channels: Sequence[str] | None = None,
+) -> Fit:
+    """Fit y = Hθ + noise, setting aside outliers and faulty nodes.
+
+    With arrays, y is (Q, p) and H is (Q, p, d), or y is (Q,) and H is (Q, d). NaN marks a missing value. `node` labels
+    each sample, and `time` (Unix seconds or datetimes) lets nodes be compared at the same moment, so that what all
+    see together is kept, and lets the intervals allow for noise that is correlated in time.
+    `names` and `channels` label the coefficients and the channels.
+
+    With a formula, as in `fit("temperature ~ daily(2)", data=frame, node="mote", time="time")`, the arguments `node`,
+    `time` and `sample` name columns.
+
+    `method="paper"` is the central estimator of López-Valcarce et al. (2016), which judges no nodes.
+    """
+    check_method(method)
+    if isinstance(y, str):
+        return _fit_formula(y, H if data is None else data, node, time, sample, method)
+    if H is None or data is not None or sample is not None:
+        raise InputError("give arrays as fit(y, H), or a formula as fit('y ~ x', data=frame)")
+    samples = check_samples(y, H, node, time)
+    p, d = samples.H.shape[1:]
+    names = _labels(names, d, "names", H.columns if isinstance(H, pd.DataFrame) else [f"x{j}" for j in range(d)])
+    given = y.columns if isinstance(y, pd.DataFrame) else ["y"] if p == 1 else [f"y{c}" for c in range(p)]
+    channels = _labels(channels, p, "channels", given)
+    return fit_samples(samples, names, channels, method)
+
+
+def fit_design(design: Design, node: np.ndarray | None, method: str, accepted: Sequence[tuple[str, int]] = ()) -> Fit:
+    """Fit a design. `node` labels each row of the table that it was made from."""
+    check_method(method)
+    samples = check_samples(design.y, design.H, None if node is None else node[design.rows], design.times)
+    return fit_samples(replace(samples, accepted=accepted), design.names, design.channels, method)
+
+
+def fit_samples(samples: Samples, names: list[str], channels: list[str], method: str) -> Fit:
+    """The fit of checked samples."""
+    if method == "paper":
+        return _paper_result(samples, names, channels)
+    return _robust_result(samples, names, channels, None)
+
+
+def fit_part(
+    samples: Samples, chosen: np.ndarray, compared: list[Compared], names: list[str], channels: list[str]
+) -> Fit:
+    """The fit of the samples at the positions `chosen`, in the light of a comparison that has seen them all."""
+    nodes = np.unique(samples.index[chosen])
+    return _robust_result(samples.part(chosen), names, channels, [channel.part(chosen, nodes) for channel in compared])
+
+
+def _labels(given: Sequence[str] | None, size: int, what: str, default: Any) -> list[str]:
+    labels = [str(label) for label in (default if given is None else given)]
+    if len(labels) != size:
+        raise InputError(f"{what} must have {size} entries, not {len(labels)}")
+    return labels
+
+
+def _fit_formula(formula: str, frame: Any, node: Any, time: Any, sample: str | None, method: str) -> Fit:
+    if not isinstance(frame, pd.DataFrame | dict):
+        raise InputError("a formula needs a table: fit('y ~ x', data=frame)")
+    if not all(name is None or isinstance(name, str) for name in (node, time)):
+        raise InputError("with a formula, node and time must be names of columns")
+    frame = pd.DataFrame(frame)
+    plan = design(formula, frame, time, sample, node=node)
+    y = plan.y[:, 0] if plan.y.shape[1] == 1 else plan.y
+    labels = None if node is None else frame[node].iloc[plan.rows]
+    result = fit(y, plan.H, labels, method, time=plan.times, names=plan.names, channels=plan.channels)
+    if node is not None:
+        absent = set(frame[node].dropna().unique().tolist()) - set(result.nodes)
+        result.nodes.update({label: without_readings(result.channels) for label in sorted(absent, key=str)})
+    return replace(result, design=plan)
+
+
+def _message(status: str, samples: Samples, names: list[str], constant: Sequence[str] = ()) -> str:
+    terms = [names[j] for j in _entangled(samples)] if status == estimate.COLLINEAR else []
+    return _MESSAGES[status].format(terms=", ".join(terms), channels=", ".join(constant))
+
+
+def _entangled(samples: Samples) -> np.ndarray:
+    """The coefficients that take part in the combinations of regressors that come closest to vanishing."""
+    x = samples.H[np.isfinite(samples.y)]
+    size = np.linalg.norm(x, axis=0)
+    triangle = np.zeros((x.shape[1], x.shape[1]))
+    triangle[: len(x)] = np.linalg.qr(x / np.where(size > 0, size, 1), mode="r")
+    _, singular, directions = np.linalg.svd(triangle)
+    null = directions[singular <= max(singular[-1], 1e-8)]
+    return np.flatnonzero(abs(null).max(axis=0) > 1e-3)
+
+
+def _robust_result(samples: Samples, names: list[str], channels: list[str], compared: list[Compared] | None) -> Fit:
+    centred, back = centre(samples)
+    central = fit_robust(centred, compare_nodes(centred) if compared is None else compared)
+    p, d = samples.H.shape[1:]
+    coef, cov, spread = np.full(d, np.nan), np.zeros((d, d)), np.full(p, np.nan)
+    status = worst_status([part.pooled for part in central.groups])
+    answered = all(part.pooled.coef is not None for part in central.groups)
+    for part in central.groups if answered else []:
+        channel, own = part.group
+        coef[own], cov[np.ix_(own, own)], spread[channel] = part.pooled.coef, part.pooled.cov, part.pooled.spread
+    outlier, used, kept = _flags(centred, central, coef, spread)
+    residuals = centred.y - centred.H @ coef
+    nodes = node_reports(centred, central, channels, residuals, kept, outlier)
+    converged = all(part.converged for part in central.groups)
+    suspects = enumerate(channels if status == estimate.CONSTANT_CHANNEL else [])
+    constant = [name for c, name in suspects if _is_constant(samples, kept[:, c] & used, c)]
+    if status == estimate.OK:
+        rounding = EXACT * abs(samples.y[used]).max(axis=0, where=kept[used], initial=0)
+        status = estimate.EXACT_FIT if (abs(residuals[used]) <= rounding)[kept[used]].all() else status
+        status = status if converged else NOT_CONVERGED
+        status = estimate.DISAGREE if any(c.support[c.last] == DISPUTED for c in central.compared) else status
+    status = TOO_FEW if status == estimate.WARMING_UP else status
+    value = np.column_stack([channel.value for channel in central.compared]) if central.compared else None
+    return Fit(
+        coef=back @ coef,
+        cov=back @ cov @ back.T if answered else np.full((d, d), np.nan),
+        outlier=outlier,
+        used=used,
+        nodes=nodes,
+        spread=spread,
+        status=status,
+        message=_message(status, centred, names, constant),
+        converged=converged and answered,
+        method="robust",
+        names=names,
+        channels=channels,
+        samples=samples,
+        fleet_value=value,
+    )
+
+
+def _flags(
+    samples: Samples, central: CentralFit, coef: np.ndarray, spread: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The samples (Q,) that are outliers in any channel, those used in all, and the readings (Q, p) that were kept."""
+    outlier, used = np.zeros(len(samples.y), dtype=bool), np.isfinite(samples.y).any(axis=1) & np.isfinite(coef).all()
+    kept = np.zeros(samples.y.shape, dtype=bool)
+    for part in central.groups:
+        channel, flags = part.group.channels, part.outlier.copy()
+        accepted = np.isin(samples.index, [k for k, use in zip(part.nodes, part.pooled.used, strict=True) if use])
+        if not central.compared and part.pooled.coef is not None:
+            # What stands out from the readings of a node that is left out may be its last good ones.
+            doubt = np.flatnonzero(flags & ~accepted)
+            usual = np.hypot(np.linalg.norm(part.pooled.hint.noise, axis=1), spread[channel])
+            flags[doubt] = (abs(samples.y[doubt] - samples.H[doubt] @ coef)[:, channel] > GATE * usual).any(axis=1)
+        outlier |= flags
+        kept[:, channel] = part.kept[:, None] & np.isfinite(samples.y[:, channel])
+        used &= (part.kept & accepted) | np.isnan(samples.y[:, channel]).all(axis=1)
+    return outlier, used, kept
+
+
+def _is_constant(samples: Samples, used: np.ndarray, channel: int) -> bool:
+    readings = pd.Series(samples.y[used, channel]).groupby(samples.index[used])
+    return bool((readings.max() == readings.min()).all())
+
+
+def _paper_result(samples: Samples, names: list[str], channels: list[str]) -> Fit:
+    paper = fit_paper(samples.y, samples.H, samples.index)
+    used = paper.used & ~paper.outlier
+    residuals = samples.y - samples.H @ paper.coef
+    nodes = {}
+    for label, rows, noise in zip(samples.labels, samples.rows, paper.noise, strict=True):
+        kept = rows[used[rows]]
+        nodes[label] = NodeReport(
+            judgement=uniform("paper", len(channels)),
+            names=channels,
+            noise=np.sqrt(np.diag(noise)),
+            offset=residuals[kept].mean(axis=0) if len(kept) else np.full(len(channels), np.nan),
+            samples=len(rows),
+            outliers=int(paper.outlier[rows].sum()),
+        )
+    message = _message(paper.status, samples, names)
+    if paper.status == estimate.EXACT_FIT:
+        message = "A node's residuals have no noise in some direction, where the paper's cost has no minimum."
+    spread = np.zeros(len(channels))
+    return Fit(
+        paper.coef, paper.cov, paper.outlier, used, nodes, spread, paper.status, message, paper.converged, "paper",
+        names, channels, samples,
+    )  # fmt: skip

@@ -1,0 +1,112 @@
+"""The result of `gossipfit.fit`."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from statistics import NormalDist
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from gossipfit.errors import InputError
+from gossipfit.regression.events import Event, FleetEvent, find_events, find_fleet_events
+from gossipfit.regression.node_reports import NodeReport
+from gossipfit.regression.samples import Samples
+
+if TYPE_CHECKING:
+    from gossipfit.regression.design import Design
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Fit:
+    """A fitted model, with the samples and nodes that it set aside.
+
+    `status` is "ok", "exact fit", "constant channel", "sensors disagree" or "not converged" when there is an answer,
+    and "collinear", "too few samples" or "no majority" when `coef` is NaN. `message` explains any status but "ok".
+    """
+
+    coef: np.ndarray  # (d,)
+    cov: np.ndarray  # (d, d)
+    outlier: np.ndarray  # (Q,) bool
+    used: np.ndarray  # (Q,) bool: every reading that it has entered the fit
+    nodes: dict[Any, NodeReport]
+    spread: np.ndarray  # (p,) standard deviation of healthy nodes' offsets
+    status: str
+    message: str
+    converged: bool
+    method: str
+    names: list[str]
+    channels: list[str]
+    samples: Samples
+    fleet_value: np.ndarray | None = None  # (Q, p) at each sample's time and node, where nodes could be compared
+    design: "Design | None" = field(default=None)  # for a formula; `design.rows` places each sample in the table
+
+    @property
+    def stderr(self) -> np.ndarray:
+        """(d,) standard errors, widened for the uncertainty of the noise so that ±1.96 of them cover 95%."""
+        return np.sqrt(np.diag(self.cov))
+
+    @property
+    def faulty_nodes(self) -> list[Any]:
+        """The labels of the nodes that are biased or stuck."""
+        return [label for label, report in self.nodes.items() if report.faulty]
+
+    @cached_property
+    def events(self) -> list[Event]:
+        """Runs of consecutive outliers."""
+        return find_events(self.samples, self.outlier)
+
+    @cached_property
+    def fleet_events(self) -> list[FleetEvent]:
+        """Stretches in which all sound nodes left the formula together. They are real, and are part of the fit."""
+        return [] if self.fleet_value is None else find_fleet_events(self.samples, self.fleet_value, self.channels)
+
+    @property
+    def params(self) -> "pd.Series[float]":
+        """`coef` by name."""
+        return pd.Series(self.coef, index=self.names)
+
+    @property
+    def bse(self) -> "pd.Series[float]":
+        """`stderr` by name."""
+        return pd.Series(self.stderr, index=self.names)
+
+    @property
+    def nobs(self) -> int:
+        """The number of samples."""
+        return len(self.outlier)
+
+    @property
+    def fittedvalues(self) -> np.ndarray:
+        """The fleet's model at every sample, shaped as y."""
+        return self._shaped(self.samples.H @ self.coef)
+
+    @property
+    def resid(self) -> np.ndarray:
+        """y minus `fittedvalues`."""
+        return self._shaped(self.samples.y) - self.fittedvalues
+
+    def _shaped(self, values: np.ndarray) -> np.ndarray:
+        return values[:, 0] if self.samples.flat else values
+
+    def conf_int(self, level: float = 0.95, *, alpha: float | None = None) -> np.ndarray:
+        """(d, 2) intervals that cover with probability `level`, or 1 − `alpha`."""
+        level = level if alpha is None else 1 - alpha
+        if not 0.5 <= level < 1:
+            raise InputError(f"level must be from 0.5 to under 1, such as 0.95, not {level}; or write alpha=0.05")
+        half = NormalDist().inv_cdf((1 + level) / 2) * self.stderr
+        return np.column_stack((self.coef - half, self.coef + half))
+
+    def predict(self, new: Any = None) -> np.ndarray:
+        """The model at new regressors: a table if a formula was fitted, else an array like H."""
+        if new is None:
+            return self.fittedvalues
+        if self.design is not None and isinstance(new, pd.DataFrame | dict):
+            values = self.design.matrix(pd.DataFrame(new)) @ self.coef
+            return values[:, 0] if values.shape[1] == 1 else values
+        H = np.asarray(new, dtype=float)
+        if H.ndim == 1 and len(self.coef) == 1:
+            H = H[:, None]
+        if H.ndim == 0 or H.shape[-1] != len(self.coef):
+            raise InputError(f"the last axis of the new regressors must have length {len(self.coef)}: got {H.shape}")
+        return np.asarray(H @ self.coef)

@@ -1,0 +1,120 @@
+"""Follow a log from end to end, and fit each window in the light of that."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gossipfit.errors import InputError
+from gossipfit.logs.times import first_midnight
+from gossipfit.names import natural
+from gossipfit.regression.central import compare_nodes
+from gossipfit.regression.design import Design
+from gossipfit.regression.episodes import Episode, find_episodes
+from gossipfit.regression.fitting import fit_part
+from gossipfit.regression.levels import clock_span, has_daily
+from gossipfit.regression.result import Fit
+from gossipfit.regression.samples import check_samples
+from gossipfit_core.estimate import Verdict
+from gossipfit_core.verdicts import NOISY, uniform, verdict_of
+
+MAX_WINDOWS = 10_000
+MAX_VERDICTS = 2_000_000
+NO_DATA = "no data"
+TOO_SHORT = "too short"
+
+
+@dataclass(frozen=True)
+class Period:
+    """The times in [start, end). `design` and `result` are there only if the window has an answer to trust."""
+
+    start: int
+    end: int
+    status: str
+    samples: int
+    verdicts: dict[str, Verdict]  # of the nodes that have reported by now
+    design: Design | None = None
+    result: Fit | None = None
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Consecutive windows of `length` seconds, and the nodes in natural order."""
+
+    length: int
+    nodes: list[str]
+    responses: list[str]
+    channels: list[str]
+    windows: list[Period]
+    episodes: list[Episode]
+    fleet_value: np.ndarray | None  # (Q, p) at each sample of the design
+
+
+def walk(
+    design: Design,
+    labels: np.ndarray | None,
+    length: int,
+    progress: Callable[[int, int], None] | None = None,
+    accepted: Sequence[tuple[str, int]] = (),
+) -> Timeline:
+    """The timeline of a design. `labels` has the node of each row of its table; `progress` gets (done, in all)."""
+    if design.times is None:
+        raise InputError("--window needs a column of times: name it with --time")
+    node = np.full(len(design.y), "") if labels is None else labels[design.rows].astype(str)
+    nodes = [] if labels is None else sorted(set(node.tolist()), key=natural)
+    edges = _edges(design.times, length, len(nodes))
+    shortest = clock_span(design.times) / 2 if has_daily(design) else 0.0
+    if length <= shortest:
+        raise InputError(
+            f"daily() cannot be fitted in so short a window: it needs over {shortest / 3600:.3g} hours. "
+            "Use --window 1d, or a formula such as 'temperature ~ trend()'."
+        )
+    order = np.argsort(design.times, kind="stable")
+    parts = np.split(order, np.searchsorted(design.times[order], edges[1:-1]))
+    samples = replace(check_samples(design.y, design.H, node, design.times), accepted=accepted)
+    compared = compare_nodes(samples, [chosen[-1] for chosen in parts if len(chosen)])
+    episodes = []
+    if compared:
+        changes = {name: channel.changes for name, channel in zip(design.channels, compared, strict=True)}
+        episodes = find_episodes(changes, samples.labels, compared[0].times.tolist())
+    windows: list[Period] = []
+    gone: dict[str, Verdict] = {}
+    for start, chosen in zip(edges[:-1].tolist(), parts, strict=True):
+        window = Period(start, start + length, NO_DATA, len(chosen), {})
+        if len(chosen):
+            result = fit_part(samples, chosen, compared, design.names, design.channels)
+            window = _fitted(window, design.part(chosen), result, episodes, shortest)
+        gone |= dict.fromkeys(window.verdicts, uniform("gone", len(design.channels)))
+        windows.append(
+            replace(window, verdicts={name: window.verdicts.get(name, gone[name]) for name in nodes if name in gone})
+        )
+        if progress is not None:
+            progress(len(windows), len(parts))
+    value = np.column_stack([channel.value for channel in compared]) if compared else None
+    return Timeline(length, nodes, design.responses, design.channels, windows, episodes, value)
+
+
+def _edges(times: np.ndarray, length: int, nodes: int) -> np.ndarray:
+    """The bounds of the windows, which are counted from the midnight before the first sample."""
+    origin = first_midnight(times)
+    first, last = (int((time - origin) // length) for time in (times.min(), times.max()))
+    limit = min(MAX_WINDOWS, MAX_VERDICTS // max(nodes, 1))
+    if last - first >= limit:
+        raise InputError(
+            f"the log would make {last - first + 1:,} windows; the limit is {limit:,}. "
+            "Use a longer --window, or --from and --to."
+        )
+    return origin + length * np.arange(first, last + 2)
+
+
+def _fitted(window: Period, design: Design, result: Fit, episodes: list[Episode], shortest: float) -> Period:
+    """The window with its fit. A node has the verdict of the window's end, or of a fault that was in it before that."""
+    verdicts = {name: report.judgement for name, report in result.nodes.items()}
+    for episode in episodes:
+        overlaps = episode.since < window.end and (episode.until is None or episode.until > window.start)
+        if overlaps and episode.state != NOISY and episode.node in verdicts and not verdicts[episode.node].faulty:
+            verdicts[episode.node] = verdict_of(list(episode.evidence.values()), episode.since)
+    if design.times is not None and clock_span(design.times) < shortest:
+        return replace(window, status=TOO_SHORT, verdicts=verdicts)
+    window = replace(window, status=result.status, verdicts=verdicts)
+    return replace(window, design=design, result=result) if np.isfinite(result.coef).all() else window

@@ -1,0 +1,148 @@
+"""`gossipfit.track`: the fleet's value and the verdicts at every moment of a log, as boards would have given them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gossipfit.errors import InputError
+from gossipfit.names import listed
+from gossipfit.regression.boards import SharingNode, run_round
+from gossipfit.regression.episodes import Episode, find_episodes
+from gossipfit.regression.following import Change, Followed, first_sign, follow
+from gossipfit.regression.samples import real_numbers
+from gossipfit_core import estimate, verdicts
+from gossipfit_core.arrays import HUGE
+from gossipfit_core.gossip import wire
+from gossipfit_core.gossip.layout import separate
+from gossipfit_core.robust.record import AGREED, DISPUTED, LONE, OUTVOTED, fresh
+
+MAX_SENSORS = 2000
+NO_READING = "no reading"
+_CHANNEL = "the reading"
+_STATES = [
+    verdicts.NOT_JUDGED,
+    verdicts.HEALTHY,
+    verdicts.SILENT,
+    verdicts.LEFT_OUT,
+    verdicts.NOISY,
+    verdicts.BIASED,
+    verdicts.STUCK,
+]
+_STATUSES = {
+    AGREED: estimate.OK,
+    DISPUTED: estimate.DISAGREE,
+    OUTVOTED: estimate.NO_MAJORITY,
+    LONE: estimate.ALONE,
+    -1: NO_READING,
+}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class TrackResult:
+    """What was known at each of T rows about K sensors, from that row and earlier ones."""
+
+    value: np.ndarray  # (T,) NaN where there is none to trust
+    stderr: np.ndarray  # (T,)
+    noise: np.ndarray  # (T,) the standard error without the offset that all the sensors may share
+    status: np.ndarray  # (T,) "ok", "alone", "sensors disagree", "no majority" or "no reading"
+    verdicts: pd.DataFrame  # (T, K) states, labelled as the table was
+    episodes: list[Episode]
+
+    @property
+    def faulty(self) -> np.ndarray:
+        """(T, K): whether a sensor was biased or stuck."""
+        return self.verdicts.isin([verdicts.BIASED, verdicts.STUCK]).to_numpy()
+
+    def to_frame(self) -> pd.DataFrame:
+        """`value`, `stderr`, `noise` and `status` on the table's index."""
+        return pd.DataFrame(
+            {name: getattr(self, name) for name in ("value", "stderr", "noise", "status")}, self.verdicts.index
+        )
+
+    def __repr__(self) -> str:
+        lasting = [e.node for e in self.episodes if e.until is None and e.state != verdicts.NOISY]
+        rows, sensors = self.verdicts.shape
+        return f"<track of {sensors} sensors over {rows:,} rows; faulty at the end: {listed(lasting) or 'none'}>"
+
+
+def track(table: pd.DataFrame, boards: bool = False, *, resolution: float | Mapping[Any, float] = 0.0) -> TrackResult:
+    """Follow a table with a row for each moment and a column for each sensor. NaN is no reading.
+
+    With `boards`, each sensor has a node that exchanges the boards' messages in float32, and the last one answers.
+    `resolution` is the sensors' step, for all or by column; where it is 0, it is found from the readings.
+    """
+    if not isinstance(table, pd.DataFrame) or table.empty:
+        raise InputError("track needs a DataFrame with a row for each time and a column for each sensor")
+    most = wire.MAX_NODES if boards else MAX_SENSORS
+    if table.shape[1] > most:
+        raise InputError(f"the table has {table.shape[1]:,} columns; the limit is {most:,} sensors")
+    if dates := [name for name, dtype in table.dtypes.items() if dtype.kind in "mM"]:
+        raise InputError(f"the column {dates[0]!r} holds times: make it the index, with table.set_index({dates[0]!r})")
+    if isinstance(table.index, pd.MultiIndex) or table.index.hasnans or not table.index.is_unique:
+        raise InputError("every row needs a time of its own in the index. Turn a long log with table.pivot_table().")
+    order = table.index.argsort() if table.index.dtype.kind in "iufmM" else np.arange(len(table))
+    readings = real_numbers(table, "each column of the table")[order]
+    readings[~(abs(readings) < HUGE)] = np.nan
+    if np.isfinite(readings).any(axis=0).sum() > 1 and np.isfinite(readings).sum(axis=1).max() == 1:
+        raise InputError("no two sensors share a row. Put them on one grid, as by table.resample('1min').mean().")
+    steps = _steps(resolution, table.columns)
+    followed = _on_boards(readings, steps) if boards else follow(readings, resolution=steps)
+
+    codes = np.zeros(readings.shape, dtype=np.int8, order="F")
+    ends = [len(table)] * table.shape[1]
+    for block, k, finding, _ in reversed(followed.changes):
+        codes[block : ends[k], k], ends[k] = _STATES.index(verdicts.state_of(finding or ("few",))), block
+    back = order.argsort()
+    states = pd.DataFrame({k: pd.Categorical.from_codes(own[back], pd.Index(_STATES)) for k, own in enumerate(codes.T)})
+    return TrackResult(
+        value=followed.value[back],
+        stderr=followed.stderr[back],
+        noise=followed.noise[back],
+        status=pd.Series(followed.support[back]).map(_STATUSES).to_numpy(),
+        verdicts=states.set_axis(table.index).set_axis(table.columns, axis=1),
+        episodes=find_episodes({_CHANNEL: followed.changes}, table.columns.tolist(), table.index[order]),
+    )
+
+
+def _steps(resolution: float | Mapping[Any, float], columns: pd.Index) -> np.ndarray:
+    if isinstance(resolution, Mapping) and (unknown := [name for name in resolution if name not in columns]):
+        raise InputError(f"resolution names {unknown[0]!r}, which is not a column of the table")
+    given = [resolution.get(name, 0.0) if isinstance(resolution, Mapping) else resolution for name in columns]
+    steps = real_numbers(given, "resolution")
+    if steps.ndim != 1 or not ((steps >= 0) & (steps < HUGE)).all():
+        raise InputError("resolution must be a number that is 0 or more, or a dict of them by column")
+    return steps
+
+
+def _on_boards(readings: np.ndarray, steps: np.ndarray) -> Followed:
+    """Two rounds to a block: one for the readings and one for the verdicts. The value needs no θ, so none is fitted."""
+    (T, K), layout = readings.shape, separate(1, 1)
+    nodes = [
+        SharingNode({}, f"{k:03}", layout, dtype=np.float32, resolution=[step]) for k, step in enumerate(steps.tolist())
+    ]
+    hearers = [[j for j in range(K) if j != k] for k in range(K)]
+    numbers, changes = np.full((T, 4), np.nan), []
+    states, records = [verdicts.NOT_JUDGED] * K, [fresh()] * K
+    for t, row in enumerate(readings.astype(np.float32).tolist()):
+        for node, y in zip(nodes, row, strict=True):
+            node.end_block(t + 1, [y], [1.0])
+        for _ in range(2):
+            run_round(nodes, hearers.__getitem__, refit=False)
+        nodes[-1].refresh(refit=False)
+        now = nodes[-1].estimate.now
+        assert now is not None  # a block has ended
+        numbers[t] = [now.value[0], now.stderr[0], now.noise[0], now.supports[0]]
+        for k, node in enumerate(nodes):
+            verdict = nodes[-1].estimate.verdicts[node.name]
+            before, records[k] = records[k], node.records[0]
+            if verdict.state != states[k]:
+                states[k] = verdict.state
+                since = first_sign(before, records[k], readings[: t + 1, k]) - verdict.faulty
+                changes.append(Change(t, k, verdict.evidence[0], since))
+    value, stderr, noise, support = numbers.T
+    return Followed(
+        value, stderr, noise, noise, np.nan_to_num(support, nan=-1).astype(int), np.zeros((T, K)), changes, {}, []
+    )

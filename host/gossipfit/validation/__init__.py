@@ -1,1 +1,0 @@
-"""Boards against the host, on the samples that a recording holds."""

@@ -1,0 +1,1 @@
+"""Results as words, JSON, tables and pages. Nothing else formats for people."""

@@ -1,0 +1,1 @@
+"""A running fleet, in the terminal and on a page."""

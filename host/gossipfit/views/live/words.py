@@ -1,0 +1,83 @@
+"""Figures in words, for both the terminal and the page. A key that the recorder does not check may hold anything."""
+
+from datetime import timedelta
+from typing import Any
+
+from gossipfit.fleet.validation import BoardCheck, Validation
+from gossipfit.recording.reader import Message
+from gossipfit.times import format_time
+
+_HEALTH = {
+    "signal_dbm": "signal {:,.0f} dBm",
+    "heap_free": "{:,.0f} B free",
+    "round_ms": "round {:,.0f} ms",
+    "backlog": "backlog {:,.0f}",
+}
+_LISTED_GAPS = 3
+
+
+def coefficients(estimate: Message) -> list[list[str]]:
+    """[label, "value ± error"] for the value now of each response, and for each coefficient."""
+    errors, unsure = estimate.get("stderr") or {}, estimate.get("now_stderr", {})
+    now = [
+        [f"{name} now", f"{_number(x, 5)} ± {_number(unsure.get(name), 2)}"]
+        for name, x in estimate.get("now", {}).items()
+    ]
+    return now + [
+        [f"{response}: {term}", f"{_number(value, 5)} ± {_number(errors.get(response, {}).get(term), 2)}"]
+        for response, terms in (estimate.get("coef") or {}).items()
+        for term, value in terms.items()
+    ]
+
+
+def health(message: Message) -> str:
+    """A health message in one line."""
+    uptime, drops = message.get("uptime_s"), message.get("drops")
+    parts = [f"up {timedelta(seconds=uptime)}"] if isinstance(uptime, int) and 0 <= uptime < 2**40 else []
+    parts += [form.format(message[key]) for key, form in _HEALTH.items() if isinstance(message.get(key), int | float)]
+    if isinstance(drops, dict) and drops:
+        parts.append(f"dropped {counted(drops)}")
+    return ", ".join(parts) or "not reported"
+
+
+def counted(reasons: dict[str, Any]) -> str:
+    """{reason: count} in one line."""
+    return ", ".join(f"{count} {reason}" for reason, count in reasons.items())
+
+
+def gap_to_host(board: BoardCheck | None) -> str:
+    """How far a board is from the host's fit to the same samples."""
+    if board is None or board.gap_se is None:
+        return "not checked"
+    return f"{board.gap_se:.2f} s.e." + (", DISAGREES" if board.disagrees else "")
+
+
+def missing_samples(gaps: list[dict[str, int]], timed: bool) -> list[str]:
+    """The latest gaps among a node's samples."""
+    when = format_time if timed else str
+    lines = [
+        f"Gap: {gap['missing']:,} missing between {when(gap['after'])} and {when(gap['before'])}."
+        for gap in gaps[-_LISTED_GAPS:]
+    ]
+    return lines if len(gaps) <= _LISTED_GAPS else [*lines, f"Earlier gaps: {len(gaps) - _LISTED_GAPS}."]
+
+
+def pause(times: dict[str, Any]) -> str:
+    """A time between two runs of the recorder."""
+    cause = "killed" if times["killed"] else "stopped"
+    return f"Not recording from {format_time(times['from'])} to {format_time(times['to'])} ({cause})."
+
+
+def conclusion(validation: Validation) -> str:
+    """Whether the boards agree with the host."""
+    if validation.disagreeing:
+        return f"These boards DISAGREE with the host: {', '.join(validation.disagreeing)}."
+    reason = validation.cannot_check
+    if reason is None:
+        return "The boards agree with the host."
+    wait = " The check starts once a whole window has been recorded." if "and the recording has" in reason else ""
+    return f"Not checked against the host: {reason}.{wait}"
+
+
+def _number(value: float | None, digits: int) -> str:
+    return "?" if value is None else f"{value:.{digits}g}"
