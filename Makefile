@@ -16,6 +16,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check $(SOURCES)
 	$(BIN)/mypy
 	$(BIN)/python tools/check_portable.py
+	$(BIN)/python tools/check_imports.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -10,7 +10,7 @@ import pytest
 
 from gossipfit.cli import main
 from gossipfit.recording.reader import Recording
-from support.fleet import TIMEOUT_S, Run, alive, retained_topics, run
+from support.fleet import TIMEOUT_S, Run, alive, retained_topics
 from support.mosquitto import Mosquitto, find_program, free_port
 
 NAMES = ["<b>=1+1", "a/b#", "../Küche $x$"]
@@ -73,8 +73,10 @@ def test_a_wrong_password_is_refused_and_not_repeated(folder, locked_broker, mon
 
 
 def test_the_papers_method_runs_all_its_iterations_on_a_log_with_no_times(folder):
-    result = run(folder, *REPLAY, "--method", "paper", "--out", "a/b", "--json").json()
+    with Run(folder, *REPLAY, "--method", "paper", "--out", "a/b", "--json") as replay:
+        status, result = replay.finish(), replay.json()
 
+    assert status == (not result["agree"])  # the paper's standard errors are too small to count on agreement
     assert_true_line(result)
     recording = Recording(folder / result["recording"])
     assert {info["method"] for info in recording.infos().values()} == {"paper"}

@@ -148,7 +148,7 @@ def test_blocks_are_aligned_robust_and_end_before_to(csv):
 )
 def test_options_that_do_not_suit_the_log(csv, options, words):
     with pytest.raises(InputError, match=words):
-        load_log([csv("t,node,y\n2004-03-20,a,1\n2004-03-20,a,2\n")], "y ~ 1", **options).node_samples()
+        node_samples(load_log([csv("t,node,y\n2004-03-20,a,1\n2004-03-20,a,2\n")], "y ~ 1", **options))
 
 
 def test_blocks_need_times(csv):

@@ -9,7 +9,7 @@ import gossipfit
 from gossipfit.cli import main
 from gossipfit.fleet.validation import validate
 from gossipfit.regression.design import compile_formula
-from gossipfit.views.validation_text import PAPER_NOTE, describe
+from gossipfit.views.validation_text import PAPER_NOTE, describe, to_json
 from support.recordings import estimate, info, record, samples, status
 
 MODEL = compile_formula("y ~ x")
@@ -70,7 +70,7 @@ def test_the_value_now_is_checked_too(check, error, agree):
     now = {"now": {"y": 20 + 2 * X["b"][50] + error}, "now_time": 50}
     result = check((topic, json.dumps(json.loads(payload) | now).encode()))
     assert result.agree is agree and result.nodes["b"].now_gap_se is not None
-    assert result.to_json()["nodes"]["b"]["now"] == now["now"]
+    assert to_json(result)["nodes"]["b"]["now"] == now["now"]
 
 
 def test_a_faulty_board_is_not_counted(check):
@@ -158,7 +158,7 @@ def test_an_empty_recording(tmp_path):
 def test_a_split_fleet_does_not_agree(check, held):
     result = check(answer("b", held=held))
     assert (result.agree, result.split, result.disagreeing) == (False, ["b"], [])
-    assert "the fleet is split: board 'b' holds no term from a" in describe(result)
+    assert "the fleet is split: board 'b' holds no bulletin from a" in describe(result)
     assert "SPLIT" in describe(result)
 
 
@@ -186,5 +186,5 @@ def test_the_host_says_why_boards_are_still_warming_up(tmp_path):
 
 def test_a_node_with_another_release_is_named_and_still_checked(check):
     result = check(info("a", MODEL, release=gossipfit.__version__), info("b", MODEL, release="0.0.1"))
-    assert result.to_json()["other_releases"] == {"b": "0.0.1"} and result.nodes["b"].counted
+    assert to_json(result)["other_releases"] == {"b": "0.0.1"} and result.nodes["b"].counted
     assert "b (0.0.1)" in describe(result)

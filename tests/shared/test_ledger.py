@@ -42,7 +42,7 @@ def test_order_and_repeats_change_nothing(traffic, data):
     for payload in data.draw(st.permutations(messages + repeats)):
         listener.receive(payload)
     listener.step()
-    assert listener.estimate.bulletins == expected.terms
+    assert listener.estimate.bulletins == expected.bulletins
     assert listener.estimate.coef == expected.coef
 
 

@@ -5,7 +5,6 @@ from typing import Any
 
 from gossipfit.cli.fleet_arguments import add_fleet_arguments, run_and_report
 from gossipfit.errors import InputError
-from gossipfit.regression.from_log import log_model, node_samples
 from gossipfit.views import printing
 
 
@@ -29,6 +28,7 @@ def run(args: argparse.Namespace) -> int:
     from gossipfit.demo import greenhouse, radiation
     from gossipfit.demo.plan import Plan
     from gossipfit.logs.loading import Log
+    from gossipfit.regression.from_log import log_model, node_samples
 
     if args.seed < 0:
         raise InputError("--seed must be 0 or more")

@@ -50,7 +50,7 @@ def fit_counts(
         posterior, misfit = fit.posterior, choice.misfit(problem, fit)
     status, trouble = _status(problem, posterior, misfit)
     if trouble:
-        warnings.warn(trouble, RuntimeWarning, stacklevel=2)
+        warnings.warn(trouble, RuntimeWarning, stacklevel=3)  # the caller of `gossipfit.fit_counts`
     message = " ".join(filter(None, [trouble, *_choices(problem, posterior)]))
     size, fitted = posterior.anomaly_size.reshape(problem.shape), (problem.A @ posterior.mean).reshape(problem.shape)
     return CountsFit(posterior, problem.labels, size, fitted, labels, method, status, message)

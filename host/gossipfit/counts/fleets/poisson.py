@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-import gossipfit
+from gossipfit.counts.fitting import fit_counts
 from gossipfit.counts.fleets.efficiencies import fit_efficiencies
 from gossipfit.counts.fleets.measurements import Measurements, rows_by
 from gossipfit.errors import InputError
@@ -54,9 +54,8 @@ def fit_poisson(data: Measurements, mdl: Fit, node: np.ndarray, names: list[str]
         data = data.only(~dead)
         tubes = fit_efficiencies(data, ~mdl.outlier[data.sample])
     A = data.A * tubes.factor[:, None]
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", category=RuntimeWarning, module=__name__)  # its status is shown instead
-        ep = gossipfit.fit_counts(data.y, A, groups=data.sample, names=[names[j] for j in data.columns])
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # its status is shown instead
+        ep = fit_counts(data.y, A, groups=data.sample, names=[names[j] for j in data.columns])
     reach = np.hypot(ep.conf_int(0.95) - ep.coef[:, None], _Z95 * tubes.extra[:, None])
     interval = np.maximum(ep.coef[:, None] + reach * [-1, 1], 0)
     samples, index = np.unique(data.sample, return_inverse=True)

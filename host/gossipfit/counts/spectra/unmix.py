@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import binary_dilation
 from scipy.special import chdtri
 
-from gossipfit import fit_counts
+from gossipfit.counts.fitting import fit_counts
 from gossipfit.counts.spectra.align import MAX_GAIN_SHIFT, align
 from gossipfit.counts.spectra.inputs import Inputs
 from gossipfit.counts.spectra.model import Bins, Mixture

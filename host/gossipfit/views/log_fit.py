@@ -1,0 +1,87 @@
+"""The result of `gossipfit fit` as words, JSON, rows and a page."""
+
+from typing import Any
+
+import pandas as pd
+
+from gossipfit.analysis import LogFit
+from gossipfit.logs.loading import Log
+from gossipfit.regression.timeline import Timeline
+from gossipfit.times import format_time
+from gossipfit.views import fit_text, timeline_text
+from gossipfit.views.advice import advice
+from gossipfit.views.fit_json import fit_json
+from gossipfit.views.fit_rows import annotated, fit_columns
+from gossipfit.views.model_text import sentences
+from gossipfit.views.timeline_rows import timeline_columns
+
+
+def extent(fit: LogFit) -> str:
+    """What went into the fit. The span of time shows at a glance whether times were read rightly."""
+    design = fit.design
+    text = f"{design.rows_used} {'rows' if fit.log.block_s is None else 'blocks'}"
+    if design.times is not None:
+        text += f" from {format_time(design.times.min())} to {format_time(design.times.max())}"
+    return text
+
+
+def notes(fit: LogFit) -> list[str]:
+    """What was left out."""
+    reasons = ", ".join(f"{count} {reason}" for reason, count in fit.left_out.items())
+    return [f"Left out: {reasons}."] if reasons else []
+
+
+def side_notes(fit: LogFit) -> list[str]:
+    """What a person should be told beside the JSON."""
+    if fit.counts is None:
+        return notes(fit)
+    from gossipfit.counts.fleets.comparison import NotRun
+    from gossipfit.views.counters_text import not_run
+
+    return [not_run(fit.counts), *notes(fit)] if isinstance(fit.counts, NotRun) else notes(fit)
+
+
+def describe(fit: LogFit) -> str:
+    """The result for a terminal."""
+    if isinstance(fit.result, Timeline):
+        parts = [timeline_text.describe(fit.result)]
+    else:
+        states = {} if fit.log.node is None else {name: node.verdict for name, node in fit.result.nodes.items()}
+        parts = [fit_text.describe(fit.result, sentences(fit.design, fit.result), advice(states))]
+    if fit.counts is not None:
+        from gossipfit.views import counters_text
+
+        parts.append(counters_text.describe(fit.counts))
+    return "\n\n".join([*parts, *notes(fit)])
+
+
+def to_json(fit: LogFit) -> dict[str, Any]:
+    """The result for a program."""
+    log, used = fit.log, fit.design.rows_used
+    if isinstance(fit.result, Timeline):
+        found = {**timeline_text.to_json(fit.result), "rows_used": used, "rows_skipped": fit.rows_read - used}
+    else:
+        found = {**fit_json(fit.design, fit.result, fit.rows_read), "counts": fit.counts and fit.counts.to_json()}
+        if log.node is None:
+            found["verdicts"] = {}
+    counted = {"rows_outside_range": log.rows_outside, "readings_dropped": log.readings_dropped}
+    return {**found, **counted, "left_out": fit.left_out}
+
+
+def rows(fit: LogFit, original: Log) -> pd.DataFrame:
+    """The rows of `original`, which is the fitted log before it was put in blocks, with what the fit made of each."""
+    if isinstance(fit.result, Timeline):
+        return annotated(fit.log, timeline_columns(fit.log, fit.design, fit.result), original)
+    return annotated(fit.log, fit_columns(fit.log, fit.design, fit.result), original)
+
+
+def page(fit: LogFit, title: str) -> str:
+    """The report."""
+    from gossipfit.views.report import FitView, render
+    from gossipfit.views.report.timeline import render_timeline
+
+    if isinstance(fit.result, Timeline):
+        return render_timeline(title, fit.result, [f"{extent(fit)}.", *notes(fit)])
+    labels = fit.log.labels
+    view = FitView(fit.design, fit.result, None if labels is None else labels[fit.design.rows])
+    return render(title, view, None, fit.counts, notes(fit))
