@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Self, cast
 
-from gossipfit_boards.virtual.runtime import NODE, BoardError, install
+from gossipfit_boards.virtual.runtime import BoardError, install, node
 
 CONSOLE_LINES = 10_000
 CONSOLE_LINE_BYTES = 4096
@@ -52,7 +52,7 @@ class VirtualBoard:
         # The board exits when its standard input closes, which also happens if this process is killed.
         # In a session of its own, it is spared the terminal's Ctrl-C and so can be stopped in good order.
         self._process = subprocess.Popen(
-            [NODE, Path(__file__).parent / "node" / "board.mjs", runtime, self.folder],
+            [node(), Path(__file__).parent / "node" / "board.mjs", runtime, self.folder],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
