@@ -274,3 +274,14 @@ def test_the_last_sensor_among_faulty_ones_gives_no_value():
 def test_bad_input_is_refused_in_words(table, settings, words):
     with pytest.raises(InputError, match=words):
         track(table, **settings)
+
+
+@pytest.mark.parametrize("sudden", [False, True])
+def test_a_sensor_that_stood_apart_may_be_mended_but_not_drift_through_the_others(sudden):
+    air = weather(260)
+    table = sensors(air, offsets=0.0, step=0.1) + [-0.8, 0.0, 0.05, 0.0, -0.05, -0.6, -0.9]
+    table.iloc[150:, 0] += 0.8 if sudden else np.arange(110) / 60
+    run = track(table)
+    error = (run.value - air)[20:]
+    assert abs(error - np.median(error)).max() < 0.15
+    assert run.faulty[:, 0].any() != sudden and not run.faulty[:, 1:].any()

@@ -115,7 +115,7 @@ def test_one_missing_sample_stops_the_check(check):
         ([estimate(name, MODEL, status="warming up") for name in NAMES], "no board has an answer (warming up)"),
         ([estimate("a", MODEL, status="warming up")], "board 'a': it has no answer"),
         ([info("new", MODEL)], "board 'new': it has no answer (no estimate)"),
-        ([estimate("a", MODEL, MODEL.named([20, 2]))], "lists no terms"),
+        ([estimate("a", MODEL, MODEL.named([20, 2]))], "lists no bulletins"),
         ([estimate("a", MODEL, {"y": {"x": 2}}, [["a", 1, 1, 0, 59, 60, True]])], "coefficients are missing"),
         ([info("a", MODEL, method="newer")], "the host cannot fit"),
     ],

@@ -100,3 +100,9 @@ def test_a_round_that_runs_out_of_memory_is_tried_again(monkeypatch, victim):
         node.step()
     node.step()
     np.testing.assert_allclose(node.estimate.coef, THETA, atol=0.2)
+
+
+def test_a_glitch_in_a_young_window_makes_nobody_noisy():
+    nodes = fleet(7, window=48)
+    for _ in live(nodes, 16, 900, lambda k, n, value: value + 12 * (k < 2 and n == k + 2)):
+        assert "noisy" not in {verdict.state for verdict in nodes[0].estimate.verdicts.values()}

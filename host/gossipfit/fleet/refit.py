@@ -1,4 +1,4 @@
-"""The host's fit to a design, to a whole recording, or to exactly the samples behind a board's terms."""
+"""The host's fit to a design, to a whole recording, or to exactly the samples behind a board's bulletins."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -28,7 +28,7 @@ Coefficients = dict[str, dict[str, float | None]]
 
 
 class Span(NamedTuple):
-    """The samples behind one term."""
+    """The samples behind one bulletin."""
 
     node: str
     boot: int
@@ -43,7 +43,7 @@ class CannotCheck(Exception):
 
 @dataclass(frozen=True)
 class Refit:
-    """The host's fit to one set of terms. `node` labels each sample."""
+    """The host's fit to one set of bulletins. `node` labels each sample."""
 
     result: Fit
     design: Design
@@ -112,7 +112,7 @@ def history_of(recording: Recording, samples: pd.DataFrame, first: int, last: in
 def refit_spans(recording: Recording, load: Callable[[], History], spans: tuple[Span, ...], method: str) -> Refit:
     """The host's fit to the samples in `spans`, out of the history that `load` gives."""
     if not spans:
-        raise CannotCheck("its estimate lists no terms")
+        raise CannotCheck("its estimate lists no bulletins")
     try:
         history = load()
     except InputError as error:

@@ -8,7 +8,7 @@ from typing import Any
 from gossipfit.names import listed
 from gossipfit.regression.episodes import Episode
 from gossipfit.regression.levels import levels
-from gossipfit.regression.timeline import NO_DATA, TOO_SHORT, Period, Timeline
+from gossipfit.regression.timeline import NO_DATA, TOO_SHORT, WindowFit, Timeline
 from gossipfit.times import when
 from gossipfit.views.advice import advice
 from gossipfit.views.fit_text import shortened
@@ -23,17 +23,17 @@ WIDEST = 100  # columns of marks, past which the nodes in trouble are listed ins
 _NO_ANSWER = {NO_MAJORITY: "no trustworthy majority", TOO_SHORT: "too little of the day", NO_DATA: "no data"}
 
 
-def stretches(timeline: Timeline, kind: Callable[[Period], str]) -> list[tuple[str, list[Period]]]:
+def stretches(timeline: Timeline, kind: Callable[[WindowFit], str]) -> list[tuple[str, list[WindowFit]]]:
     """Consecutive windows of the same kind."""
     return [(name, list(windows)) for name, windows in groupby(timeline.windows, kind)]
 
 
-def outcome(window: Period) -> str:
+def outcome(window: WindowFit) -> str:
     """Why a window has no answer, or one to take care with; otherwise nothing."""
     return "" if window.status == OK else _NO_ANSWER.get(window.status, window.status)
 
 
-def means(window: Period) -> list[str]:
+def means(window: WindowFit) -> list[str]:
     """The level of each response, or nothing if the window has no answer."""
     if window.design is None or window.result is None:
         return []
@@ -55,19 +55,19 @@ def warnings(timeline: Timeline) -> list[str]:
 
 
 def findings(timeline: Timeline) -> list[str]:
-    """Who was wrong and when, a sentence for each spell, and who has fallen silent."""
-    spells = timeline.episodes
-    lines = shortened([_spell(spell) for spell in spells], "spells, which --json lists")
+    """Who was wrong and when, a sentence for each episode, and who has fallen silent."""
+    episodes = timeline.episodes
+    lines = shortened([_episode(episode) for episode in episodes], "episodes, which --json lists")
     if silent := _silent(timeline):
         lines.append(f"Silent at the end of the log: {listed(silent)}.")
-    if not spells and timeline.nodes and any(window.result is not None for window in timeline.windows):
+    if not episodes and timeline.nodes and any(window.result is not None for window in timeline.windows):
         lines.insert(0, "No node was found faulty.")
     return lines
 
 
 def actions(timeline: Timeline) -> list[str]:
     """What to do about the trouble that had not ended when the log did."""
-    lasting = {spell.node: spell.state for spell in timeline.episodes if spell.until is None}
+    lasting = {episode.node: episode.state for episode in timeline.episodes if episode.until is None}
     return advice(dict.fromkeys(_silent(timeline), SILENT) | lasting)
 
 
@@ -81,18 +81,18 @@ def describe(timeline: Timeline) -> str:
 
 def to_json(timeline: Timeline) -> dict[str, Any]:
     """The timeline, with times in Unix seconds. `faulty_nodes` are those not seen healthy since their fault."""
-    spells = timeline.episodes
-    faulty = {spell.node for spell in spells if spell.until is None and spell.state in (STUCK, BIASED)}
+    episodes = timeline.episodes
+    faulty = {episode.node for episode in episodes if episode.until is None and episode.state in (STUCK, BIASED)}
     return {
         "window_s": timeline.length,
         "nodes": timeline.nodes,
         "faulty_nodes": [node for node in timeline.nodes if node in faulty],
-        "episodes": [asdict(spell) for spell in spells],
+        "episodes": [asdict(episode) for episode in episodes],
         "windows": [_window_json(window, timeline.channels) for window in timeline.windows],
     }
 
 
-def _window_json(window: Period, channels: list[str]) -> dict[str, Any]:
+def _window_json(window: WindowFit, channels: list[str]) -> dict[str, Any]:
     answer: dict[str, Any] = dict.fromkeys(("coef", "stderr", "mean", "outliers"))
     if window.design is not None and window.result is not None:
         answer = {
@@ -116,11 +116,11 @@ def _silent(timeline: Timeline) -> list[str]:
     return [name for name, verdict in timeline.windows[-1].verdicts.items() if verdict.state == SILENT]
 
 
-def _spell(spell: Episode) -> str:
-    since = when(spell.since) + (" or earlier" if spell.maybe_earlier else "")
-    if spell.until is None:
-        return f"Node {spell.node} is {spell.state}, in trouble since {since}: {spell.reason}."
-    return f"Node {spell.node} was {spell.state} from {since}, and healthy again from {when(spell.until)}."
+def _episode(episode: Episode) -> str:
+    since = when(episode.since) + (" or earlier" if episode.maybe_earlier else "")
+    if episode.until is None:
+        return f"Node {episode.node} is {episode.state}, in trouble since {since}: {episode.reason}."
+    return f"Node {episode.node} was {episode.state} from {since}, and healthy again from {when(episode.until)}."
 
 
 def _table(timeline: Timeline) -> list[str]:
@@ -140,12 +140,12 @@ def _table(timeline: Timeline) -> list[str]:
     return [line.rstrip() for line in lines] + legend
 
 
-def _marks(timeline: Timeline, window: Period) -> str:
+def _marks(timeline: Timeline, window: WindowFit) -> str:
     marks = {name: MARKS[verdict.state] for name, verdict in window.verdicts.items()}
     return " ".join(marks.get(name, "").rjust(len(name)) for name in timeline.nodes)
 
 
-def trouble(window: Period) -> str:
+def trouble(window: WindowFit) -> str:
     """The nodes that are not known to be well in a window, by state."""
     states = (STUCK, BIASED, NOISY, LEFT_OUT, SILENT)
     names = {state: [name for name, own in window.verdicts.items() if own.state == state] for state in states}

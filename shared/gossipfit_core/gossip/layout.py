@@ -28,7 +28,7 @@ class Layout:
         return g, [regressors[j] for j in range(members.index(channel), len(regressors), len(members))]
 
 
-def separate(channels: int, bulletins: int) -> Layout:
+def separate(channels: int, terms: int) -> Layout:
     """The layout of a formula: every channel has its own coefficients for the same terms."""
-    regressors = list(range(bulletins))
-    return Layout(channels, bulletins, [([c], regressors) for c in range(channels)])
+    regressors = list(range(terms))
+    return Layout(channels, terms, [([c], regressors) for c in range(channels)])

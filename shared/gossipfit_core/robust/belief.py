@@ -3,6 +3,7 @@
 from .. import estimate
 from ..estimate import Estimate, Now, Verdict
 from ..verdicts import HEALTHY, NOT_JUDGED, combined, uniform, verdict_of
+from .constants import SETTLING
 from .record import DISPUTED, OUTVOTED
 from .standing import finding, is_faulty, usual_noise
 
@@ -35,6 +36,8 @@ def estimate_of(node: "State", now: "Now | None") -> Estimate:
             pooled = groups[g].findings.get(bulletin.origin) if groups else None
             record = bulletin.record(layout, c) if bulletin.clock else None
             window = pooled[layout.groups[g][0].index(c)] if pooled else ("missing",) if groups and not record else None
+            if record and window and window[0] == "noise" and bulletin.size < 2 * SETTLING:
+                window = None  # so short a window cannot trim a glitch, and the comparison is about to decide
             evidence.append(combined(record and finding(record, usual[c]), window))
             onsets += [record.since] if record and is_faulty(record) else []
         verdicts[bulletin.origin] = (

@@ -94,7 +94,8 @@ def judge(
     elif fault:
         record = _convalesce(record, departure, limit, out and anchor != last != y, value + explained)
     elif out:
-        among = len([other for other in readings if abs(other - x) < limit]) + faulty > 1
+        # A sensor that was only left out may be drifting past other stragglers, unless it has reached the level.
+        among = min([abs(other - x) for other in readings] if faulty else [abs(error - pull - level)]) < limit
         record = _strike(
             record, time, departure, among, support != DISPUTED and len(readings) + faulty >= FEWEST_JUDGES
         )
@@ -138,7 +139,8 @@ def _strike(record: Record, time: int, departure: float, among_others: bool, jud
     earlier = abs(record.strikes) if record.strikes * departure > 0 else 0
     if record.age < SETTLING or (earlier + 1 >= STRIKES and record.standing != INSIDE and among_others):
         # It is the first readings that were wrong: a warm-up, or a fault from the start that has now been mended.
-        standing = INSIDE if record.standing == INSIDE else UNTRIED
+        # One that is mended stands among the others already. A new trial would move the level, and the value with it.
+        standing = INSIDE if record.standing == INSIDE or record.age >= SETTLING else UNTRIED
         return replaced(record, age=0, noise=0.0, wander=0.0, strikes=0, standing=standing, since=time)
     since = record.since if earlier or record.standing == OUTSIDE else time
     if earlier + 1 >= STRIKES and judged:
