@@ -3,6 +3,7 @@
     python tools/benchmark.py                      # board, wire and host
     python tools/benchmark.py board --board PORT   # a real or emulated board
     python tools/benchmark.py host --only fit memory
+    python tools/benchmark.py logs                 # long logs; needs 1 GB of temporary files
 
 `host` needs the `dev` and `bench` extras and Mosquitto. `heap` needs GOSSIPFIT_MICROPYTHON, as tools/heap.py does.
 """
@@ -13,7 +14,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from importlib.util import find_spec
 
-SECTIONS = ("live", "board", "wire", "heap", "host")
+SECTIONS = ("live", "board", "wire", "heap", "host", "logs")
 HOST_PARTS = ("fit", "memory", "scaling", "counts", "simulate", "processes", "recorder")
 PEERS = {"ransac": "sklearn", "rlm": "statsmodels"}
 HEAP_CASES = ((3, 1, 1, 48), (21, 2, 10, 48))
@@ -68,6 +69,14 @@ def _host(args: argparse.Namespace) -> Iterator[str]:
         yield parts[name]()
 
 
+def _logs(args: argparse.Namespace) -> Iterator[str]:
+    import bench_logs
+
+    for days in [1] if args.tiny else args.days:
+        yield bench_logs.fits(days)
+    yield bench_logs.export(1 if args.tiny else 90)
+
+
 def _arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     """What cannot be measured is refused now, not after minutes of other work."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
@@ -75,7 +84,8 @@ def _arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--board", metavar="PORT", help="a board's port, as mpremote takes it (default: a virtual one)")
     parser.add_argument("--only", nargs="+", choices=HOST_PARTS, default=HOST_PARTS, help="parts of `host`")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=["ransac"], help="of `fit` (default: ransac)")
-    parser.add_argument("--tiny", action="store_true", help="run `board` and `host` at a size that only tests them")
+    parser.add_argument("--days", nargs="*", type=int, default=[120, 365], help="of the logs that `logs` fits")
+    parser.add_argument("--tiny", action="store_true", help="run each section at a size that only tests them")
     args = parser.parse_args(argv)
     args.sections = args.sections or ["live", "board", "wire", "host"]
     if unknown := [name for name in args.sections if name not in SECTIONS]:
@@ -92,7 +102,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     args = _arguments(argv)
     # Idle threads of a library spin, which would count as CPU time. numpy reads these when it is first imported.
     os.environ.update(dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"))
-    sections = {"live": _live, "board": _board, "wire": _wire, "heap": _heap, "host": _host}
+    sections = {"live": _live, "board": _board, "wire": _wire, "heap": _heap, "host": _host, "logs": _logs}
     for name in args.sections:
         for text in sections[name](args):
             print(text, end="\n\n", flush=True)

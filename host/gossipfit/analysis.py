@@ -1,6 +1,5 @@
 """All that `gossipfit fit` works out from a log: one fit or a timeline, and Poisson EP if there are counters."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -8,7 +7,8 @@ import numpy as np
 
 from gossipfit.errors import InputError
 from gossipfit.logs.count_columns import counters
-from gossipfit.logs.loading import Log
+from gossipfit.logs.log import Log
+from gossipfit.logs.progress import Progress, quiet
 from gossipfit.recording.reader import Recording
 from gossipfit.regression.design import Design
 from gossipfit.regression.fitting import fit_design
@@ -62,9 +62,9 @@ def fit_log(
     *,
     need_counts: bool = False,
     recording: Recording | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress = quiet,
 ) -> LogFit:
-    """Fit a log as a whole, or in windows of `window_s` seconds, of which `progress` is told (done, in all).
+    """Fit a log as a whole, or in windows of `window_s` seconds.
 
     With `need_counts`, counters that Poisson EP cannot take are an error. Give the `recording` whose own model and
     samples the log holds, to set its boards beside Poisson EP.
@@ -75,8 +75,8 @@ def fit_log(
         raise InputError("--window must be a whole number of the blocks of --every")
     design = log_design(log)
     if window_s is not None:
-        return LogFit(log, design, walk(design, log.labels, window_s, progress, log.accepted))
-    result = fit_design(design, log.labels, method, log.accepted)
+        return LogFit(log, design, walk(design, log.nodes, window_s, progress, log.accepted))
+    result = fit_design(design, log.nodes, method, log.accepted, progress)
     if not counters(log.frame, design.responses):
         return LogFit(log, design, result)
     return LogFit(log, design, result, _counts(log, design, result, recording, need_counts))

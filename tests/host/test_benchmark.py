@@ -38,6 +38,12 @@ def test_the_fleet_and_the_recorder():
     assert recorder[0][:2] == ["320", "320"]
 
 
+def test_the_long_logs():
+    fits, export = benchmark("logs", "--tiny").stdout.strip().split("\n\n")
+    assert [row.endswith("| s03, s07 |") for row in fits.splitlines()[-3::2]] == [True, True]
+    assert "| 5,760 | 12 |" in export
+
+
 def test_an_unknown_section_is_refused():
     done = benchmark("hots")
     assert done.returncode == 2 and "no section 'hots'" in done.stderr

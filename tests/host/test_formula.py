@@ -113,7 +113,7 @@ def test_boards_refuse_other_terms_by_name(formula, name):
 def test_text_in_a_compiled_model_is_only_a_name(tmp_path):
     code = f"open({str(tmp_path / 'ran')!r}, 'w')"
     model = read_model({"responses": ["y"], "terms": [{"name": code, "factors": [["column", code]]}]})
-    assert model_design(model, pd.DataFrame({"y": [1.0], code: [3.0]}), None).H.tolist() == [[[3.0]]]
+    assert model_design(model, pd.DataFrame({"y": [1.0], code: [3.0]}), None).H[:].tolist() == [[[3.0]]]
     with pytest.raises(InputError, match="boards cannot compute"):
         compile_formula(f"y ~ {code}")
     assert not (tmp_path / "ran").exists()

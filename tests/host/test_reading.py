@@ -8,7 +8,7 @@ import pytest
 
 from gossipfit.cli import main
 from gossipfit.errors import InputError
-from gossipfit.logs import grid
+from gossipfit.logs import limits
 from gossipfit.logs.columns import numbers
 from gossipfit.logs.loading import load_log
 from gossipfit.logs.options import ReadOptions
@@ -137,7 +137,7 @@ def test_from_is_in_the_logs_zone(tmp_path):
 
 @pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_CELLS", "MAX_COLUMNS"])
 def test_limits(read, monkeypatch, limit):
-    monkeypatch.setattr(grid, limit, 2)
+    monkeypatch.setattr(limits, limit, 2)
     with pytest.raises(InputError, match="limit"):
         read("a,b,c\n1,2,3")
 

@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> int:
     """Simulate the day and replay it."""
     from gossipfit.demo import greenhouse, radiation
     from gossipfit.demo.plan import Plan
-    from gossipfit.logs.loading import Log
+    from gossipfit.logs.log import Log
     from gossipfit.regression.from_log import log_model, node_samples
 
     if args.seed < 0:

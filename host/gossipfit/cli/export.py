@@ -25,14 +25,16 @@ def run(args: argparse.Namespace) -> int:
     """Export a recording."""
     from gossipfit.recording.reader import Recording
     from gossipfit.recording.table import flagged_samples
+    from gossipfit.views.progress import Meter
     from gossipfit.views.table_file import check_target, write_table
 
     recording = Recording(args.recording, args.model)
     check_target(args.out, overwrite=args.force, inputs=[args.recording])
     if len(models := recording.models()) > 1:
         printing.progress(f"Using model {recording.model.id} of {', '.join(map(str, models))}; choose with --model.")
-    table = flagged_samples(recording)
-    write_table(table, args.out, overwrite=args.force, inputs=[args.recording])
+    meter = Meter()
+    table = flagged_samples(recording, meter)
+    write_table(table, args.out, overwrite=args.force, inputs=[args.recording], progress=meter)
     if args.json:
         printing.print_json({"file": str(args.out), "rows": len(table), "model_id": recording.model.id})
     else:

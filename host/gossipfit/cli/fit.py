@@ -33,6 +33,7 @@ def run(args: argparse.Namespace) -> int:
     from gossipfit.recording.reader import Recording
     from gossipfit.times import parse_duration
     from gossipfit.views import log_fit
+    from gossipfit.views.progress import Meter
     from gossipfit.views.table_file import check_target, write_table
 
     window_s = None if args.window is None else parse_duration(args.window)
@@ -42,17 +43,19 @@ def run(args: argparse.Namespace) -> int:
         from gossipfit.views.report.file import check_report, write_report
 
         check_report(args.report, args.force, args.files)
+    original = None
+    if args.rows and args.every:  # first, as a log can be too large to hold, yet not too large to put in blocks
+        original = log_from_arguments(argparse.Namespace(**{**vars(args), "every": None}), args.sample)
     log = log_from_arguments(args, args.sample)
     if args.counts and window_s:
         printing.progress("Poisson EP is not run with --window: the timeline is that of the rates.")
     as_recorded = (args.formula, args.every, args.node, args.time, args.live) == (None,) * 5
     recording = Recording(args.files[0]) if as_recorded else None
-    fit = fit_log(log, args.method, window_s, need_counts=args.counts, recording=recording, progress=_progress)
+    fit = fit_log(log, args.method, window_s, need_counts=args.counts, recording=recording, progress=Meter())
     printing.progress(f"Fitted {log_fit.extent(fit)}.")
     if args.rows:
-        unblocked = argparse.Namespace(**{**vars(args), "every": None})
-        original = log if log.block_s is None else log_from_arguments(unblocked, args.sample)
-        write_table(log_fit.rows(fit, original), args.rows, overwrite=args.force, inputs=args.files)
+        rows = log_fit.rows(fit, original or log)
+        write_table(rows, args.rows, overwrite=args.force, inputs=args.files, progress=Meter())
     if args.report:
         title = f"Fit of {Path(args.files[0]).name}" + (f" and {len(args.files) - 1} more" if args.files[1:] else "")
         write_report(log_fit.page(fit, title), args.report, args.force, args.files)
@@ -65,9 +68,3 @@ def run(args: argparse.Namespace) -> int:
         written = [f"{name.capitalize()}: {path}" for name, path in files.items()]
         printing.print_text("\n".join([log_fit.describe(fit), *written]))
     return printing.DONE if fit.answered else printing.BAD_RESULT
-
-
-def _progress(done: int, total: int) -> None:
-    """Speak at each tenth of the way."""
-    if done * 10 // total > (done - 1) * 10 // total:
-        printing.progress(f"Window {done} of {total}")

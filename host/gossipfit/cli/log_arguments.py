@@ -9,7 +9,7 @@ from gossipfit.logs.options import ReadOptions
 from gossipfit.views import printing
 
 if TYPE_CHECKING:
-    from gossipfit.logs.loading import Log
+    from gossipfit.logs.log import Log
 
 
 def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
@@ -75,6 +75,7 @@ def log_from_arguments(args: argparse.Namespace, sample: str | None = None) -> "
     """Load the log that the options of `add_log_arguments` describe."""
     printing.progress(f"Reading {args.files[0] if len(args.files) == 1 else f'{len(args.files)} files'}.")
     from gossipfit.logs.loading import load_log
+    from gossipfit.views.progress import Meter
 
     log = load_log(
         args.files,
@@ -88,6 +89,7 @@ def log_from_arguments(args: argparse.Namespace, sample: str | None = None) -> "
         counts=args.counts,
         live=args.live,
         reading=reading_options(args),
+        progress=Meter(),
     )
     report_skipped(log.skipped)
     return log

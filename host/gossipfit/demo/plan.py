@@ -13,7 +13,8 @@ import numpy as np
 
 from gossipfit.errors import InputError
 from gossipfit.mqtt.broker_url import Broker
-from gossipfit.regression.comparison import can_compare, find_blocks
+from gossipfit.regression.comparison import can_compare
+from gossipfit.regression.moments import find_blocks
 from gossipfit_core.gossip import wire
 from gossipfit_core.model import Model
 from gossipfit_core.paper import paper_node

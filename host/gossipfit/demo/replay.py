@@ -4,7 +4,7 @@ import numpy as np
 
 from gossipfit.demo.plan import Plan
 from gossipfit.errors import InputError
-from gossipfit.logs.loading import Log
+from gossipfit.logs.log import Log
 from gossipfit.regression.fitting import fit_design
 from gossipfit.regression.from_log import log_design, log_model, node_samples
 from gossipfit.times import parse_duration

@@ -27,8 +27,8 @@ def numbers(column: pd.Series) -> np.ndarray:
     """A column as floats, NaN where it is missing or infinite. Text is refused, quoting the first such cell."""
     if column.dtype.kind in "mMc":
         raise InputError(f"column {column.name!r} holds {column.dtype} values, not real numbers")
-    values = pd.to_numeric(column, errors="coerce")
-    bad = column[values.isna() & column.notna()]
+    values = column if column.dtype.kind == "f" else pd.to_numeric(_plain(column), errors="coerce")
+    bad = column[:0] if values is column else column[values.isna() & column.notna()]
     if len(bad):
         words = bad[~bad.astype(str).str.fullmatch(r"[-+]?\d[\d.,]*")]  # the others may be sound decimal commas
         advice = "If that means no reading, name it with --missing"
@@ -39,16 +39,24 @@ def numbers(column: pd.Series) -> np.ndarray:
     return np.where(np.isfinite(floats), floats, np.nan)
 
 
+def _plain(column: pd.Series) -> pd.Series:
+    return column.astype(object) if column.dtype == "category" else column
+
+
 def is_words(column: pd.Series) -> bool:
     """Whether a column is plainly labels. Numbers spoilt by a stray word, a unit or a decimal comma are not."""
-    cells = column.dropna()
-    return column.dtype.kind == "O" and not cells.astype(str).str.match(r"[-+<>]?[.,]?\d").any()
+    if column.dtype.kind != "O":
+        return False
+    return not pd.Series(column.dropna().unique()).astype(str).str.match(r"[-+<>]?[.,]?\d").any()
 
 
 def mask_codes(values: pd.Series, missing: Collection[str]) -> pd.Series:
     """Numbers with each code in `missing` made NaN. A code matches by value, so -200 is also -200,0."""
     codes = pd.Series([code.replace(",", ".") for code in missing], dtype=object)
-    return values.mask(values.isin(pd.to_numeric(codes, errors="coerce")))
+    found = pd.to_numeric(codes, errors="coerce").dropna()
+    if values.dtype.kind == "f":  # a code saved as float32 is the nearest float32
+        found = found.astype(values.dtype)
+    return values.mask(values.isin(found)) if len(found) else values
 
 
 def listed(names: Sequence[str], limit: int = 20) -> str:

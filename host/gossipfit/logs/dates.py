@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from gossipfit.errors import InputError
 from gossipfit.logs.options import ReadOptions
-from gossipfit.logs.zones import local_to_utc, offset_seconds
+from gossipfit.logs.zones import offset_seconds
 from gossipfit.times import MAX_SECONDS
 
 _NAMES = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"]
@@ -19,41 +19,31 @@ STAMP = (
     r"(?:(?:T|_|,? +(?:AT )?)(?P<hour>\d\d?)[:.](?P<minute>\d\d?)(?:[:.](?P<second>\d\d?(?:[.,]\d+)?))?"
     r"\s?(?P<half>[AP]M)?)? ?(?P<zone>[A-Z]{0,4} ?(?:[-+]\d\d?(?::?\d\d)?)?)"
 )
-SERIAL_DAYS = r"[345]\d{4}(?:\.\d+)?"  # 1982 to 2064
 _COMPACT = r"^(\d{4})(\d\d)(\d\d)[T_ -]?(\d\d)(\d\d)(\d\d)(Z?)$"
 _SCALES = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _EXCEL_EPOCH = 25_569  # 1970-01-01 in a spreadsheet's count of days
 
 
-def read_times(column: pd.Series, what: str, options: ReadOptions, series: np.ndarray | None = None) -> np.ndarray:
-    """Unix seconds, with NaN where missing. `series` labels the rows that come from one clock."""
+def read_times(column: pd.Series, what: str, options: ReadOptions) -> tuple[np.ndarray, bool]:
+    """Seconds since 1970 with NaN where missing, and whether they are UTC for certain and not a local clock's."""
     if column.dtype.kind == "m":
         raise InputError(f"{what} holds durations, not times")
-    pattern = options.time_format if options.time_format and "%" in options.time_format else None
     if column.dtype.kind == "M":
-        seconds, zoned = _seconds(column), column.dt.tz is not None
-    elif pattern:
-        seconds, zoned = _by_pattern(column, pattern, what), "%z" in pattern.lower()
-    else:
-        try:
-            seconds, zoned = _from_numbers(pd.to_numeric(column).to_numpy(float, na_value=np.nan), what, options)
-        except InputError:
-            raise
-        except (ValueError, TypeError, OverflowError):
-            seconds, zoned = _from_text(column.astype("string[pyarrow]"), what, options)
-    return seconds if zoned or options.timezone is None else local_to_utc(seconds, options.timezone, what, series)
-
-
-def refuse_serial_days(text: pd.Series, what: str) -> None:
-    """A spreadsheet's dates saved as numbers would pass for a few seconds of 1970."""
-    known = text.dropna()
-    if len(known) and known.str.fullmatch(SERIAL_DAYS).all() and np.ptp(known.astype(float).to_numpy()) < 4000:
-        raise InputError(f"{what} has {known.iloc[0]}: spreadsheet days, or seconds? Give --time-format excel or s.")
+        return _seconds(column), column.dt.tz is not None
+    if options.time_format and "%" in options.time_format:
+        return _by_pattern(column, options.time_format, what), "%z" in options.time_format.lower()
+    try:
+        values = column.to_numpy() if column.dtype == float else pd.to_numeric(column).to_numpy(float, na_value=np.nan)
+    except (ValueError, TypeError, OverflowError):
+        return _from_text(column.astype("string[pyarrow]"), what, options)
+    return _from_numbers(values, what, options)
 
 
 def _seconds(stamps: pd.Series) -> np.ndarray:
-    since = pd.to_datetime(stamps, utc=True) - pd.Timestamp(0, tz="UTC").as_unit("s")
-    return since.dt.total_seconds().to_numpy(dtype=float)
+    index = pd.DatetimeIndex(stamps.array)
+    seconds = index.view(np.int64) / _SCALES[index.unit]
+    seconds[index.isna()] = np.nan
+    return np.asarray(seconds)
 
 
 def _by_pattern(column: pd.Series, pattern: str, what: str) -> np.ndarray:
@@ -68,7 +58,14 @@ def _by_pattern(column: pd.Series, pattern: str, what: str) -> np.ndarray:
 
 def _from_numbers(values: np.ndarray, what: str, options: ReadOptions) -> tuple[np.ndarray, bool]:
     """Seconds, and whether they are UTC. The size of a count since 1970 shows its unit."""
-    known, unit = values[~np.isnan(values)], options.time_format
+    unit = options.time_format
+    if (
+        unit is None
+        and np.fmin.reduce(values, initial=np.inf) >= 1e8
+        and np.fmax.reduce(values, initial=0) < MAX_SECONDS
+    ):
+        return values, True
+    known = values[~np.isnan(values)]
     if unit not in (None, "excel", *_SCALES):
         raise InputError("--time-format must be s, ms, us, ns, excel or a pattern such as %d/%m/%y %H:%M")
     if known.size and unit is None:

@@ -1,42 +1,63 @@
 """One file as a grid of text: "" is an empty cell, NA is past the end of a row, and the index counts from line 1."""
 
-import csv
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple, TextIO
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from python_calamine import CalamineError
 
 from gossipfit.errors import InputError
+from gossipfit.logs import limits
 from gossipfit.logs.columns import listed
 from gossipfit.logs.options import ReadOptions
+from gossipfit.logs.splitting import split
+from gossipfit.logs.text import TEXT
 
-MAX_BYTES = 2**29
-MAX_CELLS = 100_000_000
-MAX_COLUMNS = 10_000
-TEXT = pd.StringDtype("pyarrow")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
+HEAD = 300  # rows in which the separator and the header are looked for
+_QUOTED_LINES = 100  # by which a piece is made longer so as not to end inside a cell
 
-_ROW = pa.large_list(pa.large_string())
+
+class Piece(NamedTuple):
+    """Some rows of a file."""
+
+    grid: pd.DataFrame
+    separator: str | None  # None in a workbook
+    last: bool
+    share: float  # of the file that has been read, roughly
 
 
 def read_grid(path: Path, options: ReadOptions) -> tuple[pd.DataFrame, str | None]:
-    """The cells of a workbook or a text file, and the text's separator."""
+    """All the cells of a workbook or a text file, and the text's separator."""
+    pieces = list(grid_pieces(path, options))
+    return pd.concat([piece.grid for piece in pieces]).astype(TEXT), pieces[0].separator
+
+
+def grid_pieces(path: Path, options: ReadOptions) -> Iterator[Piece]:
+    """The same, piece by piece. There is at least one."""
     if path.suffix.lower() in WORKBOOKS:
-        return _stripped(_workbook(path, options.sheet)), None
+        sheet = _workbook(path, options.sheet)
+        yield Piece(_stripped([pa.array(cells) for _, cells in sheet.items()], 0), None, True, 1.0)
+        return
     try:
         with path.open(encoding=options.encoding, newline="") as file:
-            head = list(islice(file, 300))
+            head = list(islice(file, HEAD))
             if "\0" in "".join(head[:1]):
                 raise UnicodeError
             head[:1] = [line.removeprefix("\ufeff") for line in head[:1]]
             separator = SEPARATORS[options.separator] if options.separator else _separator(head)
-            return _stripped(_split(path, chain(head, file), separator)), separator
+            rows, done, size = 0, 0, max(path.stat().st_size, 1)
+            for text, last in _texts(file, "".join(head)):
+                grid = _stripped(split(path, text, separator, rows).columns, rows)
+                rows, done = rows + len(grid), done + len(text)
+                yield Piece(grid, separator, last, min(done / size, 1.0))
     except UnicodeError as error:
         name = "UTF-8" if options.encoding == ReadOptions.encoding else options.encoding
         raise InputError(f"{path} is not {name} text. Name its encoding, as in --encoding cp1252 or utf-16.") from error
@@ -44,29 +65,21 @@ def read_grid(path: Path, options: ReadOptions) -> tuple[pd.DataFrame, str | Non
         raise InputError(f"--encoding {options.encoding!r} is not a known text encoding") from error
 
 
-def read_parquet(path: Path, names: Sequence[str] = ()) -> pd.DataFrame:
-    """A Parquet file's columns as text, so that they take the same way as any other file's. `names` rename them."""
-    import pyarrow.parquet as pq
-
-    try:
-        about = pq.read_metadata(path)
-        check_size(str(path), about.num_rows, about.num_columns)
-        frame = pd.read_parquet(path)
-        frame = frame.reset_index(drop=not any(frame.index.names) and frame.index.dtype.kind != "M")
-        text = {str(name): pd.array(pa.array(cells).cast(pa.string()), dtype=TEXT) for name, cells in frame.items()}
-    except (pa.ArrowException, ValueError) as error:
-        raise InputError(f"{path} cannot be read as a Parquet table of numbers, text and times: {error}") from error
-    if names and not len(names) == len(set(names)) == len(text):
-        raise InputError(f"{path} has the columns {listed(list(text))}, so --columns needs {len(text)} different names")
-    return pd.DataFrame(text).fillna("").set_axis(list(names or text), axis=1)
-
-
-def check_size(what: str, rows: int, columns: int) -> None:
-    """Refuse a table past the limits before it fills the memory."""
-    if columns > MAX_COLUMNS:
-        raise InputError(f"{what} has {columns} columns; the limit is {MAX_COLUMNS}")
-    if rows * columns > MAX_CELLS:
-        raise InputError(f"{what} has more than the limit of {MAX_CELLS:,} cells")
+def _texts(file: TextIO, start: str) -> Iterator[tuple[str, bool]]:
+    """Whole lines, and whether they are the last. The last are never few, so a closing summary is all among them."""
+    while True:
+        text = "".join((start, file.read(limits.PIECE), file.readline()))
+        is_open = '"' in text and text.count('"') % 2
+        lines: list[str] = []
+        while is_open and len(lines) < _QUOTED_LINES:
+            lines.append(file.readline())
+            is_open = not lines[-1].count('"') % 2
+        text, ahead = "".join((text, *lines)), list(islice(file, HEAD))
+        start = "".join(ahead)
+        if len(ahead) < HEAD:
+            yield text + start, True
+            return
+        yield text, False
 
 
 def _separator(head: list[str]) -> str:
@@ -83,46 +96,12 @@ def _separator(head: list[str]) -> str:
     return next((mark for mark in "\t;|" if lines and mark in lines[0]), ",")
 
 
-def _split(path: Path, lines: Iterator[str], separator: str) -> pd.DataFrame:
-    """The csv module splits the rows, because pandas pads a short row in silence."""
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    parts, count, width = [], 0, 1
-    try:
-        while rows := list(islice(reader, 200)):
-            count, width = count + len(rows), max(width, *map(len, rows))
-            check_size(str(path), count, width)
-            parts.append(pa.array(rows, _ROW))
-    except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: not valid CSV ({error}). Check the quotes.") from error
-    grid = _columns(pa.chunked_array(parts, _ROW).combine_chunks(), width)
-    if reader.line_num > count:
-        _refuse_open_quote(path, grid, separator)
-    return grid
-
-
-def _columns(rows: pa.LargeListArray, width: int) -> pd.DataFrame:
-    """Rows of any lengths as columns."""
-    offsets = rows.offsets.to_numpy()
-    places = (pa.array(offsets[:-1] + k, mask=offsets[:-1] + k >= offsets[1:]) for k in range(width))
-    return pd.DataFrame({k: pd.array(rows.values.take(place), dtype=TEXT) for k, place in enumerate(places)})
-
-
-def _refuse_open_quote(path: Path, grid: pd.DataFrame, separator: str) -> None:
-    """A cell may run over lines, but one that holds whole rows comes of a quote that was never closed."""
-    row = rf"[\r\n][^\r\n]*(\d\{separator}|\{separator}-?\d)".replace("(", "(?:")
-    for _, cells in grid.items():
-        if len(found := cells.index[cells.str.contains(row, na=False)]):
-            raise InputError(f"{path}, line {found[0] + 1}: a cell runs on over the next rows. Check the quotes.")
-
-
 def _workbook(path: Path, sheet: str | None) -> pd.DataFrame:
     try:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
-                if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                    raise InputError(f"{path} unpacks to more than the limit of {MAX_BYTES >> 20} MiB")
+                if sum(member.file_size for member in archive.infolist()) > limits.MAX_BYTES:
+                    raise InputError(f"{path} unpacks to more than the limit of {limits.MAX_BYTES >> 20} MiB")
         with pd.ExcelFile(path, engine="calamine") as book:
             names = [str(name) for name in book.sheet_names]
             if sheet is not None and sheet not in names:
@@ -137,9 +116,9 @@ def _workbook(path: Path, sheet: str | None) -> pd.DataFrame:
     return next(iter(filled.values()), pd.DataFrame()).astype(TEXT).fillna("")
 
 
-def _stripped(grid: pd.DataFrame) -> pd.DataFrame:
+def _stripped(columns: list[pa.Array], before: int) -> pd.DataFrame:
     """Cells less their padding, and less the commas that a second save adds to the rows of a semicolon file."""
-    grid = pd.DataFrame({column: cells.str.strip() for column, cells in grid.items()})
-    for column in grid.columns[-1:]:
-        grid[column] = grid[column].str.rstrip(",")
-    return grid.set_axis(grid.index + 1)
+    columns = [pc.utf8_trim_whitespace(cells) for cells in columns]
+    columns[-1:] = [pc.ascii_rtrim(cells, ",") for cells in columns[-1:]]
+    grid = pd.DataFrame({k: pd.array(cells, dtype=TEXT) for k, cells in enumerate(columns)})
+    return grid.set_axis(grid.index + before + 1)

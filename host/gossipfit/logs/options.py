@@ -25,6 +25,6 @@ class ReadOptions:
     node: str | None = None
     node_columns: Sequence[str] = ()
     # Set by commands, not by users:
-    text: Collection[str] = ()  # columns of labels, in which "01", "1" and "NA" are three names
+    text: Collection[str] = ()  # columns of labels, in which "01", "1" and "NA" are three names; made categories
     wanted: Collection[str] = ()  # columns that will be read, which tell whether an export is to stay long
     keep_untimed: bool = False  # rows with no time stay in the table, and the caller counts them

@@ -2,16 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
+import numpy as np
 import pandas as pd
 
 from gossipfit.errors import InputError
 from gossipfit.logs.columns import listed, require_columns
-from gossipfit.logs.grid import check_size
+from gossipfit.logs.limits import check_size
 from gossipfit.logs.options import ReadOptions
+from gossipfit.logs.text import as_text, is_text
 
 NODE = "node"
+_LISTED = 21  # one more than a message lists, so that it can say that there are more
 
 # For Home Assistant and InfluxDB: the columns of channels, values and times, and those that say nothing of a reading.
 _EXPORTS = (
@@ -20,17 +23,35 @@ _EXPORTS = (
 )
 
 
-def chosen(cells: pd.DataFrame, options: ReadOptions, skipped: Counter[str]) -> pd.DataFrame:
-    """The rows that meet every --where."""
-    for condition in options.where:
-        name, equals, patterns = condition.partition("=")
-        if not equals:
-            raise InputError(f"--where {condition!r} must be COLUMN=VALUE, as in 'entity_id=*temperature'")
-        require_columns(cells, [name])
-        kept = cells[name].isin(list(_matching(cells[name].unique(), patterns, f"value of {name!r}")))
-        skipped["not chosen by --where"] += int((~kept).sum())
-        cells = cells[kept]
-    return cells
+def chosen(pieces: Iterable[pd.DataFrame], options: ReadOptions, skipped: Counter[str]) -> Iterator[pd.DataFrame]:
+    """The rows of each piece that meet every --where. A value that no piece has is refused at the end."""
+    unmatched: dict[str, list[str]] = {}  # by condition, as are the first of the values that there are
+    seen: dict[str, list[str]] = {}
+    for cells in pieces:
+        for condition in options.where:
+            name, equals, patterns = condition.partition("=")
+            if not equals:
+                raise InputError(f"--where {condition!r} must be COLUMN=VALUE, as in 'entity_id=*temperature'")
+            require_columns(cells, [name])
+            column = as_text(cells[name])
+            values = list(column.unique())
+            matches = _matches(values, patterns)
+            lacking = [pattern for pattern, found in matches.items() if not found]
+            unmatched[condition] = [pattern for pattern in unmatched.get(condition, lacking) if pattern in lacking]
+            seen[condition] = list(dict.fromkeys([*seen.get(condition, []), *values[:_LISTED]]))[:_LISTED]
+            kept = column.isin([value for found in matches.values() for value in found])
+            skipped["not chosen by --where"] += int((~kept).sum())
+            cells = cells[kept]
+        yield cells
+    for condition, lacking in unmatched.items():
+        if lacking:
+            name = condition.partition("=")[0]
+            raise InputError(f"no value of {name!r} matches {lacking[0]!r}. There are {listed(seen[condition])}.")
+
+
+def channel_columns(cells: pd.DataFrame, options: ReadOptions) -> list[str]:
+    """The columns in which `spread` may look for the names of channels."""
+    return [name for name in (options.channels, *(export[0] for export in _EXPORTS)) if name and name in cells]
 
 
 def spread(cells: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
@@ -53,7 +74,7 @@ def spread(cells: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
     if channels is None or values is None or channels == values:
         raise InputError("a long table needs both --channels, the column of names, and --values, that of readings")
     require_columns(cells, [channels, values])
-    return _pivoted(cells.reset_index(drop=True), channels, values)
+    return _pivoted(cells.assign(**{channels: as_text(cells[channels])}).reset_index(drop=True), channels, values)
 
 
 def stacked(frame: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
@@ -61,7 +82,7 @@ def stacked(frame: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
     nodes: dict[str, dict[str, str]] = {}
     for given in options.node_columns:
         name, patterns = given.split("=", 1) if re.match(r"\w+=", given) else ("value", given)
-        for column, star in _matching(frame.columns, patterns, "column").items():
+        for column, star in _matching_columns(list(frame.columns), patterns).items():
             node = nodes.setdefault(star if len(options.node_columns) > 1 else column, {})
             if name in node.values():
                 raise InputError("give each --node-columns its own name, as in 'temperature=*_T' and 'humidity=*_RH'")
@@ -73,11 +94,14 @@ def stacked(frame: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
     if options.wanted:
         rest = rest[[name for name in rest.columns if name in options.wanted]]
     check_size("the table of nodes", len(frame) * len(nodes), rest.shape[1] + len(added))
-    parts = [
-        rest.assign(**{options.node or NODE: node}, **{name: frame[column] for column, name in columns.items()})
-        for node, columns in nodes.items()
-    ]
-    return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
+    table = rest.take(np.repeat(np.arange(len(frame)), len(nodes))).reset_index(drop=True)
+    labels = pd.Categorical(list(nodes))[np.tile(np.arange(len(nodes)), len(frame))]
+    table[options.node or NODE] = labels
+    for name in dict.fromkeys(name for columns in nodes.values() for name in columns.values()):
+        sources = [{own: column for column, own in columns.items()}.get(name) for columns in nodes.values()]
+        parts = [np.full(len(frame), np.nan) if column is None else frame[column].to_numpy() for column in sources]
+        table[name] = np.column_stack(parts).ravel()
+    return table
 
 
 def _pivoted(cells: pd.DataFrame, channels: str, values: str) -> pd.DataFrame:
@@ -86,24 +110,31 @@ def _pivoted(cells: pd.DataFrame, channels: str, values: str) -> pd.DataFrame:
     if taken := sorted(set(cells[channels].unique()) & set(rest.columns)):
         raise InputError(f"{listed(taken)} is the name of both a column and a channel")
     keys = [rest[name] for name in rest.columns]
-    repeat = cells.groupby([*keys, cells[channels]], sort=False).cumcount()
-    row = cells.groupby([*keys, repeat], sort=False).ngroup()
+    repeat = cells.groupby([*keys, cells[channels]], sort=False, dropna=False).cumcount()
+    row = cells.groupby([*keys, repeat], sort=False, dropna=False).ngroup()
     rest = rest[~row.duplicated()].reset_index(drop=True)
     check_size(f"with a column for each {channels!r}, the table", len(rest), cells[channels].nunique())
+    empty = "" if is_text(cells[values]) else None
     columns = {
-        str(name): readings.set_axis(row[readings.index]).reindex(rest.index, fill_value="")
+        str(name): readings.set_axis(row[readings.index]).reindex(rest.index, fill_value=empty)
         for name, readings in cells[values].groupby(cells[channels], sort=False)
     }
     return pd.concat([rest, pd.DataFrame(columns)], axis=1)
 
 
-def _matching(names: Iterable[str], patterns: str, kind: str) -> dict[str, str]:
-    """The names that match a list of patterns, each with what its * stands for. Brackets are plain text."""
-    names, found = list(names), {}
+def _matching_columns(names: list[str], patterns: str) -> dict[str, str]:
+    found = {}
+    for pattern, matches in _matches(names, patterns).items():
+        if not matches:
+            raise InputError(f"no column matches {pattern!r}. There are {listed(names)}.")
+        found.update(matches)
+    return found
+
+
+def _matches(names: list[str], patterns: str) -> dict[str, dict[str, str]]:
+    """For each of a list of patterns, the names that match it and what its * stands for. Brackets are plain text."""
+    found = {}
     for pattern in [patterns] if patterns in names else patterns.split(","):
         regex = re.compile("(.*)".join(map(re.escape, re.split(r"\*+", pattern.strip()))))
-        matches = {name: "".join(match.groups()) or name for name in names if (match := regex.fullmatch(name))}
-        if not matches:
-            raise InputError(f"no {kind} matches {pattern!r}. There are {listed(names)}.")
-        found.update(matches)
+        found[pattern] = {name: "".join(match.groups()) or name for name in names if (match := regex.fullmatch(name))}
     return found

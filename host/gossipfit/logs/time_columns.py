@@ -1,13 +1,18 @@
-"""Find the one, two or six columns that hold a table's times, and join them."""
+"""Find the one, two or six columns that hold a table's times, join them, and read them."""
 
 import re
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from gossipfit.errors import InputError
 from gossipfit.logs.columns import require_columns
-from gossipfit.logs.dates import CLOCK, STAMP
+from gossipfit.logs.dates import CLOCK, STAMP, read_times
 from gossipfit.logs.options import ReadOptions
+from gossipfit.logs.text import as_text, is_text
+from gossipfit.logs.values import blanked, finite, strictly
 
 _NAME = re.compile(
     r"_?(?:(?:unix|epoch|date)[ _/]?)?time(?:[ _]?stamp)?(?:[ _]\W?\w{1,3}\W?)?|ts|epoch|unix|date"
@@ -15,10 +20,54 @@ _NAME = re.compile(
     re.I,
 )
 _PARTS = ("year|yyyy", "month", "day", "hours?", "minutes?|min", "seconds?|sec")
+_SERIAL_DAYS = r"[345]\d{4}(?:[.,]\d+)?"  # 1982 to 2064
+_STRICT = (pa.float64(), pa.timestamp("ns"), pa.timestamp("ns", "UTC"))
 
 
-def time_text(cells: pd.DataFrame, options: ReadOptions) -> tuple[str, pd.Series] | None:
-    """The name for the column of times and its text, or None if the table has no times."""
+class Clock(NamedTuple):
+    """A table's times."""
+
+    name: str
+    seconds: np.ndarray  # since 1970, NaN where missing
+    zone: str | None  # in which the seconds are local, if they are not UTC
+
+
+def read_clock(cells: pd.DataFrame, options: ReadOptions) -> Clock | None:
+    """The times of a table of cells, or None if it has none."""
+    if (found := _time_cells(cells, options)) is None:
+        return None
+    name, column = found
+    seconds, zoned = _seconds(column, f"column {name!r}", options)
+    # A spreadsheet's dates saved as numbers would pass for a few seconds of 1970.
+    low, high = np.fmin.reduce(seconds, initial=np.inf), np.fmax.reduce(seconds, initial=-np.inf)
+    if options.time_format is None and 30_000 <= low <= high < min(low + 4000, 60_000):
+        first = as_text(column.iloc[[np.isfinite(seconds).argmax()]]).iloc[0]
+        if re.fullmatch(_SERIAL_DAYS, first):
+            raise InputError(
+                f"column {name!r} has {first}: spreadsheet days, or seconds? Give --time-format excel or s."
+            )
+    return Clock(name, seconds, None if zoned else options.timezone)
+
+
+def _seconds(column: pd.Series, what: str, options: ReadOptions) -> tuple[np.ndarray, bool]:
+    """Numbers and ISO 8601 are read in one go. Of other spellings, each different one is read once."""
+    by_pattern = "%" in (options.time_format or "")
+    for kind in _STRICT if is_text(column) and not by_pattern else ():
+        if (values := strictly(column, kind, options)) is not None:
+            column = values.to_pandas()
+            break
+    if column.dtype.kind == "M":
+        return read_times(column, what, options)
+    if not is_text(column) and not by_pattern:
+        return read_times(finite(column, options), what, options)
+    codes, found = pd.factorize(column, use_na_sentinel=False)
+    text = blanked(as_text(pd.Series(found)), options).str.replace(r"^(\d+),(\d{1,2}|\d{4,})$", r"\1.\2", regex=True)
+    seconds, zoned = read_times(text, what, options)
+    return seconds[codes], zoned
+
+
+def _time_cells(cells: pd.DataFrame, options: ReadOptions) -> tuple[str, pd.Series] | None:
+    """The name for the column of times and its cells, or None if the table has no times."""
     if options.time is None:
         names = _found(cells, options)
     else:
@@ -32,11 +81,14 @@ def time_text(cells: pd.DataFrame, options: ReadOptions) -> tuple[str, pd.Series
         name = options.time or names[-1]
     if len(names) > 6:
         raise InputError("--time takes one column, a date and a time, or year, month, day, hour, minute and second")
-    text = cells[names[0]]
-    if len(names) == 2:
+    if len(names) == 1:
+        return name, cells[names[0]]
+    text = as_text(cells[names[0]])
+    if len(names) == 2 and text.str.contains(":", regex=False).any():
         text = text.str.replace(r"[ T]00:00:00$", "", regex=True)  # as a workbook gives a date
     for joint, part in zip(" " if len(names) == 2 else "-- ::", names[1:], strict=False):
-        text = (text + joint + cells[part]).where((text != "") & (cells[part] != ""), "")
+        added = as_text(cells[part])
+        text = (text + joint + added).where((text != "") & (added != ""), "")
     return name, (text + ":00").where(text != "", "") if len(names) == 4 else text
 
 
@@ -68,13 +120,13 @@ def _with_partner(cells: pd.DataFrame, name: str) -> list[str]:
     ]:
         for date, clock in ((name, other), (other, name)):
             if date != clock and _holds(cells[clock], CLOCK) and _holds(cells[date], STAMP):
-                sample = cells[date].iloc[:200]
+                sample = as_text(cells[date].iloc[:200])
                 if not (sample.str.contains(":") & ~sample.str.endswith("00:00:00")).any():
                     return [date, clock]
     return [name]
 
 
 def _holds(column: pd.Series, pattern: str) -> bool:
-    sample = column.iloc[:200]
+    sample = as_text(column.iloc[:200])
     matches = sample[sample != ""].str.upper().str.fullmatch(f"(?:{pattern})")
     return bool(2 * matches.sum() > len(matches))

@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 
 from gossipfit.errors import InputError
+from gossipfit.logs.arrays import distinct
 from gossipfit.logs.dates import read_times
 from gossipfit.logs.options import ReadOptions
+from gossipfit.logs.zones import local_to_utc
 from gossipfit.times import DAY, MAX_DURATION
 
 STRAY_SHARE = 0.05  # of the times, at each end, that a clock which was unset or wrong may have spoilt
@@ -16,7 +18,9 @@ def parse_times(column: pd.Series, what: str | None = None, options: ReadOptions
 
     `what` names the source in a message; by default it is the column.
     """
-    return read_times(column, what or f"column {column.name!r}", options or ReadOptions())
+    what, options = what or f"column {column.name!r}", options or ReadOptions()
+    seconds, zoned = read_times(column, what, options)
+    return seconds if zoned or options.timezone is None else local_to_utc(seconds, options.timezone, what, None)
 
 
 def parse_time(text: str, what: str, options: ReadOptions | None = None) -> float:
@@ -27,18 +31,24 @@ def parse_time(text: str, what: str, options: ReadOptions | None = None) -> floa
     return seconds
 
 
-def stray_times(times: np.ndarray) -> np.ndarray:
-    """The few times, such as 1970 or 2036, beyond a gap of over a year and three times the span of the rest."""
+def stray_times(times: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
+    """The few times, such as 1970 or 2036, beyond a gap of over a year and three times the span of the rest.
+
+    Each may stand for a count of rows.
+    """
     if not len(times) or not np.fmax.reduce(times) - np.fmin.reduce(times) > MAX_DURATION:
         return np.zeros(len(times), dtype=bool)
-    known = np.sort(times[np.isfinite(times)])
-    few = max(int(STRAY_SHARE * len(known)), len(known) >= 10)
-    gaps = np.flatnonzero(np.diff(known) > max(MAX_DURATION, 3 * (known[-1 - few] - known[few])))
-    first, last = gaps[gaps < few].max(initial=-1) + 1, gaps[gaps >= few].min(initial=len(known) - 1)
+    known, position = distinct(times)
+    rows = np.cumsum(np.bincount(position, counts)[np.isfinite(known)])  # up to and including each time
+    known = known[np.isfinite(known)]
+    few = max(int(STRAY_SHARE * rows[-1]), rows[-1] >= 10)
+    low, high = known[np.searchsorted(rows, [few, rows[-1] - 1 - few], "right")]
+    gaps = np.flatnonzero(np.diff(known) > max(MAX_DURATION, 3 * (high - low)))
+    first, last = gaps[rows[gaps] <= few].max(initial=-1) + 1, gaps[rows[gaps] > few].min(initial=len(known) - 1)
     return (times < known[first]) | (times > known[last])
 
 
 def first_midnight(times: np.ndarray) -> int:
     """The UTC midnight at or before the earliest time that is not stray: the default origin of `trend()`."""
-    known = times[np.isfinite(times) & ~stray_times(times)]
-    return int(known.min() // DAY * DAY) if known.size else 0
+    first = times.min(where=np.isfinite(times) & ~stray_times(times), initial=np.inf)
+    return int(first // DAY * DAY) if np.isfinite(first) else 0

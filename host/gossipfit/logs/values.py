@@ -1,18 +1,25 @@
 """Columns of text to floats: missing words and codes, decimal commas and thousands marks."""
 
 from collections.abc import Collection
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from gossipfit.errors import InputError
 from gossipfit.logs.columns import mask_codes
 from gossipfit.logs.options import ReadOptions
+from gossipfit.logs.text import as_text
 
 MISSING_WORDS = (
     *("", "nan", "-nan", "na", "n/a", "n.a.", "null", "none", "nil", "missing", "unavailable", "unknown", "undefined"),
     *("-", "--", "---", "–", "—", "?", "#n/a", "#div/0!", "#value!", "#num!", "\\n", "<na>", "nat"),
 )
+
+PROBE = 1000  # cells that show whether a whole column is worth trying in one go
 
 _GAP = f"[ '’{chr(0xA0)}{chr(0x202F)}]"
 _OTHER = {".": ",", ",": "."}
@@ -21,21 +28,73 @@ _NUMBER = {mark: rf"[-+]?(?:{_WHOLE[mark]}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-
 
 
 def typed(cells: pd.DataFrame, labels: Collection[str], options: ReadOptions, semicolons: bool) -> pd.DataFrame:
-    """Each column as floats if all its cells are numbers or missing, and otherwise as text."""
-    present = {name: blanked(cells[name], options) for name in cells.columns if name not in labels}
-    signed = {name: column.str.replace("−", "-") for name, column in present.items()}
-    marks = {name: _marks(column.dropna()) for name, column in signed.items()}
-    shown = "".join({found for found in marks.values() if len(found) == 1})
-    frame = {}
+    """Each column as floats if all its cells are numbers or missing, and otherwise as text.
+
+    Each different spelling in a column is read once. The columns of `options.text` become categories.
+    """
+    frame: dict[str, Any] = {}
+    spelt, shown = {}, set()
     for name in cells.columns:
-        mark = marks.get(name, "")
-        if len(mark) == 2:
-            mark = _settled(signed[name], shown, options, semicolons)
-        if mark:
-            frame[name] = mask_codes(_floats(signed[name], mark), options.missing)
+        if name in labels:
+            frame[name] = _labels(cells[name], name in options.text)
+        elif cells[name].dtype.kind in "iuf":
+            frame[name] = finite(cells[name], options)
+        elif (plain := _plain_numbers(cells[name], options)) is not None:
+            frame[name] = finite(plain[0], options)
+            shown.add(plain[1])
         else:
-            frame[name] = _plain(cells[name].mask(cells[name] == "") if name in labels else present[name])
-    return pd.DataFrame(frame, index=cells.index)
+            codes, found = pd.factorize(as_text(cells[name]), use_na_sentinel=False)
+            present = blanked(pd.Series(found, name=name), options)
+            signed = present.str.replace("−", "-")
+            spelt[name] = codes.astype(np.min_scalar_type(len(found))), present, signed, _marks(signed.dropna())
+            shown.add(spelt[name][-1])
+    for name, (codes, present, signed, mark) in spelt.items():
+        if len(mark) == 2:
+            mark = _settled(signed, "".join(shown & {".", ","}), options, semicolons)
+        values = mask_codes(_floats(signed, mark), options.missing) if mark else _plain(present)
+        frame[name] = values.take(codes).set_axis(cells.index)
+    return pd.DataFrame({name: frame[name] for name in cells.columns}, index=cells.index, copy=False)
+
+
+def strictly(cells: pd.Series, kind: pa.DataType, options: ReadOptions) -> pa.ChunkedArray | None:
+    """A column of text as Arrow's type, if each cell is missing or in Arrow's one strict spelling. That is quick."""
+    with suppress(pa.ArrowInvalid):
+        pa.array(blanked(cells.iloc[:PROBE], options)).cast(kind)
+        text = pa.array(cells)
+        empty = pc.equal(text, "")
+        with suppress(pa.ArrowInvalid):
+            return (pc.if_else(empty, None, text) if pc.any(empty).as_py() else text).cast(kind)
+        return pa.array(blanked(cells, options)).cast(kind)
+    return None
+
+
+def _plain_numbers(cells: pd.Series, options: ReadOptions) -> tuple[pd.Series, str] | None:
+    """A column of whole numbers, or of decimals whose point could be nothing else, and the mark that it shows."""
+    if cells.dtype.kind != "O" or len(cells) <= PROBE:
+        return None
+    marks = _marks(blanked(cells.iloc[:PROBE], options).dropna())
+    if marks != "." and (len(marks) < 2 or cells.str.contains(".", regex=False).any()):
+        return None
+    values = strictly(cells, pa.float64(), options)
+    return None if values is None else (pd.Series(np.asarray(values), cells.index, copy=False), marks)
+
+
+def finite(values: pd.Series, options: ReadOptions) -> pd.Series:
+    """A column of numbers as floats, with NaN for each that means no reading."""
+    own = (
+        values
+        if isinstance(values.dtype, np.dtype)
+        else pd.Series(values.to_numpy(float, na_value=np.nan), values.index)
+    )
+    own = mask_codes(own, options.missing).astype(float)
+    return own.mask(np.isinf(own)) if np.isinf(own).any() else own
+
+
+def _labels(cells: pd.Series, as_categories: bool) -> pd.Series:
+    codes, found = pd.factorize(cells, use_na_sentinel=False)
+    names = as_text(pd.Series(found))
+    names = _plain(names.mask(names == ""))
+    return (names.astype("category") if as_categories else names).take(codes).set_axis(cells.index)
 
 
 def _settled(cells: pd.Series, shown: str, options: ReadOptions, semicolons: bool) -> str:

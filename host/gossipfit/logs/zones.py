@@ -2,12 +2,14 @@
 
 import re
 from datetime import timedelta, timezone, tzinfo
+from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 import pandas as pd
 
 from gossipfit.errors import InputError
+from gossipfit.logs.arrays import distinct
 
 # Only abbreviations with one meaning: CST, IST and BST each name several zones.
 _HOURS = {
@@ -24,6 +26,7 @@ def offset_seconds(text: str) -> float:
     return _HOURS.get(text.strip(), np.nan) * 3600
 
 
+@cache
 def find_zone(name: str) -> tzinfo:
     """The zone that --timezone names, in any letter case."""
     if known := {zone.lower(): zone for zone in available_timezones()}.get(name.lower()):
@@ -39,17 +42,11 @@ def local_to_utc(seconds: np.ndarray, name: str, what: str, series: np.ndarray |
     The hour that comes twice in autumn is split where the clock of each of `series` steps back. If it does not step
     back exactly once, those times cannot be placed and are NaN.
     """
-    zone, local = find_zone(name), pd.to_datetime(np.floor(seconds), unit="s")
-
-    def placed(summer: bool) -> np.ndarray:
-        stamps = local.tz_localize(zone, ambiguous=np.full(len(local), summer), nonexistent="NaT")
-        return seconds + (stamps.tz_convert(None) - local).total_seconds().to_numpy()
-
-    early, late = np.sort([placed(True), placed(False)], axis=0)
-    if len(gap := local[np.isnan(early) & ~np.isnan(seconds)]):
+    early, late = _placed(seconds, name)
+    if len(gap := seconds[np.isnan(early) & ~np.isnan(seconds)]):
         raise InputError(
-            f"{what} has {gap[0]}, which clocks in {name} skipped. If the logger ignores daylight saving, "
-            "give its offset, as in --timezone +01:00."
+            f"{what} has {pd.Timestamp(np.floor(gap[0]), unit='s')}, which clocks in {name} skipped. If the logger "
+            "ignores daylight saving, give its offset, as in --timezone +01:00."
         )
     twice = np.flatnonzero(early < late)
     newest_first = np.nansum(np.sign(np.diff(seconds))) < 0
@@ -61,3 +58,21 @@ def local_to_utc(seconds: np.ndarray, name: str, what: str, series: np.ndarray |
         back = np.flatnonzero(steps < 0 if (steps < 0).any() else steps == 0)
         early[rows] = np.where(np.arange(len(rows)) > back[0], late[rows], early[rows]) if len(back) == 1 else np.nan
     return early
+
+
+def comes_twice(seconds: np.ndarray, name: str) -> np.ndarray:
+    """Which of a local clock's readings lie in the hour that it repeats in autumn."""
+    return np.less(*_placed(seconds, name))
+
+
+def _placed(seconds: np.ndarray, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """The earliest and the latest that each reading can be in UTC; NaN if the clock skipped it."""
+    whole, position = distinct(np.floor(seconds))
+    zone, local = find_zone(name), pd.to_datetime(whole, unit="s")
+
+    def shift(summer: bool) -> np.ndarray:
+        stamps = local.tz_localize(zone, ambiguous=np.full(len(local), summer), nonexistent="NaT")
+        return (stamps.tz_convert(None) - local).total_seconds().to_numpy()
+
+    shifts = shift(True), shift(False)
+    return seconds + np.minimum(*shifts)[position], seconds + np.maximum(*shifts)[position]

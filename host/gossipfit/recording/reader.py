@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +20,7 @@ from gossipfit_core.model import Model
 from gossipfit_core.model_reader import read_model
 
 Message = dict[str, Any]
+_FETCHED = 50  # messages that are parsed at a time: so few are gone before Python's collector looks at them
 
 # Hops along the index from one node to the next, where GROUP BY would read every message of the kind.
 _NEWEST = """id IN (
@@ -28,8 +29,6 @@ _NEWEST = """id IN (
         UNION ALL
         SELECT (SELECT min(node) FROM messages WHERE kind = ?1 AND node > name) FROM names WHERE name IS NOT NULL)
     SELECT (SELECT max(id) FROM messages WHERE kind = ?1 AND node = name) FROM names)"""
-_LAST_OF_BLOCK = """id IN (
-    SELECT max(id) FROM messages WHERE kind = ?1 AND model_id = ?2 GROUP BY node, json_extract(body, '$.time'))"""
 
 
 class Recording:
@@ -69,7 +68,7 @@ class Recording:
         try:
             return {key: read_model(json.loads(body)) for key, body in self._query("SELECT model_id, body FROM models")}
         except (ValueError, TypeError) as error:
-            raise self._damaged("a model") from error
+            raise self.damaged("a model") from error
 
     def infos(self) -> dict[str, Message]:
         """Each node's latest description of itself, whichever model it runs."""
@@ -87,9 +86,21 @@ class Recording:
         """Every estimate under the model, in order of arrival."""
         return list(self._messages(topics.ESTIMATE, "kind = ?1 AND model_id = ?2", self.model.id))
 
-    def block_estimates(self) -> Iterator[Message]:
-        """Each node's last estimate at each of its blocks, read one at a time because there can be very many."""
-        return self._messages(topics.ESTIMATE, _LAST_OF_BLOCK, self.model.id)
+    def fields(self, kind: str, keys: list[str], progress: Callable[[int, int], None]) -> Iterator[tuple[str, list]]:
+        """The node and the values of two or more keys of each message under the model, in order of arrival.
+
+        This is for very many messages, so they are not checked again: the caller must allow for any value.
+        """
+        paths = ", ".join(f"'$.{key}'" for key in keys)
+        query = f"""SELECT id, node, json_extract(body, {paths}) FROM messages NOT INDEXED
+            WHERE kind = ? AND model_id = ? AND body != 'null' ORDER BY id"""
+        last = self._query("SELECT max(id) FROM messages")[0][0]
+        with self._reading() as database:
+            cursor = database.execute(query, (kind, self.model.id))
+            while rows := cursor.fetchmany(_FETCHED):
+                values = json.loads(f"[{','.join(row[2] for row in rows)}]")
+                yield from zip((row[1] for row in rows), values, strict=True)
+                progress(rows[-1][0], last)
 
     def flags(self) -> list[Message]:
         """Every list of outliers under the model, in order of arrival."""
@@ -121,7 +132,7 @@ class Recording:
             frame = pd.DataFrame([json.loads(body)["values"] for body in chosen.values()], dtype=float)
             times = pd.Series([time for _, time in chosen], dtype="int64")
         except (ValueError, TypeError, KeyError) as error:
-            raise self._damaged("a sample") from error
+            raise self.damaged("a sample") from error
         names = dict.fromkeys([*self.model.responses, *self.model.columns, *frame.columns])
         frame = frame.reindex(columns=[name for name in names if name not in (self.node_column, self.time_column)])
         frame.insert(0, self.time_column, times)
@@ -157,7 +168,7 @@ class Recording:
                     body = json.loads(text)
                     messages.check(node, kind, body)
                 except (ValueError, TypeError, RecursionError) as error:
-                    raise self._damaged(f"a message of the kind {kind!r}") from error
+                    raise self.damaged(f"a message of the kind {kind!r}") from error
                 yield {**body, "node": node, "received": received}
 
     def _reading(self) -> AbstractContextManager[sqlite3.Connection]:
@@ -167,5 +178,6 @@ class Recording:
         with self._reading() as database:
             return database.execute(query, parameters).fetchall()
 
-    def _damaged(self, what: str) -> InputError:
+    def damaged(self, what: str) -> InputError:
+        """The error for a part of the recording that is not as the recorder wrote it."""
         return InputError(f"the recording {self.path} is damaged: {what} in it cannot be read")

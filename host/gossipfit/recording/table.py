@@ -1,10 +1,13 @@
 """A recording's samples as one table, with what each node made of its own."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from gossipfit.errors import InputError
 from gossipfit.recording.gaps import missing_before
 from gossipfit.recording.reader import Recording
 from gossipfit_core.gossip import topics
@@ -18,13 +21,17 @@ class _Rows:
         groups: dict[Any, Any] = nodes.groupby(nodes).indices
         self.of_node = {node: slice(rows[0], rows[-1] + 1) for node, rows in groups.items()}
 
-    def between(self, node: str, first: int, last: int) -> slice:
-        rows = self.of_node.get(node, slice(0, 0))
-        start, stop = rows.start + np.searchsorted(self.times[rows], [first, last + 1])
-        return slice(start, stop)
+    def owners(self, node: str, spans: list[Any]) -> np.ndarray:
+        """For each of a node's rows, the position of the last of the `spans` (first, last) that holds it, or -1."""
+        times = self.times[self.of_node[node]]
+        owner = np.full(len(times), -1, dtype=np.int32)
+        edges = np.searchsorted(times, np.array(spans, dtype=np.int64).reshape(len(spans), 2) + [0, 1])
+        for position, (start, stop) in enumerate(edges.tolist()):
+            owner[start:stop] = position
+        return owner
 
 
-def flagged_samples(recording: Recording) -> pd.DataFrame:
+def flagged_samples(recording: Recording, progress: Callable[[str, int, int], None] = lambda *_: None) -> pd.DataFrame:
     """The samples, with `outlier`, `verdict` and `missing_before`. A flag that no board gave is left empty."""
     frame = recording.samples()
     rows = _Rows(frame[recording.node_column], frame[recording.time_column].to_numpy())
@@ -32,7 +39,14 @@ def flagged_samples(recording: Recording) -> pd.DataFrame:
     missing = np.zeros(len(frame), int)
     for node, own in rows.of_node.items():
         missing[own] = missing_before(rows.times[own], infos.get(node, {}).get("block_s"))
-    added = {"outlier": _outliers(recording, rows), "verdict": _verdicts(recording, rows), "missing_before": missing}
+    try:
+        outlier = _outliers(recording, rows, partial(progress, "flags"))
+        verdict = _verdicts(recording, rows, partial(progress, "verdicts"))
+    except InputError:
+        raise
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
+        raise recording.damaged("a node's flags or estimate") from error
+    added = {"outlier": outlier, "verdict": verdict, "missing_before": missing}
     for name, column in added.items():
         while name in frame:  # a sensor's column keeps its name
             name += "_"
@@ -42,23 +56,35 @@ def flagged_samples(recording: Recording) -> pd.DataFrame:
     return frame
 
 
-def _outliers(recording: Recording, rows: _Rows) -> Any:
+def _outliers(recording: Recording, rows: _Rows, progress: Callable[[int, int], None]) -> Any:
     """The node's last word on each sample, since it judges one again for as long as the window holds it."""
+    spans: dict[str, list[tuple[int, int]]] = {node: [] for node in rows.of_node}
+    flagged: dict[str, dict[int, int]] = {node: {} for node in rows.of_node}  # by time, the last span that flags it
+    for node, (first, last, times) in recording.fields(topics.FLAGS, ["first", "last", "outliers"], progress):
+        if node in spans:
+            flagged[node].update(dict.fromkeys([time for time in times if first <= time <= last], len(spans[node])))
+            spans[node].append((first, last))
     outlier, unjudged = np.zeros(len(rows.times), bool), np.ones(len(rows.times), bool)
-    for flags in recording.flags():
-        window = rows.between(flags["node"], flags["first"], flags["last"])
-        outlier[window], unjudged[window] = np.isin(rows.times[window], flags["outliers"]), False
+    for node, own in rows.of_node.items():
+        owner = rows.owners(node, spans[node])
+        outlier[own] = pd.Series(flagged[node], dtype=float).reindex(rows.times[own]).to_numpy() == owner
+        unjudged[own] = owner < 0
     return pd.arrays.BooleanArray(outlier, unjudged)
 
 
-def _verdicts(recording: Recording, rows: _Rows) -> Any:
+def _verdicts(recording: Recording, rows: _Rows, progress: Callable[[int, int], None]) -> Any:
     """The node's first verdict on itself that covers each sample, so a later fault does not taint earlier ones."""
-    verdicts = np.full(len(rows.times), None, object)
-    for estimate in recording.block_estimates():
-        node = estimate["node"]
-        state = estimate.get("verdicts", {}).get(node, {}).get("state")
-        for bulletin in estimate["terms"]:
-            if bulletin[0] == node and isinstance(state, str):
-                window = verdicts[rows.between(node, bulletin[3], bulletin[4])]
-                window[pd.isna(window)] = state
-    return pd.array(verdicts, dtype="string")
+    said: dict[str, dict[Any, tuple]] = {node: {} for node in rows.of_node}  # by block, its last (first, last, state)
+    for node, (time, bulletins, verdicts) in recording.fields(topics.ESTIMATE, ["time", "terms", "verdicts"], progress):
+        if node in said:
+            said[node].pop(time, None)
+            state = (verdicts or {}).get(node, {}).get("state")
+            for bulletin in bulletins:
+                if bulletin[0] == node and isinstance(state, str):
+                    said[node][time] = (bulletin[3], bulletin[4], state)
+    states = np.full(len(rows.times), None, object)
+    for node, own in rows.of_node.items():
+        newest_first = list(reversed(said[node].values()))
+        owner = rows.owners(node, [verdict[:2] for verdict in newest_first])
+        states[own] = np.array([*(verdict[2] for verdict in newest_first), None], dtype=object)[owner]
+    return pd.array(states, dtype="string[pyarrow]")

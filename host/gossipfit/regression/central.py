@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from gossipfit.logs.progress import FITTING, Progress, quiet, share_of
 from gossipfit.regression.centring import centre
 from gossipfit.regression.comparison import (
     Compared,
     can_compare,
     compare,
     contrast_coef,
-    find_blocks,
     regressors_differ,
 )
 from gossipfit.regression.groups import Group, find_groups
@@ -30,6 +31,8 @@ MAX_SWEEPS = 40
 FLOAT64_LIMIT = 1e7
 SCOUTS = 21  # nodes that are fitted on their own to find the first θ
 TRIALS = 600  # subsets, shared among the scouts
+ENOUGH = 5_000  # of one node's samples, to find its first θ or to measure its noise. Up to twice this, all are used
+ROUGH = 100_000  # likewise of the whole fleet's, for a θ from which to start comparing
 GATHERED = 4096  # samples that are transposed at a time, so that a long log is not copied twice
 
 
@@ -53,54 +56,63 @@ class CentralFit:
     compared: list[Compared]
 
 
-def compare_nodes(samples: Samples, stops: Sequence[int] = ()) -> list[Compared]:
+def compare_nodes(samples: Samples, stops: Sequence[int] | None = None, progress: Progress = quiet) -> list[Compared]:
     """The comparison of each channel, or none if nodes do not read at the same moments.
 
     `stops` are the samples at which parts of the log end, if these are to be fitted on their own.
     """
     if samples.times is None:
         return []
-    block, times = find_blocks(samples.times, samples.rows)
+    block, times = samples.blocks
     if not can_compare(len(samples.labels), len(samples.y), len(times)):
         return []
-    coef = None
-    if regressors_differ(samples, block):
+    fitted: Any = [None] * samples.y.shape[1]
+    if regressors_differ(samples):
         samples = centre(samples)[0]
         if (coef := _rough_coef(samples)) is None:
             return []
-        coef = contrast_coef(samples, block, coef)
-    return [
-        compare(samples, c, block, times, coef, set(block[list(stops)].tolist())) for c in range(samples.y.shape[1])
-    ]
+        fitted = (samples.H @ contrast_coef(samples, coef)).T
+    ends = None if stops is None else set(block[list(stops)].tolist())
+    return [compare(samples, c, own, ends, share_of(progress, c, len(fitted))) for c, own in enumerate(fitted)]
 
 
-def fit_robust(samples: Samples, compared: list[Compared]) -> CentralFit:
+def fit_robust(samples: Samples, compared: list[Compared], progress: Progress = quiet) -> CentralFit:
     """Fit each group of channels."""
-    return CentralFit([_fit_group(samples, group, compared) for group in find_groups(samples.H)], compared)
+    groups = find_groups(samples.H)
+    fits = [_fit_group(samples, group, compared, share_of(progress, g, len(groups))) for g, group in enumerate(groups)]
+    return CentralFit(fits, compared)
 
 
 def _rough_coef(samples: Samples) -> np.ndarray | None:
     """A θ by the formula alone, from which to start comparing nodes whose regressors differ."""
-    coef = np.zeros(samples.H.shape[2])
-    for part in fit_robust(samples, []).groups:
+    coef, some = np.zeros(samples.H.shape[2]), _some(len(samples.y), ROUGH)
+    for part in fit_robust(samples if len(some) == len(samples.y) else samples.part(some), []).groups:
         if part.pooled.hint is None:
             return None
         coef[part.group.coefs] = part.pooled.hint.coef
     return coef
 
 
-def _fit_group(samples: Samples, group: Group, compared: list[Compared]) -> GroupFit:
+def _some(size: int, enough: int) -> np.ndarray:
+    """Positions in order: all, or if those are over twice too many, one at random in each of `enough` runs."""
+    if size <= 2 * enough:
+        return np.arange(size)
+    return np.arange(enough) * size // enough + np.random.default_rng(0).integers(size // enough, size=enough)
+
+
+def _fit_group(samples: Samples, group: Group, compared: list[Compared], progress: Progress) -> GroupFit:
     """Alternate local steps and their pooling until no node has reason to change its summary."""
     (p, d), size, rows = map(len, group), len(samples.y), samples.rows
     own = [compared[c] for c in group.channels] if compared else []
     marks = np.max([channel.marks for channel in own] or [np.full(size, UNKNOWN, np.uint8)], axis=0)
     records = [[channel.records[k] for channel in own] for k in range(len(rows))]
     judged = any(record.age >= SETTLING for node in records for record in node)
-    read = np.isfinite(samples.y[:, group.channels]).any(axis=1)
+    read = np.any([np.isfinite(samples.y[:, c]) for c in group.channels], axis=0)
+    marked = [marks[own_rows] for own_rows in rows]
     nodes = [k for k, node in enumerate(records) if all(map(is_pooled, node)) and read[rows[k]].any()]
     faulty = sum(any(map(is_faulty, node)) for node in records)
     faulty *= any(channel.support[channel.last] in (OUTVOTED, -1) for channel in own)
-    hint = _first_hint(samples, group, [rows[k][marks[rows[k]] != BAD] for k in nodes], marks)
+    hint = _first_hint(samples, group, [rows[k][marked[k] != BAD] for k in nodes], marks)
     steps: dict[int, Local] = {}
     hints: dict[int, Hint | None] = {}
     seen: list[np.ndarray] = []
@@ -113,6 +125,7 @@ def _fit_group(samples: Samples, group: Group, compared: list[Compared]) -> Grou
             else:
                 steps[k] = _local(samples, group, rows[k], marks, hint)
             hints[k] = hint
+            progress(FITTING, len(hints), len(nodes))
         summaries = {k: step.summary for k, step in steps.items() if step.summary}
         pooled = (
             pool(stacked(list(summaries.values()), p, d), faulty, judged, FLOAT64_LIMIT)
@@ -123,7 +136,7 @@ def _fit_group(samples: Samples, group: Group, compared: list[Compared]) -> Grou
         if hint is None:
             converged = True
             break
-        outdated = [k for k, x in summaries.items() if is_outdated(x, hints[k], hint, UNKNOWN in marks[rows[k]])]
+        outdated = [k for k, x in summaries.items() if is_outdated(x, hints[k], hint, UNKNOWN in marked[k])]
         if converged := not outdated or _circles(pooled, seen):
             break
         seen.append(hint.coef)
@@ -150,9 +163,28 @@ def _local(
     hint: Hint | None,
     start: np.ndarray | None = None,
 ) -> Local:
-    return local_step(
-        _table(samples, group, rows), len(group.channels), marks[rows], hint, samples.times is not None, 0.0, start
-    )
+    table = _table(samples, group, rows)
+    return _step(table, len(group.channels), marks[rows], hint, samples.times is not None, 0.0, start)
+
+
+def _step(
+    table: np.ndarray,
+    p: int,
+    marks: np.ndarray,
+    hint: Hint | None,
+    timed: bool,
+    shared: float,
+    start: np.ndarray | None = None,
+) -> Local:
+    """The boards' local step. If few of very many samples are in doubt, they are trimmed among some of the rest."""
+    doubtful = np.flatnonzero((marks == UNKNOWN) & np.isfinite(table[-p:]).any(axis=0))
+    others = _some(len(marks), max(ENOUGH, 4 * len(doubtful)))
+    if hint is not None and len(doubtful) and len(others) < len(marks):
+        some = np.union1d(others, np.clip(doubtful[:, None] + [-1, 0, 1], 0, len(marks) - 1))
+        outlier = local_step(table[:, some], p, marks[some], hint, timed, shared).outlier
+        marks = marks.copy()
+        marks[doubtful] = np.where(outlier[np.searchsorted(some, doubtful)], BAD, GOOD)
+    return local_step(table, p, marks, hint, timed, shared, start)
 
 
 def _filled_local(
@@ -166,9 +198,10 @@ def _filled_local(
 ) -> Local:
     """The fleet's value stands in for each wrong reading, or the weather of those moments would count for less."""
     table, marks = _table(samples, group, rows), compared.marks[rows]
-    filled = (marks == BAD) & np.isfinite(table[-1] + compared.value[rows])
-    table[-1, filled] = compared.value[rows][filled] + record.baseline - record.level
-    summary, kept, outlier = local_step(table, 1, np.where(filled, GOOD, marks), hint, True, shared)
+    filled = (marks == BAD) & np.isfinite(table[-1])
+    filled[filled] = np.isfinite(compared.value[rows[filled]])
+    table[-1, filled] = compared.value[rows[filled]] + record.baseline - record.level
+    summary, kept, outlier = _step(table, 1, np.where(filled, GOOD, marks), hint, True, shared)
     return Local(summary, kept & ~filled, outlier | filled)
 
 
@@ -177,7 +210,7 @@ def _table(samples: Samples, group: Group, rows: np.ndarray) -> np.ndarray:
     table = np.empty((d + 1, p, len(rows)))
     for first in range(0, len(rows), GATHERED):
         part = slice(first, first + GATHERED)
-        table[:-1, :, part] = samples.H.take(rows[part], axis=0)[:, group.channels[:, None], group.coefs].T
+        table[:-1, :, part] = samples.H.take(rows[part], *group).T
         table[-1, :, part] = samples.y.take(rows[part], axis=0)[:, group.channels].T
     return table.reshape(-1, len(rows))
 
@@ -191,7 +224,7 @@ def _first_hint(samples: Samples, group: Group, rows: list[np.ndarray], marks: n
     if np.median([len(own) for own in scouts]) < 2 * d / p + p + 4:
         scouts = [np.concatenate(rows)]
     summaries = []
-    for own in scouts:
+    for own in (scout[_some(len(scout), ENOUGH)] for scout in scouts):
         start = trimmed_squares(samples, group, own, TRIALS // len(scouts))
         summaries.append(_local(samples, group, own, marks, None, start=start).summary)
     hint = pool(stacked([x for x in summaries if x], p, d), 0, False, FLOAT64_LIMIT).hint if any(summaries) else None

@@ -64,7 +64,7 @@ def fit_paper(y: np.ndarray, H: np.ndarray, index: np.ndarray) -> PaperFit:
     _, p, d = H.shape
     used = _usable(y, H, index)
     nodes, place = np.unique(index[used], return_inverse=True)
-    _check_size(np.bincount(place), p, d)
+    check_size(np.bincount(place), p, d)
     outlier, noise = np.zeros(len(y), bool), np.full((index.max() + 1, p, p), np.nan)
 
     def no_answer(status: str) -> PaperFit:
@@ -94,7 +94,7 @@ def _usable(y: np.ndarray, H: np.ndarray, index: np.ndarray) -> np.ndarray:
     return used
 
 
-def _check_size(counts: np.ndarray, p: int, d: int) -> None:
+def check_size(counts: np.ndarray, p: int, d: int) -> None:
     total = int(counts.sum())
     advice = 'average the readings into fewer samples, or use method "robust"'
     if total > MAX_SAMPLES:

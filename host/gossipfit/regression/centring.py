@@ -15,16 +15,18 @@ def centre(samples: Samples) -> tuple[Samples, np.ndarray]:
 
     A regressor is moved only by a multiple of an intercept that applies to the same readings, so the model is the same.
     """
-    d = samples.H.shape[2]
-    x = samples.H[:: max(len(samples.H) // PROBE, 1)].reshape(-1, d)
+    table = samples.H.table
+    d = table.shape[2]
+    x = table[:: max(len(table) // PROBE, 1)].reshape(-1, d)
     applies = x != 0
     low, high = np.where(applies, x, np.inf).min(axis=0), np.where(applies, x, -np.inf).max(axis=0)
-    H, back = samples.H, np.eye(d)
+    H, back = table, np.eye(d)
     for j in np.flatnonzero((high > low) & (np.minimum(abs(low), abs(high)) > FAR_FROM_ZERO * (high - low))):
         for i in np.flatnonzero(low == high):
             if (applies[:, i] == applies[:, j]).all():
-                H = H.copy() if H is samples.H else H
+                H = H.copy() if H is table else H
                 back[i, j] = -low[j] / low[i]
                 H[:, :, j] += back[i, j] * H[:, :, i]
                 break
-    return (samples if H is samples.H else replace(samples, H=H)), back
+    centred = samples if H is table else replace(samples, H=replace(samples.H, table=H))
+    return centred, np.kron(np.eye(samples.H.responses), back)

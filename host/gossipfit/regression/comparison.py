@@ -6,17 +6,21 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from gossipfit.logs.arrays import medians
+from gossipfit.logs.progress import Progress
 from gossipfit.regression.following import Change, follow
+from gossipfit.regression.groups import Group, find_groups
 from gossipfit.regression.samples import Samples
+from gossipfit.regression.thinning import follow_thinly
 from gossipfit_core.arrays import TINY
 from gossipfit_core.robust.constants import GATE, STRIKES
 from gossipfit_core.robust.record import BAD, GOOD, UNKNOWN, Record
 from gossipfit_core.robust.spread import MAD
 from gossipfit_core.robust.standing import replaced
 
-_BLOCK = 0.75  # of the usual interval: jitter then seldom splits a moment, or puts a node in one twice
 _SPARSEST = 50  # cells of the table for each reading, past which nodes hardly ever read together
 _CONTRASTED = 200_000  # samples, which fix the slopes well enough
+_COMPARED = 65_536  # samples whose regressors are compared at a time
 _MOST_NODES = 2000  # the work of a block grows with the nodes that it lacks, too
 
 
@@ -52,36 +56,36 @@ class Compared:
         )
 
 
-def find_blocks(times: np.ndarray, rows: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """Each sample's block and each block's start, given every node's rows in order of time."""
-    gaps = [np.diff(times[own]) for own in rows]
-    intervals = [np.median(gap[gap > 0]) for gap in gaps if gap.any()]
-    distinct, position = np.unique(times, return_inverse=True)
-    ends = np.searchsorted(distinct, distinct + _BLOCK * np.median(intervals or [0]))
-    following, firsts = np.maximum(ends, np.arange(len(ends)) + 1).tolist(), [0]
-    while following[firsts[-1]] < len(distinct):
-        firsts.append(following[firsts[-1]])
-    return (np.searchsorted(firsts, np.arange(len(distinct)), "right") - 1)[position], distinct[firsts]
-
-
 def can_compare(nodes: int, samples: int, blocks: int) -> bool:
     """Whether there are nodes to compare, often enough at the same moments."""
     return 1 < nodes <= _MOST_NODES and blocks * nodes <= _SPARSEST * samples
 
 
-def regressors_differ(samples: Samples, block: np.ndarray) -> bool:
+def regressors_differ(samples: Samples) -> bool:
     """Whether any two samples of one block have different regressors."""
-    first = np.zeros(block.max() + 1, dtype=np.intp)
-    first[block] = np.arange(len(block))
-    return any((samples.H[:, c] != samples.H[first[block], c]).any() for c in range(samples.H.shape[1]))
+    (block, times), table, own = samples.blocks, samples.H.table, samples.H.positions
+    one = np.zeros(len(times), dtype=np.intp)
+    one[block] = own
+    apart = np.flatnonzero(own != one[block])
+    parts = np.array_split(apart, len(apart) // _COMPARED + 1)
+    return any((table[own[part]] != table[one[block[part]]]).any() for part in parts)
 
 
-def contrast_coef(samples: Samples, block: np.ndarray, start: np.ndarray) -> np.ndarray:
+def contrast_coef(samples: Samples, start: np.ndarray) -> np.ndarray:
     """The θ of how nodes differ within blocks, as the boards' contrast.py finds it. It is `start` where they do not."""
-    step = len(block) // _CONTRASTED + 1
-    rows, channel = np.nonzero(np.isfinite(samples.y) & (block % step == 0)[:, None])
-    moment, H, y = block[rows] * samples.y.shape[1] + channel, samples.H[rows, channel], samples.y[rows, channel]
-    coef, size = start, np.linalg.norm(H, axis=0) + TINY
+    block, coef = samples.blocks[0], start.copy()
+    chosen = np.flatnonzero(block % (len(block) // _CONTRASTED + 1) == 0)
+    for group in find_groups(samples.H):
+        coef[group.coefs] = _contrasted(samples, chosen, group, start[group.coefs])
+    return coef
+
+
+def _contrasted(samples: Samples, chosen: np.ndarray, group: Group, coef: np.ndarray) -> np.ndarray:
+    y = samples.y[chosen][:, group.channels]
+    rows, channel = np.nonzero(np.isfinite(y))
+    moment = samples.blocks[0][chosen[rows]] * y.shape[1] + channel
+    H, y = samples.H.take(chosen, *group)[rows, channel], y[rows, channel]
+    size = np.linalg.norm(H, axis=0) + TINY
     for _ in range(2):
         errors = pd.Series(y - H @ coef)
         errors -= errors.groupby(moment).transform("median")
@@ -94,56 +98,69 @@ def contrast_coef(samples: Samples, block: np.ndarray, start: np.ndarray) -> np.
 
 
 def compare(
-    samples: Samples, channel: int, block: np.ndarray, times: np.ndarray, coef: np.ndarray | None, stops: set[int]
+    samples: Samples, channel: int, fitted: np.ndarray | None, stops: set[int] | None, progress: Progress
 ) -> Compared:
-    """Compare one channel, keeping the records after the `stops`. `coef` is needed only where regressors differ."""
-    y, K = samples.y[:, channel], len(samples.labels)
-    seen = np.flatnonzero(np.isfinite(y))
-    explained = np.zeros(len(y))
-    if coef is not None:
-        explained = samples.H[:, channel] @ coef
-        explained -= pd.Series(explained).groupby(block).transform("median").to_numpy()
+    """Compare one channel. `fitted` (Q,) is the model at each sample, and is needed only where regressors differ.
+
+    The records after the blocks in `stops` are kept. With None only the last are, so a long log can be thinned.
+    """
+    (block, times), y, K = samples.blocks, samples.y[:, channel], len(samples.labels)
     cell = block * K + samples.index
-    chosen = _middle_of_each(seen, cell, y)
-    readings, shares = np.full((len(times), K), np.nan), None
-    readings.flat[cell[chosen]] = y[chosen]
-    if coef is not None:
-        shares = np.zeros(readings.shape)
-        shares.flat[cell[chosen]] = explained[chosen]
+    chosen, crowded = _middle_of_each(cell, y)
+    readings, shares = _by_cell(y[chosen], cell[chosen], (len(times), K)), None
+    if fitted is not None:
+        usual = medians(_by_cell(fitted, cell, readings.shape))
+        explained = fitted - usual[block]
+        shares = _by_cell(explained[chosen], cell[chosen], readings.shape, 0.0)
     accepted: dict[int, list[int]] = {}
     for label, time in samples.accepted:
         if label in samples.labels:
             accepted.setdefault(int(np.searchsorted(times, time)), []).append(samples.labels.index(label))
-    followed = follow(readings, shares, stops=stops, accepted=accepted)
+    if stops is None:
+        followed = follow_thinly(readings, shares, accepted, progress)
+    else:
+        followed = follow(readings, shares, stops=stops, accepted=accepted, progress=progress)
 
     marks = followed.marks.copy()
     for node, since, until in followed.faults():  # with hindsight, a fault runs from its first sign to its repair
         marks[since:until, node] = BAD
         marks[until : until + np.argmax(np.append(marks[until:, node], GOOD) != BAD), node] = GOOD
-    marks = marks.ravel()[cell]
-    if len(chosen) < len(seen):
+    marks = marks.take(cell)
+    if crowded:
         # A node's other readings in a block share the mark, if they are as close to that one as the air allows.
         change = abs(np.diff(followed.value, prepend=np.nan, append=np.nan))
         allowed = GATE * followed.scatter + np.fmax(change[1:], change[:-1])
-        marks[~(abs(y - readings.flat[cell]) <= allowed[block]) & (marks != BAD)] = UNKNOWN
+        marks[~(abs(y - readings.take(cell)) <= allowed[block]) & (marks != BAD)] = UNKNOWN
     records = _patiently(followed.records, readings)
-    value = followed.value[block] + explained
+    value = followed.value[block]
+    if fitted is not None:
+        value += explained
     return Compared(times, block, marks, value, followed.stderr, followed.support, followed.changes, records)
 
 
-def _middle_of_each(seen: np.ndarray, cell: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Of the `seen` samples, the one with the median reading in each cell."""
-    if not len(seen) or np.bincount(cell[seen]).max() == 1:
-        return seen
-    order = seen[np.lexsort((y[seen], cell[seen]))]
+def _by_cell(values: np.ndarray, cell: np.ndarray, shape: tuple[int, ...], absent: float = np.nan) -> np.ndarray:
+    table = np.full(shape, absent)
+    table.ravel()[cell] = values
+    return table
+
+
+def _middle_of_each(cell: np.ndarray, y: np.ndarray) -> tuple[np.ndarray | slice, bool]:
+    """The sample with the median reading in each cell that has any, and whether a cell has several."""
+    known = np.isfinite(y)
+    seen = slice(None) if known.all() else np.flatnonzero(known)
+    sizes = np.bincount(cell[seen], minlength=cell.max() + 1)
+    if sizes.max() <= 1:
+        return seen, False
+    shared = known & (sizes > 1)[cell]
+    order = np.flatnonzero(shared)[np.lexsort((y[shared], cell[shared]))]
     edges = np.flatnonzero(np.diff(cell[order], prepend=-1, append=-1))
-    return order[(edges[:-1] + edges[1:]) // 2]
+    return np.append(np.flatnonzero(known & ~shared), order[(edges[:-1] + edges[1:]) // 2]), True
 
 
 def _patiently(records: dict[int, list[Record]], readings: np.ndarray) -> dict[int, list[Record]]:
     """A node that reads less often than the others is silent only after some of its own intervals."""
     found = {block: list(own) for block, own in records.items()}
-    for k in range(readings.shape[1]):
+    for k in {k for own in found.values() for k, record in enumerate(own) if record.missed}:
         heard = np.flatnonzero(np.isfinite(readings[:, k]))
         patience = STRIKES * np.quantile(np.diff(heard), 0.99) if len(heard) > 2 else 0
         for block, own in found.items():

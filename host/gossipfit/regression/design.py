@@ -1,29 +1,21 @@
-"""Turn a formula and a table into y and H for the host, or into the compiled model that boards run.
+"""Turn a formula and a table into y and H for the host, or into the compiled model that boards run."""
 
-A formula can run Python, so only `design` evaluates one, and only on text that the user gave it.
-`model_design` serves recordings and messages, and is plain arithmetic.
-"""
-
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from formulaic import SimpleFormula
-from formulaic.errors import FormulaicError
-from formulaic.parser import types as formulaic_types
 
 from gossipfit.errors import InputError
-from gossipfit.formula import MAX_TERMS, Factor, ParsedFormula, first_line, parse_formula, term_name
-from gossipfit.logs.columns import check_columns, is_words, numbers, require_columns
+from gossipfit.formula import parse_formula, term_name
+from gossipfit.logs.columns import check_columns, numbers, require_columns
 from gossipfit.logs.times import first_midnight, parse_times
-from gossipfit.times import DAY
+from gossipfit.regression.regressors import Regressors
+from gossipfit.regression.terms import FormulaTerms, model_terms, response_values
 from gossipfit_core.model import Model
 from gossipfit_core.model_reader import read_model
-
-MAX_DESIGN_CELLS = 250_000_000  # 2 GB of float64
 
 
 @dataclass(frozen=True)
@@ -35,13 +27,13 @@ class Design:
     """
 
     y: np.ndarray  # (Q, p), NaN where missing
-    H: np.ndarray  # (Q, p, d)
+    H: Regressors  # (Q, p, d)
     responses: list[str]
     term_names: list[str]
     rows: np.ndarray  # (Q,) each sample's position in the frame; in a long table, that of its first row
     times: np.ndarray | None  # (Q,) Unix seconds
     rows_used: int  # rows of the frame that gave a reading
-    regressors: Callable[[pd.DataFrame], np.ndarray] = field(repr=False)  # frame -> (rows, terms)
+    evaluate: Callable[[pd.DataFrame], Regressors] = field(repr=False)  # the terms in each row of a table
     shared: bool = False
 
     @property
@@ -68,11 +60,20 @@ class Design:
         """The design of some of the samples."""
         y, times = self.y[chosen], None if self.times is None else self.times[chosen]
         rows_used = int(np.isfinite(y).sum()) if self.shared else len(y)
-        return replace(self, y=y, H=self.H[chosen], rows=self.rows[chosen], times=times, rows_used=rows_used)
+        return replace(self, y=y, H=self.H.part(chosen), rows=self.rows[chosen], times=times, rows_used=rows_used)
 
-    def matrix(self, frame: pd.DataFrame) -> np.ndarray:
+    def matrix(self, frame: pd.DataFrame) -> Regressors:
         """H for each row of another table, (rows, responses, d), so that `H @ coef` predicts the responses."""
-        return _per_response(self.regressors(frame), len(self.responses))
+        return replace(self.evaluate(frame), responses=len(self.responses))
+
+    def least_squares(self) -> np.ndarray:
+        """The coefficients of ordinary least squares on every reading."""
+        one, seen = replace(self.H, responses=1), np.isfinite(self.y)
+        if self.shared:
+            return np.linalg.lstsq(one[seen], self.y[seen])[0]
+        return np.concatenate(
+            [np.linalg.lstsq(one[own, 0], y[own])[0] for y, own in zip(self.y.T, seen.T, strict=True)]
+        )
 
 
 def design(
@@ -97,9 +98,9 @@ def design(
     times = None if time is None else parse_times(frame[time])
     if origin is None:
         origin = 0 if times is None else first_midnight(times)
-    evaluate = _Regressors(parsed, time, origin, utc_offset)
+    evaluate = FormulaTerms(parsed, time, origin, utc_offset)
     regressors = evaluate(frame)
-    y = np.column_stack([_response(factor, frame) for factor in parsed.responses])
+    y = np.column_stack([response_values(factor, frame) for factor in parsed.responses])
     responses = [factor.name for factor in parsed.responses]
     labelled = frame[keys].notna().all(axis=1).to_numpy()
     if sample is None:
@@ -132,146 +133,29 @@ def model_design(model: Model, frame: pd.DataFrame, time_column: str | None = "t
     require_columns(frame, [*model.responses, *model.columns, *([] if time_column is None else [time_column])])
     y = np.column_stack([numbers(frame[name]) for name in model.responses])
     times = None if time_column is None else parse_times(frame[time_column])
-    evaluate = partial(_model_regressors, model, time_column)
+    evaluate = partial(model_terms, model, time_column)
     return _wide(y, evaluate(frame), times, np.ones(len(frame), bool), model.responses, model.term_names, evaluate)
-
-
-class _Regressors:
-    """The right side of a formula, as a function of a table.
-
-    The first call fixes the levels of categories and the state of transforms such as `center`, so
-    that later calls predict on the same footing.
-    """
-
-    def __init__(self, parsed: ParsedFormula, time: str | None, origin: int, utc_offset: int) -> None:
-        self._factors = parsed.factors
-        self._time, self._origin, self._utc_offset = time, origin, utc_offset
-        self._spec: Any = _formulaic(parsed.terms)
-        self.names: list[str] = []
-
-    def __call__(self, frame: pd.DataFrame) -> np.ndarray:
-        """(rows, terms), with NaN in a row that lacks a value."""
-        inputs = self._inputs(frame.reset_index(drop=True))
-        complete = inputs.notna().all(axis=1).to_numpy()
-        if not complete.any():
-            raise InputError("no row has a value in every column that the formula's terms need")
-        matrix = _evaluate(self._spec, inputs[complete].reset_index(drop=True))
-        self._spec, self.names = matrix.model_spec, list(matrix.model_spec.column_names)
-        values = np.full((len(frame), len(self.names)), np.nan)
-        values[complete] = np.asarray(matrix, dtype=float)
-        return values
-
-    def _inputs(self, frame: pd.DataFrame) -> pd.DataFrame:
-        inputs = _variables(self._factors, frame)
-        timed = [factor for factor in self._factors if factor.timed]
-        if timed and self._time is not None:
-            require_columns(frame, [self._time])
-            times = parse_times(frame[self._time])
-            inputs.update({f.name: _time_factor(f.plain(), times, self._origin, self._utc_offset) for f in timed})
-        return pd.DataFrame(inputs, index=frame.index)
-
-
-def _formulaic(terms: Sequence[Sequence[Factor]]) -> SimpleFormula:
-    """Terms in formulaic's types and in the given order. Factors of time are looked up as ready-made columns."""
-
-    def convert(factor: Factor) -> formulaic_types.Factor:
-        method = factor.kind if factor.kind in ("python", "literal") else "lookup"
-        return formulaic_types.Factor(factor.name, eval_method=method)
-
-    products = [formulaic_types.Term(map(convert, term or [Factor("literal", "1")])) for term in terms]
-    return SimpleFormula(products, _ordering="none")
-
-
-def _evaluate(spec: Any, inputs: pd.DataFrame) -> Any:
-    """formulaic's matrix, with every row kept: a value such as log(0) marks its row as missing later."""
-    try:
-        with np.errstate(all="ignore"):
-            return spec.get_model_matrix(inputs, context={}, output="numpy", na_action="ignore")
-    except (FormulaicError, TypeError, ValueError) as error:
-        raise InputError(f"cannot evaluate the formula: {first_line(error)}") from error
-
-
-def _variables(factors: Sequence[Factor], frame: pd.DataFrame) -> dict[str, Any]:
-    """The columns that factors read, each as numbers or as labels."""
-    names = [name for factor in factors for name in factor.columns]
-    require_columns(frame, names)
-    labels = {name for factor in factors if factor.categorical for name in factor.columns}
-    return {name: _variable(frame[name], name in labels) for name in names}
-
-
-def _variable(column: pd.Series, as_labels: bool) -> Any:
-    """A regressor column as numbers, unless it is plainly labels or the user said so."""
-    if not (as_labels or column.dtype == "category" or is_words(column)):
-        try:
-            return numbers(column)
-        except InputError as error:
-            raise InputError(f"{error} If the column holds labels, write C({column.name}).") from error
-    if (levels := column.nunique()) > MAX_TERMS:
-        raise InputError(f"column {column.name!r} has {levels} different labels; the limit is {MAX_TERMS}")
-    return column.astype(object) if column.dtype.kind == "O" and column.dtype != "category" else column
-
-
-def _response(factor: Factor, frame: pd.DataFrame) -> np.ndarray:
-    if factor.kind == "column":
-        return numbers(frame[factor.name])
-    inputs = pd.DataFrame({name: numbers(frame[name]) for name in factor.columns})
-    values = np.asarray(_evaluate(_formulaic([[factor]]), inputs), dtype=float)
-    if values.shape[1] != 1:
-        raise InputError(f"the response {factor.name!r} must give one number for each row")
-    return np.where(np.isfinite(values[:, 0]), values[:, 0], np.nan)
-
-
-def _time_factor(factor: list[Any], times: np.ndarray, origin: int, utc_offset: int) -> np.ndarray:
-    """`Model.row`'s factors of time, for a whole column."""
-    if factor[0] == "trend":
-        return (times - origin) / DAY
-    angle = 2 * np.pi * factor[1] * ((times + utc_offset) % DAY / DAY)
-    return np.cos(angle) if factor[0] == "cos" else np.sin(angle)
-
-
-def _model_regressors(model: Model, time_column: str | None, frame: pd.DataFrame) -> np.ndarray:
-    plain: dict[str, Any] = model.plain
-    require_columns(frame, model.columns)
-    times = parse_times(frame[time_column]) if model.timed and time_column is not None else np.zeros(len(frame))
-    values = np.ones((len(frame), len(model.term_names)))
-    for position, term in enumerate(plain["terms"]):
-        for factor in term["factors"]:
-            if factor[0] == "column":
-                values[:, position] *= numbers(frame[factor[1]])
-            else:
-                values[:, position] *= _time_factor(factor, times, plain["origin"], plain["utc_offset"])
-    return values
-
-
-def _per_response(regressors: np.ndarray, responses: int) -> np.ndarray:
-    """(rows, terms) as block-diagonal H, (rows, responses, responses * terms)."""
-    rows, terms = regressors.shape
-    if (cells := rows * responses * responses * terms) > MAX_DESIGN_CELLS:
-        raise InputError(
-            f"the design would hold {cells:,} numbers; the limit is {MAX_DESIGN_CELLS:,}. "
-            "Use --every, a shorter time range, or fewer responses or terms."
-        )
-    blocks = np.zeros((rows, responses, responses, terms))
-    blocks[:, range(responses), range(responses)] = regressors[:, None]
-    return blocks.reshape(rows, responses, responses * terms)
 
 
 def _wide(
     y: np.ndarray,
-    regressors: np.ndarray,
+    terms: Regressors,
     times: np.ndarray | None,
     usable: np.ndarray,
     responses: list[str],
     term_names: list[str],
-    evaluate: Callable[[pd.DataFrame], np.ndarray],
+    evaluate: Callable[[pd.DataFrame], Regressors],
 ) -> Design:
     """One sample for each row that has all its regressors and at least one response."""
-    usable = usable & np.isfinite(regressors).all(axis=1) & np.isfinite(y).any(axis=1)
+    usable = usable & np.isfinite(y).any(axis=1)
+    if not np.isfinite(terms.table).all():
+        usable &= np.isfinite(terms.table).all(axis=(1, 2))[terms.positions]
     rows = np.flatnonzero(usable if times is None else usable & np.isfinite(times))
     if not rows.size:
         raise InputError("no row has both a response and every value that the formula needs")
-    H = _per_response(regressors[rows], len(responses))
-    return Design(y[rows], H, responses, term_names, rows, None if times is None else times[rows], len(rows), evaluate)
+    if len(rows) < len(y):
+        y, terms, times = y[rows], terms.part(rows), None if times is None else times[rows]
+    return Design(y, replace(terms, responses=len(responses)), responses, term_names, rows, times, len(rows), evaluate)
 
 
 def _sample_rows(keys: pd.DataFrame, labelled: np.ndarray) -> np.ndarray:
@@ -297,7 +181,7 @@ def _long(single: Design, cells: np.ndarray) -> Design:
     return replace(
         single,
         y=np.where(present, single.y[position, 0], np.nan),
-        H=np.where(present[:, :, None], single.H[position, 0], 0.0),
+        H=Regressors(np.where(present[:, :, None], single.H[position, 0], 0.0)),
         rows=cells[kept, 0],
         times=None if single.times is None else np.where(present, single.times[position], np.inf).min(axis=1),
         shared=True,

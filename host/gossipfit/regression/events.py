@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from gossipfit.regression.comparison import find_blocks
 from gossipfit.regression.groups import Group
 from gossipfit.regression.samples import Samples
 from gossipfit.regression.starts import trimmed_squares
@@ -14,6 +13,7 @@ from gossipfit_core.robust.spread import MAD
 
 SHORTEST_EVENT = 3
 _TRIALS = 200
+_PROBE = 500_000  # samples, which show well enough how far one sensor is from the fleet
 
 
 @dataclass(frozen=True)
@@ -52,19 +52,21 @@ def find_fleet_events(samples: Samples, value: np.ndarray, channels: list[str]) 
 
     The largest come first.
     """
-    assert samples.times is not None  # there is a value only on timed data
-    block, times = find_blocks(samples.times, samples.rows)
+    block, times = samples.blocks
+    probe = np.random.default_rng(0).integers(len(block), size=_PROBE) if len(block) > _PROBE else slice(None)
     fleet, events = Samples(value, samples.H, samples.index, samples.labels, samples.times, False), []
     for c, name in enumerate(channels):
-        rows = np.flatnonzero(np.isfinite(value[:, c]))
-        rows = rows[np.unique(block[rows], return_index=True)[1]]
-        group = Group(np.array([c]), np.flatnonzero(samples.H[rows, c].any(axis=0)))
+        first, known = np.full(len(times), -1), np.flatnonzero(np.isfinite(value[:, c]))[::-1]
+        first[block[known]] = known
+        rows = first[first >= 0]
+        H = samples.H.part(rows)
+        group = Group(np.array([c]), np.flatnonzero(H.applies()[c]))
         coef = trimmed_squares(fleet, group, rows, _TRIALS) if len(group.coefs) else None
         if coef is None:
             continue
-        departure = value[rows, c] - samples.H[rows, c][:, group.coefs] @ coef
-        sensors = np.nanmedian(abs(samples.y[:, c] - value[:, c]))  # what one sensor may be off by is no event
-        far = abs(departure) > GATE * MAD * max(np.median(abs(departure)), sensors)
+        departure = value[rows, c] - H.take(np.arange(len(rows)), *group)[:, 0] @ coef
+        sensors = np.nanmedian(abs(samples.y[probe, c] - value[probe, c]))  # so much is no event
+        far = abs(departure) > GATE * MAD * np.fmax(np.median(abs(departure)), sensors)
         for begin, end in _runs(far):
             part, when = departure[begin:end], times[block[rows[begin:end]]]
             events.append(FleetEvent(name, float(when[0]), float(when[-1]), float(part[abs(part).argmax()])))

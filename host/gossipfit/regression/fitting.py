@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from gossipfit.errors import InputError
-from gossipfit.regression.central import CentralFit, compare_nodes, fit_robust
-from gossipfit.regression.central_paper import fit_paper
+from gossipfit.logs.progress import Progress, quiet
+from gossipfit.regression.central import GATHERED, CentralFit, compare_nodes, fit_robust
+from gossipfit.regression.central_paper import MAX_SAMPLES, check_size, fit_paper
 from gossipfit.regression.centring import centre
 from gossipfit.regression.comparison import Compared
 from gossipfit.regression.design import Design, design
+from gossipfit.regression.groups import Group, find_groups
 from gossipfit.regression.node_reports import NodeReport, node_reports, without_readings
 from gossipfit.regression.result import Fit
 from gossipfit.regression.samples import Samples, check_method, check_samples
@@ -75,18 +77,22 @@ def fit(
     return fit_samples(samples, names, channels, method)
 
 
-def fit_design(design: Design, node: np.ndarray | None, method: str, accepted: Sequence[tuple[str, int]] = ()) -> Fit:
-    """Fit a design. `node` labels each row of the table that it was made from."""
+def fit_design(
+    design: Design, node: Any, method: str, accepted: Sequence[tuple[str, int]] = (), progress: Progress = quiet
+) -> Fit:
+    """Fit a design. `node`, an array or a Categorical, labels each row of the table that it was made from."""
     check_method(method)
     samples = check_samples(design.y, design.H, None if node is None else node[design.rows], design.times)
-    return fit_samples(replace(samples, accepted=accepted), design.names, design.channels, method)
+    return fit_samples(replace(samples, accepted=accepted), design.names, design.channels, method, progress)
 
 
-def fit_samples(samples: Samples, names: list[str], channels: list[str], method: str) -> Fit:
+def fit_samples(
+    samples: Samples, names: list[str], channels: list[str], method: str, progress: Progress = quiet
+) -> Fit:
     """The fit of checked samples."""
     if method == "paper":
         return _paper_result(samples, names, channels)
-    return _robust_result(samples, names, channels, None)
+    return _robust_result(samples, names, channels, None, progress)
 
 
 def fit_part(
@@ -127,18 +133,31 @@ def _message(status: str, samples: Samples, names: list[str], constant: Sequence
 
 def _entangled(samples: Samples) -> np.ndarray:
     """The coefficients that take part in the combinations of regressors that come closest to vanishing."""
-    x = samples.H[np.isfinite(samples.y)]
-    size = np.linalg.norm(x, axis=0)
-    triangle = np.zeros((x.shape[1], x.shape[1]))
-    triangle[: len(x)] = np.linalg.qr(x / np.where(size > 0, size, 1), mode="r")
-    _, singular, directions = np.linalg.svd(triangle)
-    null = directions[singular <= max(singular[-1], 1e-8)]
-    return np.flatnonzero(abs(null).max(axis=0) > 1e-3)
+    found = [(group.coefs, *np.linalg.svd(_triangle(samples, group))[1:]) for group in find_groups(samples.H)]
+    least = max(min(singular[-1] for _, singular, _ in found), 1e-8)
+    parts = [coefs[abs(turn[singular <= least]).max(axis=0, initial=0) > 1e-3] for coefs, singular, turn in found]
+    return np.sort(np.concatenate(parts))
 
 
-def _robust_result(samples: Samples, names: list[str], channels: list[str], compared: list[Compared] | None) -> Fit:
+def _triangle(samples: Samples, group: Group) -> np.ndarray:
+    """R of the QR factors of a group's regressors, each scaled to length 1."""
+    triangle: Any = np.zeros((len(group.coefs),) * 2)
+    for rows in np.array_split(np.arange(len(samples.y)), len(samples.y) // GATHERED + 1):
+        seen = np.isfinite(samples.y[rows][:, group.channels])
+        triangle = np.linalg.qr(np.vstack((triangle, samples.H.take(rows, *group)[seen])), mode="r")
+    size = np.linalg.norm(triangle, axis=0)
+    return triangle / np.where(size > 0, size, 1)
+
+
+def _robust_result(
+    samples: Samples,
+    names: list[str],
+    channels: list[str],
+    compared: list[Compared] | None,
+    progress: Progress = quiet,
+) -> Fit:
     centred, back = centre(samples)
-    central = fit_robust(centred, compare_nodes(centred) if compared is None else compared)
+    central = fit_robust(centred, compare_nodes(centred, None, progress) if compared is None else compared, progress)
     p, d = samples.H.shape[1:]
     coef, cov, spread = np.full(d, np.nan), np.zeros((d, d)), np.full(p, np.nan)
     status = worst_status([part.pooled for part in central.groups])
@@ -153,8 +172,9 @@ def _robust_result(samples: Samples, names: list[str], channels: list[str], comp
     suspects = enumerate(channels if status == estimate.CONSTANT_CHANNEL else [])
     constant = [name for c, name in suspects if _is_constant(samples, kept[:, c] & used, c)]
     if status == estimate.OK:
-        rounding = EXACT * abs(samples.y[used]).max(axis=0, where=kept[used], initial=0)
-        status = estimate.EXACT_FIT if (abs(residuals[used]) <= rounding)[kept[used]].all() else status
+        entered = kept & used[:, None]
+        rounding = EXACT * abs(samples.y).max(axis=0, where=entered, initial=0)
+        status = estimate.EXACT_FIT if (abs(residuals) <= rounding).all(where=entered) else status
         status = status if converged else NOT_CONVERGED
         status = estimate.DISAGREE if any(c.support[c.last] == DISPUTED for c in central.compared) else status
     status = TOO_FEW if status == estimate.WARMING_UP else status
@@ -185,12 +205,13 @@ def _flags(
     kept = np.zeros(samples.y.shape, dtype=bool)
     for part in central.groups:
         channel, flags = part.group.channels, part.outlier.copy()
-        accepted = np.isin(samples.index, [k for k, use in zip(part.nodes, part.pooled.used, strict=True) if use])
+        pooled = [k for k, use in zip(part.nodes, part.pooled.used, strict=True) if use]
+        accepted = np.isin(np.arange(len(samples.labels)), pooled)[samples.index]
         if not central.compared and part.pooled.coef is not None:
             # What stands out from the readings of a node that is left out may be its last good ones.
             doubt = np.flatnonzero(flags & ~accepted)
             usual = np.hypot(np.linalg.norm(part.pooled.hint.noise, axis=1), spread[channel])
-            flags[doubt] = (abs(samples.y[doubt] - samples.H[doubt] @ coef)[:, channel] > GATE * usual).any(axis=1)
+            flags[doubt] = (abs(samples.y[doubt] - samples.H.part(doubt) @ coef)[:, channel] > GATE * usual).any(axis=1)
         outlier |= flags
         kept[:, channel] = part.kept[:, None] & np.isfinite(samples.y[:, channel])
         used &= (part.kept & accepted) | np.isnan(samples.y[:, channel]).all(axis=1)
@@ -203,7 +224,11 @@ def _is_constant(samples: Samples, used: np.ndarray, channel: int) -> bool:
 
 
 def _paper_result(samples: Samples, names: list[str], channels: list[str]) -> Fit:
-    paper = fit_paper(samples.y, samples.H, samples.index)
+    if len(samples.y) > MAX_SAMPLES:  # before H is written out
+        counts = np.bincount(samples.index, np.isfinite(samples.y).all(axis=1)).astype(int)
+        if (counts > len(channels)).any():
+            check_size(counts[counts > len(channels)], *samples.H.shape[1:])
+    paper = fit_paper(samples.y, np.asarray(samples.H), samples.index)
     used = paper.used & ~paper.outlier
     residuals = samples.y - samples.H @ paper.coef
     nodes = {}

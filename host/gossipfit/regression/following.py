@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gossipfit.logs.progress import COMPARING, Progress, quiet
 from gossipfit_core.robust.judge import judge
 from gossipfit_core.robust.record import GOOD, INSIDE, OUTVOTED, Record, fresh
 from gossipfit_core.robust.share import share, standard_error
 from gossipfit_core.robust.standing import finding, is_faulty, is_silent, usual_noise, was_mended
 from gossipfit_core.verdicts import BIASED, STUCK, state_of
 
-_CHUNK = 4096  # blocks that are turned into Python's numbers at a time
+_CHUNK = 20_000  # readings that are turned into Python's numbers at a time
 _REVIEW = 10  # blocks between looks at the verdict of a node that shows no sign of trouble
 
 
@@ -59,6 +60,7 @@ def follow(
     resolution: np.ndarray | None = None,
     stops: Container[int] = (),
     accepted: Mapping[int, list[int]] | None = None,
+    progress: Progress = quiet,
 ) -> Followed:
     """Follow readings (T, K), which are NaN where missing. `explained` (T, K) is what nodes' own regressors add.
 
@@ -71,9 +73,9 @@ def follow(
     numbers, marks, changes, kept = array("d"), bytearray(), [], {}
     mended: list[tuple[int, int]] = []
     nothing, faulty, calm = (np.nan, np.nan, np.nan, np.nan, -1), 0, False
-    for t, (ys, shares, xs) in enumerate(_rows(readings, explained)):
-        if accepted and t in accepted:
-            records = [fresh(INSIDE) if k in accepted[t] else record for k, record in enumerate(records)]
+    for t, (ys, shares, xs) in enumerate(_rows(readings, explained, progress)):
+        if afresh := accepted.get(t) if accepted else None:
+            records = [fresh(INSIDE) if k in afresh else record for k, record in enumerate(records)]
         moment = share(records, xs, faulty)
         judged = map(judge, records, repeat(t), ys, shares, repeat(moment), nodes, given)
         before, (records, marked) = records, zip(*judged, strict=True)  # type: ignore[assignment]
@@ -85,7 +87,7 @@ def follow(
             numbers.extend((value, standard_error(moment), moment.noise, moment.scatter, moment.support))
         if last := t == T - 1 or t in stops:
             kept[t] = list(records)
-        due = last or t % _REVIEW == 0
+        due = last or afresh or t % _REVIEW == 0
         if due or not calm or None in ys or marked.count(GOOD) < K:
             changed = [k for k in nodes if due or before[k][-3:] != records[k][-3:]]
             usual = usual_noise(records) if changed else 0.0
@@ -114,15 +116,17 @@ def first_sign(old: Record, new: Record, readings: np.ndarray) -> int:
     return block
 
 
-def _rows(readings: np.ndarray, explained: np.ndarray | None) -> Iterator[tuple[list, list, list]]:
+def _rows(readings: np.ndarray, explained: np.ndarray | None, progress: Progress) -> Iterator[tuple[list, list, list]]:
     """Each block's readings, what regressors explain of them, and the difference, with None for no reading."""
-    for start in range(0, len(readings), _CHUNK):
-        part = slice(start, start + _CHUNK)
+    size = _CHUNK // readings.shape[1] + 1
+    for start in range(0, len(readings), size):
+        part = slice(start, start + size)
         ys = _listed(readings[part])
         if explained is None:
             yield from zip(ys, [[0.0] * readings.shape[1]] * len(ys), ys, strict=True)
         else:
             yield from zip(ys, explained[part].tolist(), _listed(readings[part] - explained[part]), strict=True)
+        progress(COMPARING, start + len(ys), len(readings))
 
 
 def _listed(values: np.ndarray) -> list[list]:

@@ -8,7 +8,7 @@ import numpy as np
 from gossipfit.errors import InputError
 from gossipfit.logs.columns import numbers
 from gossipfit.logs.count_columns import companions, counters
-from gossipfit.logs.loading import Log
+from gossipfit.logs.log import Log
 from gossipfit.regression.design import Design, compile_formula, design, model_design
 from gossipfit.times import format_time
 from gossipfit_core.model import Model, finite
@@ -45,7 +45,7 @@ def node_samples(log: Log) -> dict[str, list[dict[str, Any]]]:
     columns = list(dict.fromkeys([*model.responses, *model.columns, *raw]))
     usable = log.frame.iloc[model_design(model, log.frame, log.time).rows]
     samples = {}
-    for name, rows in usable.groupby(log.node):
+    for name, rows in usable.groupby(log.node, observed=True):
         times = np.arange(len(rows)) if log.time is None else np.floor(rows[log.time].to_numpy()).astype(int)
         order = np.argsort(times, kind="stable")
         if (repeated := times[order][1:][np.diff(times[order]) == 0]).size:

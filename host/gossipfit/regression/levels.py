@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gossipfit.logs.arrays import distinct
 from gossipfit.regression.design import Design
 from gossipfit.regression.result import Fit
 from gossipfit.times import DAY
@@ -29,7 +30,7 @@ def has_daily(design: Design) -> bool:
 
 def clock_span(times: np.ndarray) -> float:
     """The seconds of the day that the times cover: all but the longest stretch of the clock with no sample."""
-    clock = np.sort(times % DAY)
+    clock = np.sort(distinct(times)[0] % DAY)
     return float(DAY - np.diff(clock, append=clock[0] + DAY).max())
 
 
@@ -42,13 +43,12 @@ def levels(design: Design, result: Fit) -> dict[str, Level]:
     width = len(design.term_names)
     cycles = np.column_stack([_over_the_day(name) for name in design.term_names])
     whole_day = cycles.any() and design.times is not None and clock_span(design.times) >= DAY / 2
+    typical = design.H.mean_terms(result.used | (not result.used.any()))
+    if whole_day:
+        typical[cycles.any(axis=0)] = 0
     found = {}
     for i, response in enumerate(design.responses):
         own = slice(i * width, (i + 1) * width)
-        rows = design.H[result.used if result.used.any() else slice(None)]
-        typical = (rows.reshape(-1, width) if design.shared else rows[:, i, own]).mean(axis=0)
-        if whole_day:
-            typical[cycles.any(axis=0)] = 0
         variance = max(float(typical @ result.cov[own, own] @ typical), 0.0)
         cycle = cycles @ result.coef[own] if whole_day else None
         found[response] = Level(float(typical @ result.coef[own]), variance**0.5, cycle)

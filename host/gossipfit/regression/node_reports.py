@@ -73,7 +73,7 @@ def node_reports(
     usual = [usual_noise(channel.records) for channel in central.compared]
     reports = {}
     for k, (label, rows) in enumerate(zip(samples.labels, samples.rows, strict=True)):
-        seen = np.isfinite(samples.y[rows])
+        seen = np.isfinite(samples.y.take(rows, axis=0))
         records = [channel.records[k] for channel in central.compared]
         compared = [finding(record, noise) for record, noise in zip(records, usual, strict=True)]
         evidence = [
@@ -96,7 +96,8 @@ def node_reports(
                 if state == SILENT
             ]
             verdict = verdict_of(evidence, min(np.concatenate(last).tolist(), default=None))
-        offset, noise = _moments(residuals[rows], np.where(kept[rows].any(axis=0), kept[rows], seen))
+        own = kept.take(rows, axis=0)
+        offset, noise = _moments(residuals.take(rows, axis=0), np.where(own.any(axis=0), own, seen))
         reports[label] = NodeReport(verdict, channels, noise, offset, len(rows), int(outlier[rows].sum()))
     return reports
 

@@ -1,7 +1,7 @@
 """The arrays that `fit` and `simulate` take, checked and grouped by node."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,8 @@ import pandas as pd
 
 from gossipfit.errors import InputError
 from gossipfit.logs.times import parse_times, stray_times
+from gossipfit.regression.moments import find_blocks
+from gossipfit.regression.regressors import Regressors
 from gossipfit_core.arrays import HUGE
 from gossipfit_core.gossip.wire import METHODS
 
@@ -23,7 +25,7 @@ class Samples:
     """Q samples of p channels with d regressors each."""
 
     y: np.ndarray  # (Q, p), NaN where a reading or one of its regressors is missing
-    H: np.ndarray  # (Q, p, d), finite
+    H: Regressors  # (Q, p, d), finite
     index: np.ndarray  # (Q,) each sample's position in `labels`
     labels: list[Any]  # sorted
     times: np.ndarray | None  # (Q,) Unix seconds
@@ -35,14 +37,22 @@ class Samples:
     def rows(self) -> list[np.ndarray]:
         """For each node, its samples in order of time, or as given."""
         index = self.index.astype(np.min_scalar_type(len(self.labels)))  # numpy sorts short integers in linear time
-        order = np.argsort(index, kind="stable") if self.times is None else np.lexsort((self.times, index))
-        return np.split(order, np.cumsum(np.bincount(self.index))[:-1])
+        rows = np.split(np.argsort(index, kind="stable"), np.cumsum(np.bincount(self.index))[:-1])
+        if self.times is None or (self.times[1:] >= self.times[:-1]).all():
+            return rows
+        return [own[np.argsort(self.times[own], kind="stable")] for own in rows]
+
+    @cached_property
+    def blocks(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each timed sample's block, and each block's start."""
+        assert self.times is not None
+        return find_blocks(self.times, self.rows)
 
     def part(self, chosen: np.ndarray) -> "Samples":
         """The chosen samples, with only their own nodes."""
         present, index = np.unique(self.index[chosen], return_inverse=True)
         times = None if self.times is None else self.times[chosen]
-        return Samples(self.y[chosen], self.H[chosen], index, [self.labels[k] for k in present], times, self.flat)
+        return Samples(self.y[chosen], self.H.part(chosen), index, [self.labels[k] for k in present], times, self.flat)
 
 
 def check_method(method: str) -> None:
@@ -53,26 +63,27 @@ def check_method(method: str) -> None:
 
 def check_samples(y: Any, H: Any, node: Any, time: Any) -> Samples:
     """Bring the caller's arrays to one shape, or say what is wrong with them."""
-    y, H = real_numbers(y, "y"), real_numbers(H, "H")
+    y = real_numbers(y, "y")
+    H = H if isinstance(H, Regressors) else real_numbers(H, "H")
     flat = y.ndim == 1
     if flat:
         y = y[:, None]
-    if y.ndim == 2 and y.shape[1] == 1 and H.ndim in (1, 2):
+    if y.ndim == 2 and y.shape[1] == 1 and len(H.shape) in (1, 2):
         H = H.reshape(len(H), 1, 1 if H.ndim == 1 else H.shape[1])
-    if y.ndim != 2 or H.ndim != 3 or H.shape[:2] != y.shape:
+    if y.ndim != 2 or len(H.shape) != 3 or H.shape[:2] != y.shape:
         raise InputError(f"y and H must be (Q, p) and (Q, p, d), or (Q,) and (Q, d), not {y.shape} and {H.shape}")
-    if not H.size:
+    if 0 in H.shape:
         raise InputError("there is nothing to fit: y and H need at least one sample, channel and regressor")
     if H.shape[1] > MAX_CHANNELS or H.shape[2] > MAX_COEFS:
         raise InputError(
             f"the limits are {MAX_CHANNELS} channels and {MAX_COEFS} coefficients, not {H.shape[1]} and {H.shape[2]}"
         )
-    y, H = _mark_missing(y, H)
+    y, H = _mark_missing(y, H if isinstance(H, Regressors) else Regressors(H))
     index, labels = _nodes(node, len(y))
     times = _times(time, len(y))
     if times is None or not (stray := stray_times(times)).any():
         return Samples(y, H, index, labels, times, flat)
-    y, H = np.where(stray[:, None], np.nan, y), np.where(stray[:, None, None], H[stray.argmin()], H)
+    y, H = np.where(stray[:, None], np.nan, y), H.part(np.where(stray, stray.argmin(), np.arange(len(y))))
     return Samples(y, H, index, labels, np.where(stray, times[stray.argmin()], times), flat, times[stray].tolist())
 
 
@@ -92,12 +103,12 @@ def _in_range(values: np.ndarray) -> bool:
     return bool(values.min() > -HUGE and values.max() < HUGE)
 
 
-def _mark_missing(y: np.ndarray, H: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _mark_missing(y: np.ndarray, H: Regressors) -> tuple[np.ndarray, Regressors]:
     if not _in_range(y):
         y = np.where(abs(y) < HUGE, y, np.nan)
-    if not _in_range(H):
-        known = np.asarray((abs(H) < HUGE).all(axis=2))
-        y, H = np.where(known, y, np.nan), np.where(known[:, :, None], H, 0.0)
+    if not _in_range(H.table):
+        known = np.asarray((abs(H.table) < HUGE).all(axis=2))
+        y, H = np.where(known[H.positions], y, np.nan), replace(H, table=np.where(known[:, :, None], H.table, 0.0))
     if np.isnan(y).all():
         raise InputError(f"every sample has a missing value, or one beyond ±{HUGE:g}")
     return y, H

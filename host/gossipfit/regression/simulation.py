@@ -10,7 +10,6 @@ from scipy.sparse.csgraph import shortest_path
 
 from gossipfit.errors import InputError
 from gossipfit.regression.boards import SharingNode, run_round
-from gossipfit.regression.comparison import find_blocks
 from gossipfit.regression.groups import Group, find_groups
 from gossipfit.regression.samples import Samples, check_method, check_samples
 from gossipfit_core.gossip import wire
@@ -163,14 +162,14 @@ def _feed(
     boards: list[Node], samples: Samples, groups: list[Group], hearers: Callable[[int], list[int]], rounds: int
 ) -> None:
     """Give the boards their samples: all at once or, with times, block by block, with `rounds` rounds to each."""
-    parts = [samples.H[:, channels[:, None], coefs].transpose(0, 2, 1) for channels, coefs in groups]
+    parts = [samples.H.take(np.arange(len(samples.y)), *group).transpose(0, 2, 1) for group in groups]
     regressors = np.hstack([part.reshape(len(part), -1) for part in parts])
     if samples.times is None:
         for board, rows in zip(boards, samples.rows, strict=True):
             for tick, sample in enumerate(zip(samples.y[rows].tolist(), regressors[rows].tolist(), strict=True)):
                 board.add_sample(tick, *sample)
         return
-    block, times = find_blocks(samples.times, samples.rows)
+    block, times = samples.blocks
     most = max(np.bincount(block[rows]).max() for rows in samples.rows)  # a block's length, in the boards' time
     edges = [np.searchsorted(block[rows], np.arange(len(times) + 1)) for rows in samples.rows]
     for t in range(len(times)):

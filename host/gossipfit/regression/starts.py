@@ -28,7 +28,7 @@ def trimmed_squares(samples: Samples, group: Group, rows: np.ndarray, trials: in
     most = max(min(MOST_SAMPLES, 4 * trials), 6 * d)
     if len(complete) > most:
         complete = rng.choice(complete, most, replace=False)
-    y, H = y[complete][:, channels], samples.H[rows[complete]][:, group.channels[channels]][:, :, group.coefs]
+    y, H = y[complete][:, channels], samples.H.take(rows[complete], group.channels[channels], group.coefs)
     n = len(y)
 
     low, high = np.quantile(y, [0.25, 0.75], axis=0)

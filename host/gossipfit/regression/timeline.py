@@ -1,11 +1,14 @@
 """Follow a log from end to end, and fit each window in the light of that."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from gossipfit.errors import InputError
+from gossipfit.logs.progress import WINDOWS, Progress, quiet
 from gossipfit.logs.times import first_midnight
 from gossipfit.names import natural
 from gossipfit.regression.central import compare_nodes
@@ -25,7 +28,7 @@ TOO_SHORT = "too short"
 
 
 @dataclass(frozen=True)
-class Period:
+class WindowFit:
     """The times in [start, end). `design` and `result` are there only if the window has an answer to trust."""
 
     start: int
@@ -45,23 +48,24 @@ class Timeline:
     nodes: list[str]
     responses: list[str]
     channels: list[str]
-    windows: list[Period]
+    windows: list[WindowFit]
     episodes: list[Episode]
     fleet_value: np.ndarray | None  # (Q, p) at each sample of the design
 
 
 def walk(
     design: Design,
-    labels: np.ndarray | None,
+    labels: Any,
     length: int,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress = quiet,
     accepted: Sequence[tuple[str, int]] = (),
 ) -> Timeline:
-    """The timeline of a design. `labels` has the node of each row of its table; `progress` gets (done, in all)."""
+    """The timeline of a design. `labels`, unless it is None, has the node of each row of its table."""
     if design.times is None:
         raise InputError("--window needs a column of times: name it with --time")
-    node = np.full(len(design.y), "") if labels is None else labels[design.rows].astype(str)
-    nodes = [] if labels is None else sorted(set(node.tolist()), key=natural)
+    codes, found = pd.factorize(np.zeros(len(design.y)) if labels is None else labels[design.rows])
+    nodes = [] if labels is None else sorted(map(str, found), key=natural)
+    node = pd.Categorical([""] if labels is None else list(map(str, found))).take(codes)
     edges = _edges(design.times, length, len(nodes))
     shortest = clock_span(design.times) / 2 if has_daily(design) else 0.0
     if length <= shortest:
@@ -72,15 +76,15 @@ def walk(
     order = np.argsort(design.times, kind="stable")
     parts = np.split(order, np.searchsorted(design.times[order], edges[1:-1]))
     samples = replace(check_samples(design.y, design.H, node, design.times), accepted=accepted)
-    compared = compare_nodes(samples, [chosen[-1] for chosen in parts if len(chosen)])
+    compared = compare_nodes(samples, [chosen[-1] for chosen in parts if len(chosen)], progress)
     episodes = []
     if compared:
         changes = {name: channel.changes for name, channel in zip(design.channels, compared, strict=True)}
         episodes = find_episodes(changes, samples.labels, compared[0].times.tolist())
-    windows: list[Period] = []
+    windows: list[WindowFit] = []
     gone: dict[str, Verdict] = {}
     for start, chosen in zip(edges[:-1].tolist(), parts, strict=True):
-        window = Period(start, start + length, NO_DATA, len(chosen), {})
+        window = WindowFit(start, start + length, NO_DATA, len(chosen), {})
         if len(chosen):
             result = fit_part(samples, chosen, compared, design.names, design.channels)
             window = _fitted(window, design.part(chosen), result, episodes, shortest)
@@ -88,8 +92,7 @@ def walk(
         windows.append(
             replace(window, verdicts={name: window.verdicts.get(name, gone[name]) for name in nodes if name in gone})
         )
-        if progress is not None:
-            progress(len(windows), len(parts))
+        progress(WINDOWS, len(windows), len(parts))
     value = np.column_stack([channel.value for channel in compared]) if compared else None
     return Timeline(length, nodes, design.responses, design.channels, windows, episodes, value)
 
@@ -107,7 +110,7 @@ def _edges(times: np.ndarray, length: int, nodes: int) -> np.ndarray:
     return origin + length * np.arange(first, last + 2)
 
 
-def _fitted(window: Period, design: Design, result: Fit, episodes: list[Episode], shortest: float) -> Period:
+def _fitted(window: WindowFit, design: Design, result: Fit, episodes: list[Episode], shortest: float) -> WindowFit:
     """The window with its fit. A node has the verdict of the window's end, or of a fault that was in it before that."""
     verdicts = {name: report.judgement for name, report in result.nodes.items()}
     for episode in episodes:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gossipfit.logs.loading import Log
+from gossipfit.logs.log import Log
 from gossipfit.regression.design import Design
 from gossipfit.regression.from_log import log_cells
 from gossipfit.regression.result import Fit
@@ -18,7 +18,7 @@ def fit_columns(log: Log, design: Design, result: Fit) -> pd.DataFrame:
     columns = flag_columns(log, design, [(design, result)], result.fleet_value)
     if log.node is not None:
         states = {label: report.verdict for label, report in result.nodes.items()}
-        columns.insert(2, "verdict", log.frame[log.node].map(states).fillna(NOT_JUDGED))
+        columns.insert(2, "verdict", log.frame[log.node].astype(object).map(states).fillna(NOT_JUDGED))
     return columns
 
 
@@ -37,6 +37,7 @@ def annotated(log: Log, columns: pd.DataFrame, rows: Log) -> pd.DataFrame:
         table = pd.concat([table.set_axis(rows.positions), rows.unplaced]).sort_index()
         columns = columns.set_axis(rows.positions).reindex(table.index).fillna({"verdict": NOT_JUDGED})
         columns["used"] = columns["used"].eq(True)
+    table = table.astype(dict.fromkeys(table.select_dtypes("category"), object))
     if log.block_s is not None:
         columns = columns.rename(columns={"outlier": "block_outlier", "used": "block_used"})
     if rows.time is not None:

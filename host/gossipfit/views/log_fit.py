@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from gossipfit.analysis import LogFit
-from gossipfit.logs.loading import Log
+from gossipfit.logs.log import Log
 from gossipfit.regression.timeline import Timeline
 from gossipfit.times import format_time
 from gossipfit.views import fit_text, timeline_text

@@ -8,8 +8,10 @@ import pandas as pd
 
 from gossipfit.errors import InputError
 from gossipfit.files import check_output, replacing
+from gossipfit.logs.progress import Progress, quiet
 
 SUFFIXES = (".csv", ".parquet")
+_WRITTEN = 100_000  # rows of CSV at a time
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -22,7 +24,12 @@ def check_target(path: str | Path, *, overwrite: bool = False, inputs: Iterable[
 
 
 def write_table(
-    frame: pd.DataFrame, path: str | Path, *, overwrite: bool = False, inputs: Iterable[str | Path] = ()
+    frame: pd.DataFrame,
+    path: str | Path,
+    *,
+    overwrite: bool = False,
+    inputs: Iterable[str | Path] = (),
+    progress: Progress = quiet,
 ) -> None:
     """Write `frame` without its index, in the format of the suffix. None of `inputs` is ever replaced.
 
@@ -31,7 +38,10 @@ def write_table(
     check_target(path, overwrite=overwrite, inputs=inputs)
     with replacing(Path(path)) as file:
         if Path(path).suffix.lower() == ".csv":  # with CRLF line ends, a cell that holds either character is quoted
-            _inert_table(frame).to_csv(file, index=False, lineterminator="\r\n")
+            for first in range(0, max(len(frame), 1), _WRITTEN):
+                part = _inert_table(frame.iloc[first : first + _WRITTEN])
+                part.to_csv(file, index=False, header=not first, lineterminator="\r\n")
+                progress("writing", first + len(part), len(frame))
         else:
             _typed_table(frame).to_parquet(file, index=False)
 
@@ -51,6 +61,9 @@ def _inert_table(frame: pd.DataFrame) -> pd.DataFrame:
     for position, dtype in enumerate(frame.dtypes):
         if dtype.kind in "OU":
             safe.isetitem(position, frame.iloc[:, position].map(_inert).array)
+        elif isinstance(dtype, pd.DatetimeTZDtype):  # slow to spell, and each node repeats them
+            codes, times = pd.factorize(frame.iloc[:, position])
+            safe.isetitem(position, pd.Categorical.from_codes(codes, pd.Index([str(time) for time in times])))
     return safe.rename(columns=_inert)
 
 

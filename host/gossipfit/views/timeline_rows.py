@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from gossipfit.logs.loading import Log
+from gossipfit.logs.log import Log
 from gossipfit.regression.design import Design
 from gossipfit.regression.timeline import Timeline
 from gossipfit.views.fit_rows import flag_columns

@@ -8,7 +8,7 @@ from typing import Any
 from gossipfit.names import listed
 from gossipfit.regression.episodes import Episode
 from gossipfit.regression.levels import levels
-from gossipfit.regression.timeline import NO_DATA, TOO_SHORT, WindowFit, Timeline
+from gossipfit.regression.timeline import NO_DATA, TOO_SHORT, Timeline, WindowFit
 from gossipfit.times import when
 from gossipfit.views.advice import advice
 from gossipfit.views.fit_text import shortened

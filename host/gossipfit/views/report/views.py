@@ -40,8 +40,7 @@ class FitView:
     @cached_property
     def least_squares(self) -> np.ndarray:
         """The coefficients of ordinary least squares on every reading, for contrast."""
-        present = np.isfinite(self.design.y)
-        return np.linalg.lstsq(self.design.H[present], self.design.y[present], rcond=None)[0]
+        return self.design.least_squares()
 
     @cached_property
     def from_faulty_node(self) -> np.ndarray:

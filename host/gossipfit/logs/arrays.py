@@ -1,0 +1,26 @@
+"""Two operations on arrays that numpy does too slowly for a long log."""
+
+import numpy as np
+import pandas as pd
+
+
+def distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The different values in order, with any NaN last, and the position of each of `values` among them."""
+    if not (values[1:] >= values[:-1]).all():
+        position, found = pd.factorize(values, sort=True, use_na_sentinel=False)
+        return found, position
+    is_new = np.ones(len(values), dtype=bool)
+    np.not_equal(values[1:], values[:-1], out=is_new[1:])
+    firsts = np.flatnonzero(is_new)
+    return values[firsts], np.repeat(np.arange(len(firsts)), np.diff(firsts, append=len(values)))
+
+
+def medians(values: np.ndarray) -> np.ndarray:
+    """The median along the last axis of what is not NaN, or NaN where all is."""
+    ordered = np.sort(values).reshape(-1, values.shape[-1])
+    sizes = np.full(len(ordered), ordered.shape[1])
+    gappy = np.flatnonzero(np.isnan(ordered[:, -1]))
+    sizes[gappy] = np.isnan(ordered[gappy]).argmax(axis=1)
+    starts = np.arange(len(ordered)) * ordered.shape[1]
+    low, high = ordered.take(starts + np.maximum(sizes - 1, 0) // 2), ordered.take(starts + sizes // 2)
+    return (low / 2 + high / 2).reshape(values.shape[:-1])

@@ -1,0 +1,25 @@
+"""The boards' `robust_mean` for very many blocks at once."""
+
+import numpy as np
+
+from gossipfit.logs.arrays import medians
+from gossipfit_core.blocks import _CUTOFF
+
+
+def robust_means(values: np.ndarray, starts: np.ndarray, resolution: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each block's mean, NaN if it has no reading, and its count of glitches. Blocks begin at `starts` in `values`."""
+    sizes = np.diff(starts, append=len(values))
+    means, dropped = np.empty(len(starts)), np.empty(len(starts), dtype=int)
+    # Blocks within a factor of two in size are padded to one table, whose rows numpy sorts quickly.
+    classes = np.frexp(sizes)[1]
+    for blocks in (np.flatnonzero(classes == found) for found in np.unique(classes)):
+        place = np.arange(sizes[blocks].max())
+        table = np.where(place < sizes[blocks, None], values.take(starts[blocks, None] + place, mode="clip"), np.nan)
+        centre = medians(table)
+        table -= centre[:, None]
+        limit = _CUTOFF * np.maximum(medians(abs(table)), resolution[blocks] / 2)
+        kept = abs(table) <= limit[:, None]
+        count = kept.sum(axis=1)
+        means[blocks] = centre + table.sum(axis=1, where=kept) / np.maximum(count, 1)
+        dropped[blocks] = np.isfinite(table).sum(axis=1) - count
+    return means, dropped

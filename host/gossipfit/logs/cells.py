@@ -1,0 +1,86 @@
+"""The cells of a log's files under their column names, piece by piece."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from gossipfit.errors import InputError
+from gossipfit.logs import limits
+from gossipfit.logs.columns import listed
+from gossipfit.logs.grid import grid_pieces
+from gossipfit.logs.layout import Layout
+from gossipfit.logs.options import ReadOptions
+from gossipfit.logs.parquet import is_parquet, parquet_pieces
+from gossipfit.logs.progress import READING, Progress, quiet
+from gossipfit.logs.shapes import chosen
+from gossipfit.logs.text import TEXT, joined
+
+
+class Cells:
+    """One pass over files that have the same columns. It counts the rows that it passes over in `skipped`."""
+
+    def __init__(self, files: list[Path], options: ReadOptions, progress: Progress = quiet) -> None:
+        if len({path.resolve() for path in files}) < len(files):
+            raise InputError("the same file is given twice, which would count its rows twice")
+        self.skipped: Counter[str] = Counter()
+        self.semicolons = False  # whether any file so far is separated by them
+        self._files, self._options, self._progress = files, options, progress
+
+    def pieces(self, most_bytes: int) -> Iterator[pd.DataFrame]:
+        """The rows that --where chooses. Small files share a piece."""
+        held, size = [], 0
+        for cells in chosen(self._of_all(most_bytes), self._options, self.skipped):
+            held.append(cells)
+            if (size := size + cells.size) >= limits.PIECE_CELLS:
+                yield joined(held)
+                held, size = [], 0
+        if size:
+            yield joined(held)
+
+    def _of_all(self, most_bytes: int) -> Iterator[pd.DataFrame]:
+        files, first = self._files, None
+        stems = len({path.stem for path in files}) == len(files)
+        try:
+            sizes, done = [path.stat().st_size for path in files], 0
+            if (total := sum(sizes)) > most_bytes:
+                raise InputError(_too_large(most_bytes))
+            for path, size in zip(files, sizes, strict=True):
+                names: set[str] = set()
+                for cells, share in self._of_one(path):
+                    if "file" in (self._options.node, self._options.channels) and "file" not in cells:
+                        cells["file"] = pd.array([path.stem if stems else str(path)], dtype=TEXT).repeat(len(cells))
+                    if len(cells):
+                        names.update(cells.columns)
+                        yield cells
+                    self._progress(READING, done + int(share * size), total)
+                if not names:
+                    raise InputError(f"{path} has a header but no rows")
+                first, done = first or names, done + size
+                if odd := sorted(names ^ first):
+                    raise InputError(
+                        f"{files[0]} and {path} have different columns: only one of them has {listed(odd)}"
+                    )
+        except OSError as error:
+            raise InputError(f"cannot read {error.filename or files[0]}: {error.strerror or error}") from error
+
+    def _of_one(self, path: Path) -> Iterator[tuple[pd.DataFrame, float]]:
+        if is_parquet(path):
+            yield from parquet_pieces(path, self._options.columns)
+            return
+        layout = None
+        for piece in grid_pieces(path, self._options):
+            layout = layout or Layout(path, piece.separator, self._options, self.skipped)
+            self.semicolons |= piece.separator == ";"
+            yield layout.rows(piece.grid, piece.last), piece.share
+
+
+def _too_large(most_bytes: int) -> str:
+    streamed = f"{limits.MAX_STREAMED_BYTES >> 30} GiB"
+    if most_bytes == limits.MAX_STREAMED_BYTES:
+        return f"the log is larger than the limit of {streamed}. Give a part of it."
+    return (
+        f"the log is larger than the limit of {most_bytes >> 20} MiB. Give a part of it, "
+        f"or fit it with --every and without --rows, which takes {streamed}."
+    )

@@ -1,0 +1,147 @@
+"""The `logs` section of the benchmark: `fit` on long logs against `pandas.read_csv`, and `export`.
+
+Each runs as a process of its own, so its CPU time and its peak of memory include starting Python and the imports.
+"""
+
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from bench_host import table
+from pyarrow import csv
+
+from gossipfit.recording.writer import RecordingWriter
+from gossipfit.regression.design import compile_formula
+from gossipfit_core.gossip import topics
+
+START, SENSORS, MINUTES = 1_704_067_200, 20, 1440
+FORMULA = "temperature ~ daily(2)"
+NODES, WINDOW = ("attic", "cellar", "garden", "hall"), 240
+READ_CSV = (
+    "import pandas, sys, time; t = time.process_time(); pandas.read_csv(sys.argv[1]); print(time.process_time() - t)"
+)
+
+
+class Run(NamedTuple):
+    """A process that has ended."""
+
+    cpu_s: float
+    peak_mb: float
+    output: str
+
+
+def run(*arguments: object) -> Run:
+    """Run Python with these arguments."""
+    with subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout is not None
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"{arguments} failed: {output}")
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return Run(usage.ru_utime + usage.ru_stime, peak / 1e6, output)
+
+
+def _days(days: int) -> Iterator[pa.Table]:
+    """A reading a minute with 0.2% of glitches. s03 jumps by 4 at half time, and s07 sticks after two thirds."""
+    rng = np.random.default_rng(0)
+    minute, offsets = np.arange(days * MINUTES), rng.normal(0, 0.2, SENSORS)
+    air = 20 + 3 * np.sin(2 * np.pi * minute / MINUTES) + np.cumsum(rng.normal(0, 0.01, len(minute)))
+    names = pa.array([f"s{k:02}" for k in range(SENSORS)] * MINUTES)
+    for day in minute.reshape(days, MINUTES):
+        y = air[day, None] + offsets + rng.normal(0, 0.05, (MINUTES, SENSORS))
+        y[rng.random(y.shape) < 0.002] += 30
+        y[day >= len(minute) // 2, 3] += 4
+        y[day >= 2 * len(minute) // 3, 7] = air[2 * len(minute) // 3]
+        times = pa.array(np.repeat(START + 60 * day, SENSORS), pa.timestamp("s"))
+        yield pa.table({"time": times, "node": names, "temperature": y.round(2).ravel()})
+
+
+def write_log(text: Path, parquet: Path, days: int) -> None:
+    """The same log as CSV and as Parquet."""
+    with text.open("wb") as file, pq.ParquetWriter(parquet, next(_days(1)).schema) as writer:
+        file.write(b"time,node,temperature\n")
+        for day in _days(days):
+            csv.write_csv(day, file, csv.WriteOptions(include_header=False, quoting_style="none"))
+            writer.write_table(day)
+
+
+def fits(days: int) -> str:
+    """`fit` on so many days from 20 sensors."""
+    with tempfile.TemporaryDirectory() as folder:
+        text, parquet = Path(folder, "log.csv"), Path(folder, "log.parquet")
+        write_log(text, parquet, days)
+        peer = run("-c", READ_CSV, text)
+        rows = [["`pandas.read_csv`", f"{peer.cpu_s:.1f}", "1.0", f"{peer.peak_mb:,.0f}", ""]]
+        rows.append(["Of which the call itself", f"{float(peer.output):.1f}", "", "", ""])
+        cases: dict[str, list[object]] = {
+            "`fit`": [text],
+            "`fit --every 30min`": [text, "--every", "30min"],
+            "`fit` on Parquet": [parquet],
+        }
+        for name, arguments in cases.items():
+            own = run("-m", "gossipfit", "fit", *arguments, "--node", "node", "--formula", FORMULA, "--json")
+            named = ", ".join(json.loads(own.output)["faulty_nodes"])
+            rows.append([name, f"{own.cpu_s:.1f}", f"{own.cpu_s / peer.cpu_s:.1f}", f"{own.peak_mb:,.0f}", named])
+        size = f"{days} days, {days * MINUTES * SENSORS:,} rows, {text.stat().st_size / 1e6:.0f} MB"
+    return table([size, "CPU, s", "Ratio", "Peak, MB", "Named"], rows)
+
+
+def write_recording(path: Path, days: int) -> None:
+    """Four nodes that each publish a sample, an estimate and their flags every minute. Each 500th sample is flagged."""
+    model, writer = compile_formula(FORMULA, START), RecordingWriter(path, "bench")
+    head = {"v": topics.VERSION, "boot": 1, "model_id": model.id}
+    info = json.dumps({**head, "model": model.plain, "block_s": 60}).encode()
+    writer.write([(topics.topic("bench", node, topics.INFO), info, float(START)) for node in NODES])
+    writer.close()
+    coef = {"temperature": dict.fromkeys(model.term_names, 1.2345678)}
+    verdict = {"state": "healthy", "reason": "it agrees with the fleet", "channels": {"temperature": "healthy"}}
+    fixed = {
+        "status": "ok",
+        "coef": coef,
+        "stderr": coef,
+        "faulty_nodes": [],
+        "verdicts": dict.fromkeys(NODES, verdict),
+    }
+    fixed |= {"now": {"temperature": 20.123456}, "now_stderr": {"temperature": 0.0123456}}
+    # The recorder would take minutes over so many messages, so the rows go straight into its tables.
+    with closing(sqlite3.connect(path)) as database, database:
+        for n in range(days * MINUTES):
+            oldest = max(n - WINDOW + 1, 0)
+            first, time = START + 60 * oldest, START + 60 * n
+            terms = [[node, 1, n, first, time, n - oldest + 1, True] for node in NODES]
+            outliers = [START + 60 * i for i in range(oldest + -oldest % 500, n + 1, 500)]
+            sample = json.dumps({"values": {"temperature": 20 + n % 97 / 100}})
+            bodies = {
+                topics.ESTIMATE: json.dumps(
+                    {**head, **fixed, "round": n, "time": time, "now_time": time, "terms": terms}
+                ),
+                topics.FLAGS: json.dumps({**head, "first": first, "last": time, "outliers": outliers}),
+            }
+            samples = [(model.id, node, time, time, sample) for node in NODES]
+            database.executemany("INSERT INTO samples VALUES (?, ?, ?, 0, 1, ?, ?)", samples)
+            messages = [(time, kind, node, model.id, body) for node in NODES for kind, body in bodies.items()]
+            database.executemany("INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?)", messages)
+
+
+def export(days: int) -> str:
+    """`export` of so many days from four nodes."""
+    with tempfile.TemporaryDirectory() as folder:
+        recording, out = Path(folder, "fleet.sqlite"), Path(folder, "out.csv")
+        write_recording(recording, days)
+        own = run("-m", "gossipfit", "export", recording, out)
+        written = csv.read_csv(out)
+        flagged = int(written["outlier"].to_numpy().sum())
+        row = [f"{recording.stat().st_size / 1e6:,.0f}", f"{len(written):,}", f"{flagged:,}"]
+    head = [f"{days} days, recording in MB", "Samples", "Flagged", "`export`, CPU s", "Peak, MB"]
+    return table(head, [[*row, f"{own.cpu_s:.1f}", f"{own.peak_mb:,.0f}"]])
