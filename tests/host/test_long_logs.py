@@ -169,7 +169,7 @@ def test_responses_and_nodes_share_their_regressors():
     frame = readings().assign(z=lambda frame: frame.y * 2)
     made = design("y + z + x ~ daily(1)", frame, "time")
     dense, coef = np.asarray(made.H), np.arange(9.0)
-    assert made.H.table.shape == (700, 1, 3) and dense.shape == (2100, 3, 9) and not dense[:, 0, 3:].any()
+    assert made.H.table.shape == (144, 1, 3) and dense.shape == (2100, 3, 9) and not dense[:, 0, 3:].any()
     np.testing.assert_allclose(made.H @ coef, dense @ coef)
     np.testing.assert_allclose(made.least_squares(), np.linalg.lstsq(dense.reshape(-1, 9), made.y.ravel())[0])
     fits = [gossipfit.fit(made.y, H, frame.node, time=made.times) for H in (made.H, dense)]

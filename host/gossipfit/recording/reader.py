@@ -3,9 +3,10 @@
 import json
 import sqlite3
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,13 @@ _NEWEST = """id IN (
         UNION ALL
         SELECT (SELECT min(node) FROM messages WHERE kind = ?1 AND node > name) FROM names WHERE name IS NOT NULL)
     SELECT (SELECT max(id) FROM messages WHERE kind = ?1 AND node = name) FROM names)"""
+
+
+def _parsed(texts: Iterable[str]) -> Iterator[Any]:
+    """Texts of JSON, several to a call, since a call costs more than a short text."""
+    texts = iter(texts)
+    while some := list(islice(texts, _FETCHED)):
+        yield from json.loads(f"[{','.join(some)}]")
 
 
 class Recording:
@@ -98,8 +106,7 @@ class Recording:
         with self._reading() as database:
             cursor = database.execute(query, (kind, self.model.id))
             while rows := cursor.fetchmany(_FETCHED):
-                values = json.loads(f"[{','.join(row[2] for row in rows)}]")
-                yield from zip((row[1] for row in rows), values, strict=True)
+                yield from zip((row[1] for row in rows), _parsed(row[2] for row in rows), strict=True)
                 progress(rows[-1][0], last)
 
     def flags(self) -> list[Message]:
@@ -129,8 +136,8 @@ class Recording:
             if (node, time) not in chosen or boots is None or boot <= boots.get(node, boot):
                 chosen[node, time] = body
         try:
-            frame = pd.DataFrame([json.loads(body)["values"] for body in chosen.values()], dtype=float)
-            times = pd.Series([time for _, time in chosen], dtype="int64")
+            frame = pd.DataFrame([sample["values"] for sample in _parsed(chosen.values())], dtype=float)
+            times = pd.Series([time for _, time in chosen], frame.index, dtype="int64")
         except (ValueError, TypeError, KeyError) as error:
             raise self.damaged("a sample") from error
         names = dict.fromkeys([*self.model.responses, *self.model.columns, *frame.columns])

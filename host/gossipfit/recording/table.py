@@ -1,5 +1,6 @@
 """A recording's samples as one table, with what each node made of its own."""
 
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -26,7 +27,7 @@ class _Rows:
         times = self.times[self.of_node[node]]
         owner = np.full(len(times), -1, dtype=np.int32)
         edges = np.searchsorted(times, np.array(spans, dtype=np.int64).reshape(len(spans), 2) + [0, 1])
-        for position, (start, stop) in enumerate(edges.tolist()):
+        for position, (start, stop) in enumerate(zip(*edges.T.tolist(), strict=True)):
             owner[start:stop] = position
         return owner
 
@@ -62,7 +63,9 @@ def _outliers(recording: Recording, rows: _Rows, progress: Callable[[int, int], 
     flagged: dict[str, dict[int, int]] = {node: {} for node in rows.of_node}  # by time, the last span that flags it
     for node, (first, last, times) in recording.fields(topics.FLAGS, ["first", "last", "outliers"], progress):
         if node in spans:
-            flagged[node].update(dict.fromkeys([time for time in times if first <= time <= last], len(spans[node])))
+            for time in times:
+                if first <= time <= last:
+                    flagged[node][time] = len(spans[node])
             spans[node].append((first, last))
     outlier, unjudged = np.zeros(len(rows.times), bool), np.ones(len(rows.times), bool)
     for node, own in rows.of_node.items():
@@ -81,7 +84,7 @@ def _verdicts(recording: Recording, rows: _Rows, progress: Callable[[int, int], 
             state = (verdicts or {}).get(node, {}).get("state")
             for bulletin in bulletins:
                 if bulletin[0] == node and isinstance(state, str):
-                    said[node][time] = (bulletin[3], bulletin[4], state)
+                    said[node][time] = (bulletin[3], bulletin[4], sys.intern(state))
     states = np.full(len(rows.times), None, object)
     for node, own in rows.of_node.items():
         newest_first = list(reversed(said[node].values()))

@@ -109,6 +109,9 @@ def _products(
     """Terms that are products of a compiled model's factors. If all are of the time, each time gets one row."""
     check_design_size(len(times), len(terms))
     moments, at = distinct(times)
+    if not any(["trend"] in term for term in terms) and (moments == np.floor(moments)).all():
+        moments, second = distinct(moments.astype(np.int64) % DAY)  # however long the log, a day has few seconds
+        at = second[at]
     values = np.empty((len(times if inputs else moments), 1, len(terms)))
     for position, term in enumerate(terms):
         product = np.ones(len(moments))

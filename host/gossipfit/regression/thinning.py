@@ -19,7 +19,7 @@ from gossipfit_core.robust.standing import replaced
 from gossipfit_core.verdicts import BIASED, STUCK, state_of
 
 WHOLE_CELLS = 500_000  # blocks × nodes up to which every block is followed: about two seconds
-THIN_CELLS = 100_000  # that are followed of a longer log,
+THIN_CELLS = 60_000  # that are followed of a longer log,
 FEWEST_BLOCKS = WANDER_MEMORY  # but never fewer blocks than a record remembers
 TAIL = 3 * NOISE_MEMORY  # the last blocks are all followed, so that the verdicts at the end are as prompt as ever
 _STRETCH_CELLS = 60_000  # judged at a time, which stay in the processor's cache

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from gossipfit.errors import InputError
@@ -59,11 +60,12 @@ def _inert(cell: Any) -> Any:
 def _inert_table(frame: pd.DataFrame) -> pd.DataFrame:
     safe = frame.copy(deep=False)
     for position, dtype in enumerate(frame.dtypes):
-        if dtype.kind in "OU":
-            safe.isetitem(position, frame.iloc[:, position].map(_inert).array)
-        elif isinstance(dtype, pd.DatetimeTZDtype):  # slow to spell, and each node repeats them
-            codes, times = pd.factorize(frame.iloc[:, position])
-            safe.isetitem(position, pd.Categorical.from_codes(codes, pd.Index([str(time) for time in times])))
+        column = frame.iloc[:, position]
+        if isinstance(dtype, pd.DatetimeTZDtype) or pd.api.types.infer_dtype(column) == "string":
+            codes, found = pd.factorize(column)  # times and labels repeat, so each is spelt once
+            safe.isetitem(position, np.array([*(_inert(str(cell)) for cell in found), None], dtype=object)[codes])
+        elif dtype.kind in "OU":
+            safe.isetitem(position, column.map(_inert).array)
     return safe.rename(columns=_inert)
 
 
