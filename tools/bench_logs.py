@@ -52,6 +52,11 @@ def run(*arguments: object) -> Run:
     return Run(usage.ru_utime + usage.ru_stime, peak / 1e6, output)
 
 
+def median_run(repeats: int, *arguments: object) -> Run:
+    """Of so many runs, the one with the median CPU time."""
+    return sorted(run(*arguments) for _ in range(repeats))[repeats // 2]
+
+
 def _days(days: int) -> Iterator[pa.Table]:
     """A reading a minute with 0.2% of glitches. s03 jumps by 4 at half time, and s07 sticks after two thirds."""
     rng = np.random.default_rng(0)
@@ -76,12 +81,12 @@ def write_log(text: Path, parquet: Path, days: int) -> None:
             writer.write_table(day)
 
 
-def fits(days: int) -> str:
+def fits(days: int, repeats: int) -> str:
     """`fit` on so many days from 20 sensors."""
     with tempfile.TemporaryDirectory() as folder:
         text, parquet = Path(folder, "log.csv"), Path(folder, "log.parquet")
         write_log(text, parquet, days)
-        peer = run("-c", READ_CSV, text)
+        peer = median_run(repeats, "-c", READ_CSV, text)
         rows = [["`pandas.read_csv`", f"{peer.cpu_s:.1f}", "1.0", f"{peer.peak_mb:,.0f}", ""]]
         rows.append(["Of which the call itself", f"{float(peer.output):.1f}", "", "", ""])
         cases: dict[str, list[object]] = {
@@ -90,7 +95,9 @@ def fits(days: int) -> str:
             "`fit` on Parquet": [parquet],
         }
         for name, arguments in cases.items():
-            own = run("-m", "gossipfit", "fit", *arguments, "--node", "node", "--formula", FORMULA, "--json")
+            own = median_run(
+                repeats, "-m", "gossipfit", "fit", *arguments, "--node", "node", "--formula", FORMULA, "--json"
+            )
             named = ", ".join(json.loads(own.output)["faulty_nodes"])
             rows.append([name, f"{own.cpu_s:.1f}", f"{own.cpu_s / peer.cpu_s:.1f}", f"{own.peak_mb:,.0f}", named])
         size = f"{days} days, {days * MINUTES * SENSORS:,} rows, {text.stat().st_size / 1e6:.0f} MB"

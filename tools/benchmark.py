@@ -73,7 +73,7 @@ def _logs(args: argparse.Namespace) -> Iterator[str]:
     import bench_logs
 
     for days in [1] if args.tiny else args.days:
-        yield bench_logs.fits(days)
+        yield bench_logs.fits(days, 1 if args.tiny else 3)
     yield bench_logs.export(1 if args.tiny else 90)
 
 

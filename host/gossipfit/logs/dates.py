@@ -40,7 +40,7 @@ def read_times(column: pd.Series, what: str, options: ReadOptions) -> tuple[np.n
 
 
 def _seconds(stamps: pd.Series) -> np.ndarray:
-    index = pd.DatetimeIndex(stamps.array)
+    index = pd.DatetimeIndex(stamps.array, copy=False)
     seconds = index.view(np.int64) / _SCALES[index.unit]
     seconds[index.isna()] = np.nan
     return np.asarray(seconds)

@@ -13,7 +13,7 @@ from gossipfit_core.robust.spread import MAD
 
 SHORTEST_EVENT = 3
 _TRIALS = 200
-_PROBE = 500_000  # samples, which show well enough how far one sensor is from the fleet
+_PROBE = 100_000  # samples, which show well enough how far one sensor is from the fleet
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def find_fleet_events(samples: Samples, value: np.ndarray, channels: list[str]) 
     The largest come first.
     """
     block, times = samples.blocks
-    probe = np.random.default_rng(0).integers(len(block), size=_PROBE) if len(block) > _PROBE else slice(None)
+    probe = np.random.default_rng(0).integers(len(block), size=_PROBE) if len(block) > 5 * _PROBE else slice(None)
     fleet, events = Samples(value, samples.H, samples.index, samples.labels, samples.times, False), []
     for c, name in enumerate(channels):
         first, known = np.full(len(times), -1), np.flatnonzero(np.isfinite(value[:, c]))[::-1]
