@@ -11,16 +11,20 @@ if TYPE_CHECKING:
     from gossipfit.counts_api import CountsResult, fit_counts
     from gossipfit.regression.simulation import FleetResult, simulate
     from gossipfit.regression.tracking import TrackResult, track
+    from gossipfit.views.calibration_result import CalibrationResult, calibrate, load_calibration
 
 __all__ = [
+    "CalibrationResult",
     "CountsResult",
     "FitResult",
     "FleetResult",
     "InputError",
     "TrackResult",
     "__version__",
+    "calibrate",
     "fit",
     "fit_counts",
+    "load_calibration",
     "simulate",
     "track",
 ]
@@ -35,6 +39,9 @@ _HOME = {
     "TrackResult": "regression.tracking",
     "fit_counts": "counts_api",
     "CountsResult": "counts_api",
+    "calibrate": "views.calibration_result",
+    "CalibrationResult": "views.calibration_result",
+    "load_calibration": "views.calibration_result",
 }
 
 

@@ -59,7 +59,15 @@ def test_layouts_give_the_same_answer(run, arguments, shift):
 def test_a_file_for_each_sensor(run):
     status, out, _ = run("calibrate a_.csv b_.csv")
     assert status == 0 and "consensus" in out and "cannot say which is right" in out
+    assert "temperature" not in out and "in place of CHANNEL" in out
     assert [float(offset) for offset in re.findall(r"offset = (\S+),", out)] == pytest.approx([0.65, -0.65], abs=0.05)
+
+
+@pytest.mark.parametrize(("trial", "log"), [("long", "long"), ("long", "wide"), ("history", "history")])
+def test_a_calibration_applies_to_each_layout(run, trial, log):
+    run(f"calibrate {trial}.csv --reference-column lab --save cal.json")
+    status, out, _ = run(f"apply cal.json {log}.csv -o out.csv --json")
+    assert status == 0 and json.loads(out)["corrected"] == dict.fromkeys(OFFSETS, 576)
 
 
 def test_the_lines_to_paste_work(run, tmp_path):

@@ -1,1 +1,1 @@
-"""Offset and gain of sensors that stood side by side: the work behind `gossipfit calibrate`."""
+"""Corrections for sensors that stood side by side: the work behind `gossipfit calibrate` and `gossipfit apply`."""

@@ -1,4 +1,4 @@
-"""Decide which of a log's series are the sensors to calibrate."""
+"""Decide which of a log's series are the sensors to calibrate, and what they measure."""
 
 import fnmatch
 import re
@@ -10,8 +10,20 @@ import pandas as pd
 from gossipfit.calibration.series import MIN_READINGS, Series, extent
 from gossipfit.errors import InputError
 from gossipfit.logs.columns import require_columns
+from gossipfit.names import listed
 
 MAX_SENSORS = 256
+_QUANTITIES = {
+    "temperature": r"temp|°[cf]|(?<![a-z])ta(?![a-z])",
+    "humidity": r"hum|rh(?![a-z])",
+    "pressure": r"press|hpa",
+    "voltage": r"volt",
+    "co2": r"co[2₂]|carbon.dioxide",
+    "pm25": r"pm.?2.?5",
+    "pm10": r"pm.?10",
+    "o3": r"(?<![a-z])o[3₃]|ozone",
+    "no2": r"(?<![a-z])no[2₂]|nitrogen.dioxide",
+}
 
 
 def named(wanted: list[str], available: list[str]) -> list[str]:
@@ -48,8 +60,8 @@ def guessed(series: dict[str, Series], reference: Series | None) -> list[str]:
     if len(alike) >= 2 * len(filled) / 3 and len(members) == len(filled):  # names tell nothing, and most values agree
         chosen = list(measured)
     if not chosen or (reference is None and len(chosen) < max(2, 2 * len(filled) / 3)):
-        listed = ", ".join(repr(name) for name in list(series)[:60]) or "none with numbers"
-        raise InputError(f"name the sensors that measure the same thing with --sensors A,B. The log has: {listed}")
+        known = listed(list(series), MAX_SENSORS) or "none with numbers"
+        raise InputError(f"name the sensors that measure the same thing with --sensors A,B. The log has: {known}")
     return chosen
 
 
@@ -75,7 +87,9 @@ def _ending(name: str) -> str:
     return (re.findall(r"[^\W\d_]+", name.casefold()) or [""])[-1]
 
 
-def quantity(names: list[str]) -> str:
-    """The drivers' quantity that the names suggest; temperature if they suggest none."""
-    patterns = {"temperature": r"temp", "humidity": r"hum|rh(?![a-z])", "pressure": r"press|hpa", "voltage": r"volt"}
-    return max(patterns, key=lambda key: sum(bool(re.search(patterns[key], name.casefold())) for name in names))
+def quantity(names: list[str]) -> str | None:
+    """The quantity that most of the names suggest, if they suggest one."""
+    votes = Counter(
+        key for key, pattern in _QUANTITIES.items() for name in names if re.search(pattern, name.casefold())
+    )
+    return votes.most_common(1)[0][0] if votes else None

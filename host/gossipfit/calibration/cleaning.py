@@ -1,79 +1,139 @@
-"""Choose the readings that show a sensor's ordinary behaviour: not stuck, not warming up, not a glitch."""
+"""Choose the pairs that show a sensor's ordinary behaviour: not stuck, not warming up, not a glitch.
 
-from dataclasses import dataclass
+The default method trims them. It knows one noise and one straight line, and least squares is best while nothing is
+wrong, so what it set aside is taken back unless it is beyond the method's GATE for the noise at its own level.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from gossipfit.calibration.series import MIN_READINGS, Series, extent, noise, paired, scatter
+from gossipfit.calibration.correction import Margin
+from gossipfit.calibration.pairing import Pairs
+from gossipfit.calibration.series import MIN_READINGS, Series, correlation, extent, noise, scatter, spikes
+from gossipfit.regression.fitting import fit
+from gossipfit.regression.result import Fit
+from gossipfit.times import DAY
 from gossipfit_core.robust.constants import GATE, STUCK_RUN
 from gossipfit_core.robust.resolution import is_stuck, resolution
 
-
-@dataclass(frozen=True, eq=False)
-class Pairs:
-    """The readings that were kept, each with its true value, and how many were dropped for each reason."""
-
-    times: np.ndarray
-    reading: np.ndarray
-    truth: np.ndarray
-    dropped: dict[str, int]
+ENOUGH = 250  # pairs for the default method to trim, at a cost that grows with them. The gate then judges all
+ROUNDS = 8  # of taking back, each of which reaches further along a curve
+LEAST_NOISE = 0.002  # of the range, so that 1% is never a glitch: a sound sensor may be that slow or uneven
+COLD = 4.0  # standard deviations off at the start that show a warm-up; chance does it once in 15,000 starts
+PLAIN = 0.9  # an R² at which a wild value shows even as the regressor
 
 
-def clean_pairs(sensor: Series, reference: Series) -> Pairs:
-    """Align a sensor with the reference, and drop what should not shape its calibration."""
-    dropped = {"stuck": 0, "warm_up": 0, "glitches": 0}
-    if len(sensor) < MIN_READINGS:
-        return Pairs(np.empty(0), np.empty(0), np.empty(0), dropped)
-    times, reading, truth = paired(sensor, reference)
-    if len(times) >= MIN_READINGS:
-        stuck = _stuck(reading, truth)
-        times, reading, truth = times[~stuck], reading[~stuck], truth[~stuck]
-        dropped["stuck"] = int(stuck.sum())
-    if len(times) < MIN_READINGS:
-        return Pairs(times, reading, truth, dropped)
-    departure = _departures(reading, truth)
-    warming = _warming(Series(times, departure))
-    kept = ~warming & (abs(departure) <= GATE)
-    dropped.update(warm_up=int(warming.sum()), glitches=int((~kept & ~warming).sum()))
-    return Pairs(times[kept], reading[kept], truth[kept], dropped)
+class _View(NamedTuple):
+    """One instrument as predicted from the other. Departures are in standard deviations."""
+
+    doubted: np.ndarray  # from the nearer of line and curve, allowing for their own doubt
+    plain: np.ndarray  # from the curve
+    explained: float
 
 
-def _stuck(reading: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """Runs of one value over which the truth moved by more than a coarse sensor could miss."""
-    units = min(1.0, extent(truth) / extent(reading)) if extent(reading) else 1.0
-    step = max(resolution(reading) * units, resolution(truth))
-    wander = max(2 * noise(truth), extent(truth) / 40)  # with no fleet to measure it on, a few percent of the range
-    edges = np.flatnonzero(np.r_[True, np.diff(reading) != 0, True])
-    stuck = np.zeros(len(reading), dtype=bool)
-    for run in np.flatnonzero(np.diff(edges) >= STUCK_RUN):
-        rows = slice(edges[run], edges[run + 1])
-        stuck[rows] = is_stuck(rows.stop - rows.start, step, extent(truth[rows]), wander)
-    return stuck
+def clean(pairs: Pairs) -> Pairs:
+    """The pairs less those that should not shape a calibration."""
+    enough = len(pairs) >= MIN_READINGS
+    pairs = pairs.without(_stuck(pairs) if enough else np.zeros(len(pairs), bool), "stuck")
+    departure, far = (
+        _judged(pairs) if len(pairs) >= MIN_READINGS else (np.zeros(len(pairs)), np.zeros(len(pairs), bool))
+    )
+    warming = _warming(Series(pairs.times, departure))
+    return pairs.without(warming, "warm_up").without(far[~warming], "glitches")
 
 
-def _departures(reading: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """Each reading's distance from a resistant line, in standard deviations.
+def _default_fit(y: np.ndarray, regressors: list[np.ndarray]) -> tuple[np.ndarray, Fit]:
+    """The rows that were fitted, and the fit. It gets no times, or it would take a warm-up for weather."""
+    rows = np.sort(np.random.default_rng(0).permutation(len(y))[:ENOUGH])
+    varying = [values[rows] for values in regressors if np.ptp(values[rows])]
+    return rows, fit(y[rows], np.column_stack([np.ones(len(rows)), *varying]))
 
-    The line predicts the reading from the truth, so a wild reading has no leverage. Its slope is the median over pairs,
-    weighted by their distance, so a short visit to a second level, such as an ice bath, still sets it.
+
+def _stuck(pairs: Pairs) -> np.ndarray:
+    """The runs of one value that the default method calls stuck, with the reference as the truth."""
+    reading, truth = pairs.reading, pairs.truth
+    changes = np.flatnonzero(np.r_[True, ~np.isclose(reading[1:], reading[:-1], rtol=1e-12, atol=0)])
+    runs = np.diff(changes, append=len(reading))
+    if runs.max() < STUCK_RUN:
+        return np.zeros(len(reading), bool)
+    gain, wander = 1.0, noise(truth)
+    if len(changes) >= MIN_READINGS:  # the sensor's units, and how far it strays while it works
+        line = _default_fit(truth[changes], [reading[changes]])[1]
+        if np.isfinite(line.coef).all():
+            gain, wander = abs(line.coef[-1]), scatter(line.resid)
+    step = max(gain * resolution(reading), resolution(truth))
+    smooth = np.where(spikes(truth), np.nan, truth)  # a glitch of the reference is no movement
+    moved = np.nan_to_num(np.fmax.reduceat(smooth, changes) - np.fmin.reduceat(smooth, changes))
+    stuck = np.zeros(len(runs), bool)
+    for k in np.flatnonzero((runs >= STUCK_RUN) & (moved > 0)):
+        seen = smooth[changes[k] : changes[k] + runs[k]]
+        stuck[k] = is_stuck(int(runs[k]), step, extent(seen[np.isfinite(seen)]), wander)
+    return np.repeat(stuck, runs)
+
+
+def _judged(pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
+    """Each reading's departure in standard deviations, and the pairs in which either instrument is far off.
+
+    Each instrument is predicted from the other, because a wild value hides best when it is the regressor.
     """
-    first, second = np.random.default_rng(0).integers(len(truth), size=(2, 4000))
-    run, rise = truth[first] - truth[second], reading[first] - reading[second]
-    run, rise = run[run != 0], rise[run != 0]
-    slope = float(np.quantile(rise / run, 0.5, weights=abs(run), method="inverted_cdf")) if len(run) else 0.0
-    residual = reading - slope * truth
-    # A reading within a few percent of the range is never a glitch: the sensor may be curved, or slow.
-    floor = max(noise(reading), resolution(reading) / 2, 0.002 * abs(slope) * extent(truth), 1e-12)
-    return (residual - np.median(residual)) / max(scatter(residual), floor)
+    others = list(pairs.covariates.values())
+    ways = ((pairs.reading, pairs.truth), (pairs.truth, pairs.reading))
+    kept = np.zeros(len(pairs), bool)
+    fits = [_default_fit(y, [x, *others]) for y, x in ways]
+    kept[fits[0][0]] = ~(fits[0][1].outlier | fits[1][1].outlier)
+    if kept.sum() < MIN_READINGS / 2:  # the two trimmings share too little to judge the rest by
+        return np.zeros(len(pairs)), np.zeros(len(pairs), bool)
+    brief = spikes(pairs.reading) | spikes(pairs.truth)
+    for values in others:
+        brief |= spikes(values)
+    # A logger that has lost both instruments writes one code, such as -999, for both. An ice bath gives both 0.
+    unseen = (pairs.truth < pairs.truth[kept].min()) | (pairs.truth > pairs.truth[kept].max())
+    brief |= unseen & (pairs.reading == pairs.truth) & (pairs.truth != 0)
+    for _ in range(ROUNDS):
+        views = [_departures(y, x, others, kept, brief) for y, x in ways]
+        best = max(views, key=lambda view: view.explained)
+        before, kept = kept, np.max([abs(view.doubted) for view in views], axis=0) <= GATE
+        if best.explained >= PLAIN:  # a curve fits only one way round, and the other must not cut off its ends
+            kept |= abs(best.plain) <= GATE
+        if (before == kept).all():
+            break
+    return (best if best.explained >= PLAIN else views[0]).doubted, ~kept
+
+
+def _departures(y: np.ndarray, x: np.ndarray, others: list[np.ndarray], kept: np.ndarray, brief: np.ndarray) -> _View:
+    """How far y is from a line or a curve through the kept pairs.
+
+    Beyond those pairs the curve is unsure, which admits what both instruments saw there, such as smoke or an ice bath.
+    A `brief` visit gets only the line's doubt, or two glitches that coincide would pass.
+    """
+    x, *others = ((values - values[kept].mean()) / (values[kept].std() or 1) for values in (x, *others))
+    straight = np.column_stack([np.ones(len(x)), x, *others])
+    line, line_doubt = _predicted(y, straight, kept)
+    curve, curve_doubt = _predicted(y, np.column_stack([straight, x * x]), kept)
+    errors = np.array([(y - line) / line_doubt, (y - curve) / np.where(brief, 1, curve_doubt)])
+    # The level that both reach, so that a wild value cannot claim the noise of its own height.
+    size = Margin.of(curve[kept], (y - curve)[kept]).at(np.minimum(y, np.maximum(line, curve))) * np.sqrt(np.pi / 2)
+    floor = max(resolution(y[kept]) / 2, LEAST_NOISE * extent(y[kept]), 1e-9 * abs(y[kept]).max(), 1e-30)
+    size, nearer = np.maximum(size, floor), np.where(abs(errors[0]) < abs(errors[1]), *errors)
+    return _View(nearer / size, (y - curve) / size, correlation(y[kept], curve[kept]) ** 2)
+
+
+def _predicted(y: np.ndarray, H: np.ndarray, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Least squares on the kept rows, at every row, and the factor by which its doubt widens each error."""
+    inverse = np.linalg.pinv(H[kept].T @ H[kept], rcond=1e-12)
+    return H @ (inverse @ (H[kept].T @ y[kept])), np.sqrt(1 + np.maximum(((H @ inverse) * H).sum(axis=1), 0))
 
 
 def _warming(departure: Series) -> np.ndarray:
-    """After the start and after each gap: readings that begin far off, until they first come close."""
+    """After the start and after each gap: readings that begin far off, until they first come close, within a day."""
     warming = np.zeros(len(departure), dtype=bool)
+    if not departure.values.any():
+        return warming
     starts = np.flatnonzero(np.r_[True, np.diff(departure.times) > departure.longest_step])
     for start, end in zip(starts, [*starts[1:], len(departure)], strict=True):
-        values = departure.values[start:end]
+        values, times = departure.values[start:end], departure.times[start:end]
         settled = np.flatnonzero(values * np.sign(values[0]) < 1)
-        if abs(values[0]) > 4 and len(settled) and settled[0] > 1:
+        if abs(values[0]) > COLD and len(settled) and settled[0] > 1 and times[settled[0]] - times[0] <= DAY:
             warming[start : start + settled[0]] = True
     return warming

@@ -18,34 +18,32 @@ MAX_SHIFT_S = 50 * 3600
 MAX_LAG_S = 1800  # the longest time constant that is put down to a sensor or its housing
 CELLS = 20_000  # of the time grid, over the shorter log
 MAX_MISFIT = 0.3  # the share of variance that a match may leave unexplained
-MIRROR_MISFIT = 0.01  # the same for sensors that fall as the reference rises; humidity does so loosely with temperature
 
+GIVEN = "as given"
+FOUND = "found by matching the logs"
 AGREE = "the clocks agree as far as the data can tell"
 LAG = "the delay between sensors and reference may be only a slow response"
 UNKNOWN = "the logs share no pattern by which to compare the clocks"
 
 
 @dataclass(frozen=True)
-class Clock:
-    """`shift` is in seconds. `mirrored` says that the sensors fall as the reference rises, as a raw thermistor may."""
+class Shift:
+    """How far the sensors' clock is ahead, and how that is known."""
 
-    shift: float
+    seconds: float
     reason: str
-    mirrored: bool = False
 
 
-def find_shift(sensors: list[Series], reference: Series) -> Clock:
+def find_shift(sensors: list[Series], reference: Series) -> Shift:
     """One shift for all the sensors, or 0 with the reason why there is none."""
     grid, step = _grid(sensors, reference)
     seen = [_standard(_on_grid(sensor.without_spikes(), grid, step)) for sensor in sensors]
     ours, theirs = row_medians(seen), _standard(_on_grid(reference, grid, step))
     if min(np.isfinite(ours).sum(), np.isfinite(theirs).sum()) < 2 * MIN_READINGS:
-        return Clock(0.0, UNKNOWN)
+        return Shift(0.0, UNKNOWN)
     match = _Match(ours, theirs, step)
-    mirror = _Match(-ours, theirs, step)
-    mirrored = mirror.misfit.min() < min(MIRROR_MISFIT, match.misfit.min() / 4)
-    shift, reason = (mirror if mirrored else match).decide()
-    return Clock(shift, reason, bool(mirrored))
+    mirror = _Match(-ours, theirs, step)  # a raw thermistor or gas sensor may fall as the reference rises
+    return Shift(*(mirror if mirror.misfit.min() < match.misfit.min() / 4 else match).decide())
 
 
 def _grid(sensors: list[Series], reference: Series) -> tuple[np.ndarray, float]:
@@ -159,7 +157,7 @@ class _Match:
         if abs(shift) < max(self.step / 4, min(120, 2 * self.step)):
             return 0.0, LAG
         doubt = "; a larger shift fits about as well" if len(rivals) > 1 else ""
-        return float(round(shift, 1)), f"found by matching the logs{doubt}"
+        return float(round(shift, 1)), FOUND + doubt
 
     def _independent(self, index: int) -> float:
         """How many independent values the residuals at a delay are worth."""

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from gossipfit.calibration.pairing import pair
 from gossipfit.calibration.series import MIN_READINGS, Series, row_medians
 from gossipfit.calibration.verdicts import Calibrated, calibrate_each
 from gossipfit.errors import InputError
@@ -28,7 +29,8 @@ def consensus(sensors: dict[str, Series]) -> Series:
     times, columns = times[shared], [column[shared] for column in columns]
     common = Series.of(times, row_medians(_levelled(columns)))
     for _ in range(2):
-        common = _mean_of_sound(list(calibrate_each(usable, common).values()), times) or common
+        judged = calibrate_each({name: pair(series, {}, common) for name, series in usable.items()})
+        common = _mean_of_sound(list(judged.values()), times) or common
     return common
 
 
@@ -54,7 +56,7 @@ def _times(sensors: list[Series]) -> np.ndarray:
 
 
 def _mean_of_sound(sensors: list[Calibrated], times: np.ndarray) -> Series | None:
-    sound = [(sensor.line, sensor.pairs) for sensor in sensors if sensor.line]
+    sound = [(sensor.line, sensor.pairs) for sensor in sensors if sensor.line and sensor.correction]
     if not sound:
         return None
     usual = np.median([line.error_after for line, _ in sound])

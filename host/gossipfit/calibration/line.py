@@ -1,109 +1,116 @@
-"""One sensor's offset and gain, their intervals, and the error on time that the fit did not see."""
+"""Fit one correction by least squares, with its intervals and its error on time that the fit did not see."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
 
-from gossipfit.calibration.cleaning import Pairs
-from gossipfit.calibration.series import correlation, noise
-from gossipfit.regression.fitting import fit
+from gossipfit.calibration.correction import Correction, Margin, Range
+from gossipfit.calibration.intervals import half_width, stretches
+from gossipfit.calibration.pairing import Pairs
 
-BLOCKS = 48  # the fewest
+OFFSET, STRAIGHT, CURVED = 0, 1, 2  # the highest power of the reading that is fitted
 FOLDS = 5
-FOLLOWS = 0.8  # the least correlation of a sensor that follows the reference
-GAIN_DOUBT = 0.02  # a gain that is less sure than this is used only if it is plainly not 1
-STRETCHES = 8
-NOISE_SHARE = 1e-4  # of the readings' variance, which averaging may leave
+PRICE = 0.02  # of the squared error, so 1% of the error: the most that is paid for a gain that noise has not shrunk
 
 
 @dataclass(frozen=True)
-class Line:
-    """true = offset + gain × reading. Intervals are 95%; `gain_interval` is None when only the offset was fitted."""
+class Line(Correction):
+    """A correction as it was fitted. Intervals are 95%, and None for what was not fitted."""
 
-    offset: float
-    gain: float
-    offset_interval: tuple[float, float]
-    gain_interval: tuple[float, float] | None
+    offset_interval: Range
+    gain_interval: Range | None
+    quadratic_interval: Range | None
+    covariate_intervals: dict[str, Range]
     error_before: float  # root mean square
     error_after: float
-    correlation: float
-    span: tuple[float, float]  # the lowest and highest reading used
 
 
-def fit_line(pairs: Pairs) -> Line:
-    """Fit offset and gain, or the offset alone when the range is too narrow to fix a gain."""
-    blocks = _blocks(pairs)
-    times, reading, truth = blocks
-    r = correlation(reading, truth)
-    found = _with_gain(pairs, blocks, r) if abs(r) >= FOLLOWS else None
-    if found is None:
-        (offset,), half = _regress(truth - reading, np.ones((len(times), 1)), times)
-        gain = 1.0
-    else:
-        (offset, gain), half = found
+def fit_line(pairs: Pairs, degree: int) -> Line:
+    """The correction of this degree. With OFFSET, the gain is 1."""
+    H, back = _regressors(pairs, degree)
+    y = pairs.truth - pairs.reading if degree == OFFSET else pairs.truth
+    starts = stretches(pairs.reading)
+    coef, low, high = _estimates(y, H, back, starts, degree)
+    levels, errors = _held_out(y, H, starts, pairs.truth)
+    ends = [(float(a), float(b)) for a, b in zip(low, high, strict=True)]
     return Line(
-        offset=float(offset),
-        gain=float(gain),
-        offset_interval=(offset - half[0], offset + half[0]),
-        gain_interval=None if found is None else (gain - half[1], gain + half[1]),
+        offset=float(coef[0]),
+        gain=float(coef[1]) if degree >= STRAIGHT else 1.0,
+        quadratic=float(coef[2]) if degree == CURVED else 0.0,
+        covariates=dict(zip(pairs.covariates, coef[degree + 1 :].tolist(), strict=True)),
+        margin=_margin(levels, errors),
+        reading_range=_range(pairs.reading),
+        covariate_ranges={name: _range(values) for name, values in pairs.covariates.items()},
+        offset_interval=ends[0],
+        gain_interval=ends[1] if degree >= STRAIGHT else None,
+        quadratic_interval=ends[2] if degree == CURVED else None,
+        covariate_intervals=dict(zip(pairs.covariates, ends[degree + 1 :], strict=True)),
         error_before=float(np.sqrt(np.mean((pairs.truth - pairs.reading) ** 2))),
-        error_after=_held_out_error(pairs, found is not None),
-        correlation=r,
-        span=(float(pairs.reading.min()), float(pairs.reading.max())),
+        error_after=float(np.sqrt(np.mean(errors**2))),
     )
 
 
-def _blocks(pairs: Pairs) -> np.ndarray:
-    """Times, readings and truth as means of neighbours, in blocks short enough to keep the truth's variation.
+def _range(values: np.ndarray) -> Range:
+    return float(values.min()), float(values.max())
 
-    Noise in a regressor pulls the gain towards zero, and averaging removes most of it.
+
+def _regressors(pairs: Pairs, degree: int) -> tuple[np.ndarray, np.ndarray]:
+    """1, the reading's powers and the covariates, standardised; and the matrix that undoes that in coefficients."""
+    columns, back = [], np.zeros((degree + 1 + len(pairs.covariates),) * 2)
+    terms = [(pairs.reading, power) for power in range(degree + 1)] + [(x, 1) for x in pairs.covariates.values()]
+    for j, (values, power) in enumerate(terms):
+        mean, scale = (values.mean(), values.std()) if np.ptp(values) else (values[0], 1.0)
+        columns.append(((values - mean) / scale) ** power)
+        rows = range(power + 1) if j <= degree else (0, j)
+        back[list(rows), j] = np.polynomial.polynomial.polypow([-mean / scale, 1 / scale], power)
+    return np.column_stack(columns), back
+
+
+def _solved(y: np.ndarray, H: np.ndarray, Z: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The θ for which y − Hθ is orthogonal to Z, and the same (parts, d) without each part that begins at `starts`."""
+    parts = [slice(a, b) for a, b in zip(starts, [*starts[1:], len(y)], strict=True)]
+    sums = np.array([Z[rows].T @ np.column_stack([H[rows], y[rows]]) for rows in parts])
+    sums = np.concatenate([[sums.sum(axis=0)], sums.sum(axis=0) - sums])
+    coef = (np.linalg.pinv(sums[:, :, :-1], rcond=1e-11) @ sums[:, :, -1:])[:, :, 0]
+    return coef[0], coef[1:]
+
+
+def _estimates(
+    y: np.ndarray, H: np.ndarray, back: np.ndarray, starts: np.ndarray, degree: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The coefficients, and the ends of their intervals.
+
+    Noise in the reading shrinks the gain of least squares. That is best within the trial's range, but it is not the
+    sensor's gain, and is wrong beyond that range. The neighbouring readings do not share the noise, so as instruments
+    they give the unshrunk gain. Where that is plainly larger, the intervals are its own, and the answer moves towards
+    it as far as PRICE allows.
     """
-    table = np.array([pairs.times, pairs.reading, pairs.truth])
-    needed = noise(pairs.reading) ** 2 / (NOISE_SHARE * pairs.reading.var() or 1)
-    size = min(len(pairs.times) // BLOCKS, int(needed) + 1)
-    while size > 1:
-        starts = np.linspace(0, table.shape[1], table.shape[1] // size + 1).astype(int)
-        means = np.add.reduceat(table, starts[:-1], axis=1) / np.diff(starts)
-        if means[2].var() >= 0.9 * pairs.truth.var():
-            return means
-        size //= 2
-    return table
+    coef, refits = _solved(y, H, H, starts)
+    centre = coef
+    if degree == STRAIGHT:
+        Z, beside = H.copy(), np.pad(H[:, 1], 1, mode="reflect")
+        Z[:, 1] = (beside[:-2] + beside[2:]) / 2
+        unshrunk, others = _solved(y, H, Z, starts)
+        step = unshrunk - coef
+        if step[1] * np.sign(coef[1]) > half_width(step[1], (others - refits)[:, 1]):
+            affordable = PRICE * np.mean((y - H @ coef) ** 2) / np.mean((H @ step) ** 2)
+            coef, centre, refits = coef + step * min(np.sqrt(affordable), 1), unshrunk, others
+    coef, centre, refits = back @ coef, back @ centre, refits @ back.T
+    half = np.array([half_width(value, column) for value, column in zip(centre, refits.T, strict=True)])
+    return coef, np.minimum(centre - half, coef), np.maximum(centre + half, coef)
 
 
-def _with_gain(pairs: Pairs, blocks: np.ndarray, r: float) -> tuple[np.ndarray, np.ndarray] | None:
-    """Offset and gain with the half-widths of their intervals, or None if a gain of 1 is the safer guess."""
-    times, reading, truth = blocks
-    coef, half = _regress(truth, np.column_stack([np.ones(len(times)), reading]), times)
-    gain = coef[1]
-    doubt = half[1] + abs(gain) * (1 / r**2 - 1)  # chance, and the most that noise can have pulled it
-    wide = pairs.truth.std() > 5 * np.std(pairs.truth - gain * pairs.reading)
-    return (coef, half) if wide or doubt <= GAIN_DOUBT * abs(gain) or abs(gain - 1) > 1.5 * doubt else None
+def _held_out(y: np.ndarray, H: np.ndarray, starts: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each fifth's corrected values and errors, by a fit to the rest. Fifths are whole, as neighbours are alike."""
+    folds = np.array([part[0] for part in np.array_split(starts, min(FOLDS, len(starts)))])
+    refits = np.repeat(_solved(y, H, H, folds)[1], np.diff(folds, append=len(y)), axis=0)
+    errors = y - (H * refits).sum(axis=1)
+    return truth - errors, errors
 
 
-def _regress(y: np.ndarray, H: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The robust fit's coefficients, and the half-widths of their 95% intervals.
-
-    That fit allows for correlation between neighbours only. It misses slow drift under white noise, and grows without
-    bound when residuals are smooth. So its interval is kept within one to two times a jackknife's over stretches.
-
-    It also distrusts a small group of remote readings. Here they have passed cleaning, and are the very ones that fix
-    the gain, as from an ice bath. If it drops most of the range, least squares takes its place.
-    """
-    result = fit(y, H, time=times)
-    rests = [np.delete(np.arange(len(y)), part) for part in np.array_split(np.arange(len(y)), STRETCHES)]
-    refits = [np.linalg.lstsq(H[rest], y[rest])[0] for rest in rests]
-    jackknife = stdtrit(STRETCHES - 1, 0.975) * np.sqrt((STRETCHES - 1) * np.var(refits, axis=0))
-    if not result.used.any() or H[result.used, -1].std() < 0.7 * H[:, -1].std():
-        return np.linalg.lstsq(H, y)[0], jackknife
-    return result.coef, np.clip(result.conf_int()[:, 1] - result.coef, jackknife, 2 * jackknife)
-
-
-def _held_out_error(pairs: Pairs, with_gain: bool) -> float:
-    """Each fifth of the log, corrected by least squares on the rest. Stretches are whole, as neighbours are alike."""
-    errors = []
-    for held in np.array_split(np.arange(len(pairs.times)), FOLDS):
-        reading, truth = np.delete(pairs.reading, held), np.delete(pairs.truth, held)
-        gain = np.cov(reading, truth)[0, 1] / reading.var(ddof=1) if with_gain and np.ptp(reading) else 1.0
-        errors.append(pairs.truth[held] - truth.mean() - gain * (pairs.reading[held] - reading.mean()))
-    return float(np.sqrt(np.mean(np.concatenate(errors) ** 2)))
+def _margin(levels: np.ndarray, errors: np.ndarray) -> Margin:
+    """The margin that holds 95% of the held-out errors, whatever their distribution."""
+    usual = Margin.of(levels, errors)
+    if not usual.base:
+        return usual
+    return usual.times(float(np.quantile(abs(errors) / usual.at(levels), 0.95, method="weibull")))

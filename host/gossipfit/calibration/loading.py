@@ -1,79 +1,73 @@
-"""Turn wide or long logs into named series, and pick the reference among them."""
+"""Read the sensors' and the reference's files into tables for `calibrate` and `apply`."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import pandas as pd
 
-from gossipfit.calibration.series import Series
+from gossipfit.calibration.instruments import MOST_LISTED, label_column
 from gossipfit.errors import InputError
 from gossipfit.files import FilePath
-from gossipfit.logs.columns import is_words, listed, numbers, require_columns
 from gossipfit.logs.options import ReadOptions
-from gossipfit.logs.table import read_table
+from gossipfit.logs.table import Table, read_table
+from gossipfit.names import listed
 
 FILE = "file"  # the column in which the reader names each row's file
+OWN_OPTIONS = ("time", "time_format", "timezone", "where", "sheet", "separator")  # each has a --reference-... twin
+_SHARED_OPTIONS = ("timezone", "day_first", "missing", "encoding", "decimal")
 
 
-@dataclass(frozen=True)
-class Instruments:
-    """A log's instruments by name. Each is a column of readings indexed by time, not yet checked to be numbers."""
-
-    columns: dict[str, pd.Series]
-    skipped: dict[str, int]
-    long: bool = False  # all come from one column, so they measure the same thing
-
-    def series(self, name: str) -> Series:
-        """One instrument's readings."""
-        require_columns(pd.DataFrame(columns=list(self.columns)), [name])
-        return Series.of(self.columns[name].index.to_numpy(float), numbers(self.columns[name]))
-
-    def numeric(self) -> list[str]:
-        """The names of those that hold numbers, even if a stray word spoils them."""
-        return [
-            name
-            for name, column in self.columns.items()
-            if 2 * pd.to_numeric(column, errors="coerce").count() > column.count()
-        ]
-
-
-def load(paths: Sequence[FilePath], options: ReadOptions, shared: str | None = None) -> Instruments:
-    """The columns of a wide log, or the nodes of a long one. The column `shared`, if there is one, is of no node."""
-    value = options.values if options.channels is None else None
+def read_sensors(paths: Sequence[FilePath], options: ReadOptions) -> Table:
+    """The sensors' logs. Files that cover the same period are a sensor each, and `node_column` then names them."""
     by_file = len(paths) > 1 and options.node is None
-    reading = replace(options, values=None if value else options.values, node=FILE if by_file else options.node)
-    table = read_table(paths, reading)
+    table = _read(paths, replace(options, node=FILE if by_file else options.node))
     if table.time_column is None:
         raise InputError(f"{paths[0]} has no column of times that can be recognised. Name it with --time.")
+    if not by_file:
+        return table
     frame = table.frame.set_index(table.time_column)
-    require_columns(frame, filter(None, [options.node, value]))
-    node = options.node or _label_column(frame.drop(columns=FILE) if by_file else frame)
-    if node is None and by_file and _files_are_sensors(frame):
-        node = FILE
-    if node is None:
-        _require_wide(frame)
-        return Instruments({name: frame[name] for name in ([value] if value else frame.columns)}, table.skipped)
-    values = [value] if value else [str(name) for name in frame.select_dtypes("number") if name != shared]
-    if len(values) != 1:
+    if not label_column(frame.drop(columns=FILE)) and _files_are_sensors(frame):
+        return table
+    return replace(table, frame=table.frame.drop(columns=FILE), node_column=None)
+
+
+def read_to_correct(paths: Sequence[FilePath], options: ReadOptions, node: str | None) -> Table:
+    """Logs with every row, and with times as dates. `node` is the column that named the sensors in the trial."""
+    table = _read(paths, replace(options, node=options.node or node, keep_untimed=True))
+    if table.time_column is None:
+        return table
+    return replace(table, frame=table.frame.assign(**{table.time_column: dated(table).index}))
+
+
+def _read(paths: Sequence[FilePath], options: ReadOptions) -> Table:
+    """Without --channels, --values only names the readings, and reshapes nothing."""
+    return read_table(paths, replace(options, values=options.values if options.channels else None))
+
+
+def read_reference(paths: Sequence[FilePath], sensors: ReadOptions, own: ReadOptions) -> Table:
+    """The reference's logs. They are another instrument's, so of the `sensors`' options only a few apply."""
+    options = ReadOptions(**{key: getattr(sensors, key) for key in _SHARED_OPTIONS})
+    if re.search("UTC|GMT", own.time or ""):
+        options = replace(options, timezone=None)
+    options = replace(options, **{key: getattr(own, key) for key in OWN_OPTIONS if getattr(own, key)})
+    try:
+        table = read_table(paths, options)
+    except InputError as error:  # the reader's advice must name the options that reach these files
+        twins = "|".join(key.replace("_", "-") for key in OWN_OPTIONS)
+        raise InputError(re.sub(rf"--({twins})(?![\w-])", r"--reference-\1", str(error))) from error
+    if table.time_column is None:
         raise InputError(
-            f"column {node!r} names the sensors. Say which column holds their readings with --values: "
-            f"{listed([name for name in frame.columns if name not in (node, FILE)])}"
+            f"the times in {paths[0]} cannot be told for sure. Name their column with --reference-time, or a date and "
+            f'a time as in --reference-time "Date,Time". It has: {listed(list(table.frame), MOST_LISTED)}'
         )
-    columns = {str(name): column for name, column in frame.groupby(node, sort=False)[values[0]]}
-    if shared is not None and shared in frame and shared not in (node, values[0]):
-        columns[shared] = frame[shared]
-    return Instruments(columns, table.skipped, long=True)
+    return table
 
 
-def _label_column(frame: pd.DataFrame) -> str | None:
-    """The column that names the sensors of a long log: words that take turns, row after row, in order of time."""
-    ordered = frame.dropna(axis=1, how="all").sort_index(kind="stable")
-    if ordered.select_dtypes("number").count(axis=1).median() < ordered.select_dtypes("number").shape[1] / 2:
-        return None  # an export that the reader has spread, with one sensor in each column already
-    for name, column in ordered.items():
-        if is_words(column) and 1 < column.nunique() < len(column) / 4 and (column != column.shift()).mean() > 0.3:
-            return str(name)
-    return None
+def dated(table: Table) -> pd.DataFrame:
+    """The table's rows with their times as a UTC index."""
+    frame = table.frame.set_index(table.time_column)
+    return frame.set_axis(pd.to_datetime(frame.index, unit="s", utc=True).round("us"))
 
 
 def _files_are_sensors(frame: pd.DataFrame) -> bool:
@@ -84,13 +78,3 @@ def _files_are_sensors(frame: pd.DataFrame) -> bool:
         if len(rows) > 10 and (rows[FILE] != rows[FILE].shift()).mean() > 0.3:
             return True
     return False
-
-
-def _require_wide(frame: pd.DataFrame) -> None:
-    """Refuse a long log whose sensors are numbered, which would else be averaged into one."""
-    for name, column in frame.select_dtypes("number").items():
-        labels = column.dropna().sort_index(kind="stable")
-        counts = labels.value_counts()
-        few = 1 < len(counts) < len(labels) / 10 and counts.min() > counts.max() / 4
-        if few and (labels % 1 == 0).all() and (labels.diff() != 0).mean() > 0.9:
-            raise InputError(f"column {name!r} seems to number the sensors of a long log. Say so with --node {name}.")

@@ -1,41 +1,174 @@
-"""The whole calibration: settle the reference and the clock, then fit and judge each sensor."""
+"""The whole calibration: pick the instruments, settle the reference and the clock, then fit and judge each sensor."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gossipfit.calibration.clock import Clock, find_shift
+import numpy as np
+import pandas as pd
+
+from gossipfit.calibration import choice, metrics, settings
+from gossipfit.calibration.alignment import align
+from gossipfit.calibration.averaging import Averaging
 from gossipfit.calibration.consensus import consensus
+from gossipfit.calibration.instruments import Instruments, by_time, instruments, is_numeric
+from gossipfit.calibration.pairing import COMPLETENESS, INSTANT, STAMPS, Alignment, pair
+from gossipfit.calibration.reference import true_values
+from gossipfit.calibration.saved import Corrections
 from gossipfit.calibration.series import MIN_READINGS, Series
-from gossipfit.calibration.verdicts import NO_DATA, Calibrated, calibrate_each
+from gossipfit.calibration.settings import Duration
+from gossipfit.calibration.verdicts import Calibrated, calibrate_each
 from gossipfit.errors import InputError
 from gossipfit.times import format_time
 
+MAX_COVARIATES = 8
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, repr=False)
 class Calibration:
-    """Each sensor's result, and the clock shift that was taken off their times."""
+    """Each sensor's result, and how the trial was read. With no `reference`, the sensors' consensus stood in."""
 
     sensors: dict[str, Calibrated]
-    clock: Clock
+    reference: str | None
+    alignment: Alignment
+    averaging: Averaging | None
+    left_out: list[str]  # columns that seem to measure something else
+    channel: str | None  # the quantity, if it was given or the names suggest it
+    node: str | None  # a long table's columns of names and of readings
+    values: str | None
+
+    @property
+    def period(self) -> float:
+        """The seconds over which the fitted pairs are means, or 0."""
+        return self.averaging.every if self.averaging else self.alignment.width
+
+    @property
+    def precision(self) -> dict[str, metrics.Precision] | None:
+        """How well the sensors agree with each other, "before" and "after" correction."""
+        return metrics.precision(list(self.sensors.values()), self.period > 0)
+
+    @property
+    def corrections(self) -> Corrections:
+        """What is needed to correct another log."""
+        usable = {name: line for name, sensor in self.sensors.items() if (line := sensor.correction)}
+        return Corrections(dict(usable), self.reference, self.period, self.node, self.values)
 
 
-def calibrate(sensors: dict[str, Series], reference: Series | None = None, shift: float | None = None) -> Calibration:
-    """Calibrate to `reference`, or to the sensors' consensus. `shift` is found from the data unless it is given."""
-    if reference is None:
-        return Calibration(calibrate_each(sensors, consensus(sensors)), Clock(0.0, "there is no reference"))
-    usable = [series for series in sensors.values() if len(series) >= MIN_READINGS]
-    if not usable or len(reference) < MIN_READINGS:
-        raise InputError(f"the reference and at least one sensor need {MIN_READINGS} readings or more")
-    reference = reference.without_spikes()
-    clock = find_shift(usable, reference)
-    if shift is not None:
-        clock = Clock(shift, "as given", clock.mirrored)
-    results = calibrate_each(sensors, Series(reference.times + clock.shift, reference.values), clock.mirrored)
-    if all(sensor.status == NO_DATA for sensor in results.values()):
+def calibrate(
+    data: pd.DataFrame,
+    reference: pd.DataFrame | pd.Series | None = None,
+    *,
+    reference_column: str | None = None,
+    sensors: str | Sequence[str] | None = None,
+    covariates: str | Sequence[str] | None = None,
+    every: Duration | None = None,
+    completeness: float = COMPLETENESS,
+    time: str | None = None,
+    timezone: str | None = None,
+    node: str | None = None,
+    values: str | None = None,
+    clock_shift: Duration | None = None,
+    reference_time: str | None = None,
+    reference_timezone: str | None = None,
+    reference_values: str | None = None,
+    reference_stamp: str | None = None,
+    reference_interval: Duration | None = None,
+    channel: str | None = None,
+) -> Calibration:
+    """Find the corrections of sensors that stood side by side: true value = offset + gain × reading.
+
+    `data` has a column for each sensor or, with `node` and `values`, a row for each reading. Its times are the column
+    `time`, or its index. The true values are `reference_column`, in `reference` or else in `data`; with neither, the
+    sensors are calibrated to their consensus. Each keyword is the option of `gossipfit calibrate` of the same name.
+    """
+    if not isinstance(data, pd.DataFrame) or not isinstance(reference, pd.DataFrame | pd.Series | None):
+        raise InputError("give the logs as data frames, as in calibrate(frame, reference_column='ref')")
+    extras, periods = (
+        settings.names(covariates),
+        settings.averaging(every, completeness, timezone or reference_timezone),
+    )
+    shift = settings.seconds(clock_shift, "--clock-shift", signed=True)
+    width = settings.seconds(reference_interval, "--reference-interval")
+    if reference_stamp not in (None, INSTANT, *STAMPS):
+        raise InputError(f"--reference-stamp is start, end, middle or instant, not {reference_stamp!r}")
+    own = [reference_column] if reference is None and reference_column is not None else []
+    log = instruments(by_time(data, time, timezone), node, values, [*own, *extras])
+
+    name, truth = reference_column, log.series(own[0]) if own else None
+    if reference is not None:
+        table = reference.to_frame(reference.name or "reference") if isinstance(reference, pd.Series) else reference
+        table = by_time(table, reference_time, reference_timezone or timezone, "reference_time")
+        name, truth = true_values(table, reference_column, reference_values)
+    chosen, left_out = _sensors(log, settings.names(sensors), [*own, *extras], truth)
+    beside = _covariates(log, extras, list(chosen), own)
+
+    if truth is not None:
+        alignment = _aligned(chosen, truth, shift, reference_stamp, width)
+    elif (shift, reference_stamp, width) == (None, None, None):
+        truth, alignment = consensus(chosen), Alignment()
+    else:
+        raise InputError("--clock-shift, --reference-stamp or --reference-interval needs a reference")
+    paired = {key: pair(series, beside[key], truth, alignment, completeness) for key, series in chosen.items()}
+    if max(map(len, paired.values())) < MIN_READINGS:
+        raise InputError(_why_unpaired(chosen, truth, alignment, bool(extras)))
+    channel = channel or choice.quantity([*chosen, name or "", values or log.values or ""])
+    return Calibration(
+        calibrate_each(paired, periods), name, alignment, periods, left_out, channel, log.node, log.values
+    )
+
+
+def _sensors(
+    log: Instruments, wanted: list[str], taken: list[str], truth: Series | None
+) -> tuple[dict[str, Series], list[str]]:
+    """The sensors that were named, or else those that look alike; and the names of those that do not."""
+    if wanted:
+        candidates = names = [name for name in choice.named(wanted, list(log.columns)) if name not in taken]
+    else:
+        candidates = [name for name, column in log.columns.items() if name not in taken and is_numeric(column)]
+        names = candidates if log.node else choice.guessed({name: log.series(name) for name in candidates}, truth)
+    if not 0 < len(names) <= choice.MAX_SENSORS:
         raise InputError(
-            f"the logs hardly overlap: the sensors run {_period(usable)}, and the reference {_period([reference])}. "
-            "If a clock was wrong, say how far the sensors' was ahead with --clock-shift."
+            f"give 1 to {choice.MAX_SENSORS} sensors besides the reference and covariates, not {len(names)}"
         )
-    return Calibration(results, clock)
+    return {name: log.series(name) for name in names}, [name for name in candidates if name not in names]
+
+
+def _covariates(log: Instruments, names: list[str], sensors: list[str], own: list[str]) -> dict[str, dict[str, Series]]:
+    """Each sensor's covariates. In a long table, they are those in its own rows."""
+    if len(names) > MAX_COVARIATES:
+        raise InputError(f"give at most {MAX_COVARIATES} covariates, not {len(names)}")
+    found: dict[str, dict[str, Series]] = {sensor: {} for sensor in sensors}
+    for name in names:
+        if name in (*own, log.values):
+            raise InputError(f"{name!r} cannot be a covariate, as it holds the reference or the readings")
+        shared = None if log.node else log.series(name)
+        for sensor in sensors:
+            found[sensor][name] = log.series(name, sensor) if shared is None else shared
+        if not any(len(own_series[name]) and np.ptp(own_series[name].values) for own_series in found.values()):
+            raise InputError(f"the covariate {name!r} never changes, so the trial cannot show its effect")
+    return found
+
+
+def _aligned(
+    sensors: dict[str, Series], truth: Series, shift: float | None, stamp: str | None, width: float | None
+) -> Alignment:
+    usable = [series for series in sensors.values() if len(series) >= MIN_READINGS]
+    if not usable or len(truth) < MIN_READINGS:
+        raise InputError(f"the reference and at least one sensor need {MIN_READINGS} readings or more")
+    if width and (stamp == INSTANT or width > 1.1 * truth.interval):
+        raise InputError(f"--reference-interval is the length of a mean, at most the {truth.interval:g} s between them")
+    return align(usable, truth, shift, stamp, width)
+
+
+def _why_unpaired(sensors: dict[str, Series], truth: Series, alignment: Alignment, covariates: bool) -> str:
+    usable = [series for series in sensors.values() if len(series) >= MIN_READINGS]
+    if covariates and any(len(pair(series, {}, truth, alignment)) >= MIN_READINGS for series in usable):
+        return f"fewer than {MIN_READINGS} readings beside the reference have a value for every covariate"
+    if alignment.width and any(len(pair(series, {}, truth, alignment, 0)) >= MIN_READINGS for series in usable):
+        return "the sensors' readings cover too little of the reference's intervals. Lower --completeness to use them."
+    return (
+        f"the logs hardly overlap: the sensors run {_period(usable)}, and the reference {_period([truth])}. "
+        "If a clock was wrong, say how far the sensors' was ahead with --clock-shift."
+    )
 
 
 def _period(logs: list[Series]) -> str:

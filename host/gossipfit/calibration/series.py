@@ -1,4 +1,4 @@
-"""One instrument's readings in time, and how two of them are brought to the same moments."""
+"""One instrument's readings in time, and their values at other moments or over intervals."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import median_filter
 
-MIN_READINGS = 12
+MIN_READINGS = 12  # fewer cannot both fix a line and measure its error
 LARGEST = 1e15  # beyond this a value is missing, as in `fit`
 
 
@@ -38,26 +38,49 @@ class Series:
         """Readings further apart than this have a gap between them. Logs that record only changes are uneven."""
         return max(3.5 * self.interval, 2 * float(np.quantile(np.diff(self.times), 0.9)))
 
+    @cached_property
+    def seconds(self) -> np.ndarray:
+        """The time that each reading stands for: one interval or, in an uneven log, the time until the next."""
+        steps = np.diff(self.times)
+        if np.mean(abs(steps - self.interval) <= 0.1 * self.interval) >= 0.5:
+            return np.full(len(self), self.interval)
+        return np.append(np.where(steps > self.longest_step, self.interval, steps), self.interval)
+
     def at(self, times: np.ndarray) -> np.ndarray:
-        """The values interpolated to `times`: NaN outside the log and inside its gaps."""
+        """The values interpolated to `times`: NaN outside the log and inside its gaps.
+
+        If most of those times are the log's own, the others are readings that it lacks, and are not made up.
+        """
+        if len(self) < 2:
+            return np.full(len(times), np.nan)
         after = np.searchsorted(self.times, times).clip(1, len(self) - 1)
-        bridged = self.times[after] - self.times[after - 1] <= self.longest_step
         values = np.interp(times, self.times, self.values, left=np.nan, right=np.nan)
-        return np.where(bridged | np.isin(times, self.times), values, np.nan)
+        own = (self.times[after] == times) | (self.times[after - 1] == times)
+        bridged = (self.times[after] - self.times[after - 1] <= self.longest_step) & np.isfinite(values)
+        return np.where(own if own.sum() > 0.6 * (own | bridged).sum() else own | bridged, values, np.nan)
+
+    def means(self, starts: np.ndarray, width: float, completeness: float) -> np.ndarray:
+        """The mean over `width` seconds from each start; NaN where readings cover less than that share of it."""
+        if len(self) < 2:
+            return np.full(len(starts), np.nan)
+        edges = np.searchsorted(self.times, np.column_stack([starts, starts + width]))
+        # Each interval is summed on its own: a running total would lose every later digit to one wild value.
+        covered, total = (
+            np.add.reduceat(np.append(x, 0), edges.ravel())[::2] for x in (self.seconds, self.seconds * self.values)
+        )
+        complete = (edges[:, 1] > edges[:, 0]) & (covered >= completeness * width)
+        return total / np.where(complete, covered, np.nan)
 
     def without_spikes(self) -> "Series":
-        """The series less the readings that stand far out from their neighbours. Steps and ramps stay."""
-        departure = abs(self.values - median_filter(self.values, size=7, mode="mirror"))
-        kept = departure <= max(6 * noise(self.values), 4 * scatter(np.diff(self.values)), 0.2 * extent(self.values))
+        """The series less its `spikes`."""
+        kept = ~spikes(self.values)
         return Series(self.times[kept], self.values[kept])
 
 
-def paired(sensor: Series, reference: Series) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Times, readings and true values, at the times of the sparser log so that no detail is invented."""
-    times = reference.times if reference.interval > 1.5 * sensor.interval else sensor.times
-    reading, truth = sensor.at(times), reference.at(times)
-    both = np.isfinite(reading + truth)
-    return times[both], reading[both], truth[both]
+def spikes(values: np.ndarray) -> np.ndarray:
+    """The readings that stand far out from their neighbours. Steps and ramps do not."""
+    departure = abs(values - median_filter(values, size=7, mode="mirror"))
+    return departure > max(6 * noise(values), 4 * scatter(np.diff(values)), 0.2 * extent(values))
 
 
 def scatter(values: np.ndarray) -> float:

@@ -1,63 +1,137 @@
-"""Calibrate each sensor against one reference, and name those that no offset and gain can mend."""
+"""Choose each sensor's form of correction, and say what the trial shows of it. "Broken" needs evidence of its own."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gossipfit.calibration.cleaning import Pairs, clean_pairs
-from gossipfit.calibration.line import FOLLOWS, Line, fit_line
-from gossipfit.calibration.series import MIN_READINGS, Series, noise
+from gossipfit.calibration.averaging import Averaging
+from gossipfit.calibration.cleaning import clean
+from gossipfit.calibration.line import CURVED, OFFSET, STRAIGHT, Line, fit_line
+from gossipfit.calibration.pairing import Pairs
+from gossipfit.calibration.series import MIN_READINGS, correlation, extent
 
-CALIBRATED, OFFSET_ONLY, BROKEN, NO_DATA = "calibrated", "offset only", "broken", "too few readings"
+CALIBRATED, OFFSET_ONLY, WEAK, BROKEN, NO_DATA = "calibrated", "offset only", "weak", "broken", "too few readings"
+
+FOLLOWS = 0.7  # the least R² of a good trial: the US EPA's target for PM2.5 sensors
+UNRELATED = 0.25  # an R² that two slow wanderings often reach by chance
+NARROW = 0.1  # of its level: a reference that moves less, as in one room, has not tried the sensor's range
+SURE = 0.96  # the R² above which noise cannot have shrunk a gain by over 4%
+CURVE_PAYS = 0.9  # of a line's held-out error, less what luck gives. A curve is the riskier beyond the trial's range
+BEND = 0.01  # of the range: a curve that stays nearer to the line is not worth losing the line for fleet.toml
+WORSE = 5.0  # times the other sensors' error. Sound sensors of different makes differ by about 3
 
 
 @dataclass(frozen=True)
 class Calibrated:
-    """What became of one sensor. `line` is None unless it is calibrated, fully or by its offset."""
+    """What became of one sensor. `line` is its best straight correction, and `curve` a better one, if there is one."""
 
     status: str
     reason: str
-    pairs: Pairs
+    offered: Pairs  # before any was dropped or averaged
+    pairs: Pairs  # that were fitted
     line: Line | None = None
+    curve: Line | None = None
+    explained: float = 0.0  # the share of the reference's variance that the correction accounts for
+
+    @property
+    def correction(self) -> Line | None:
+        """The correction to use. There is none if the trial cannot even tell the sign of the gain."""
+        ends = self.line.gain_interval if self.line else None
+        unrelated = ends is not None and ends[0] <= 0 <= ends[1] and self.explained < UNRELATED
+        return self.curve or (None if unrelated else self.line)
 
 
-def calibrate_each(sensors: dict[str, Series], reference: Series, mirrored: bool = False) -> dict[str, Calibrated]:
+def calibrate_each(paired: dict[str, Pairs], averaging: Averaging | None = None) -> dict[str, Calibrated]:
     """Fit every sensor, then judge each beside the others."""
-    fitted = {name: _fitted(clean_pairs(series, reference)) for name, series in sensors.items()}
+    fitted = {name: _fitted(pairs, averaging) for name, pairs in paired.items()}
     judged = {}
     for name, sensor in fitted.items():
-        others = [other.line for other in fitted.values() if other.line and other is not sensor]
-        fault = sensor.line and _fault(sensor.line, sensor.pairs, others, mirrored)
-        judged[name] = replace(sensor, status=BROKEN, reason=fault, line=None) if fault else sensor
+        fault = _fault(sensor, [other for other in fitted.values() if other.line and other is not sensor])
+        judged[name] = Calibrated(BROKEN, fault, sensor.offered, sensor.pairs) if fault else sensor
     return judged
 
 
-def _fitted(pairs: Pairs) -> Calibrated:
-    kept, lost = len(pairs.times), sum(pairs.dropped.values())
-    if lost > kept and pairs.dropped["stuck"] >= lost / 2:
+def _fitted(offered: Pairs, averaging: Averaging | None) -> Calibrated:
+    pairs = clean(offered)
+    if pairs.dropped["stuck"] > len(offered) / 2:
         return Calibrated(
-            BROKEN, f"it is stuck for {pairs.dropped['stuck'] / (kept + lost):.0%} of its readings", pairs
+            BROKEN, f"it is stuck for {_share(pairs, offered, 'stuck'):.0%} of its readings", offered, pairs
         )
-    if pairs.dropped["glitches"] > kept / 2:
-        return Calibrated(BROKEN, f"{pairs.dropped['glitches'] / (kept + lost):.0%} of its readings are far off", pairs)
-    if kept < MIN_READINGS:
-        return Calibrated(NO_DATA, f"it has fewer than {MIN_READINGS} good readings beside the reference", pairs)
-    line = fit_line(pairs)
-    if line.gain_interval is None:
-        span = f"{pairs.truth.min():.5g} to {pairs.truth.max():.5g}"
-        return Calibrated(OFFSET_ONLY, f"the range, {span}, is too narrow for its noise to fix a gain", pairs, line)
-    return Calibrated(CALIBRATED, "", pairs, line)
+    if len(pairs) and _share(pairs, offered, "glitches") > 1 / 3:
+        wild = np.mean(abs(offered.reading - np.median(pairs.reading)) > 2 * np.ptp(pairs.reading))
+        if wild > 1 / 3:
+            return Calibrated(
+                BROKEN, f"{wild:.0%} of its readings are far outside the range of the rest", offered, pairs
+            )
+    pairs = averaging.of(pairs) if averaging and len(pairs) else pairs
+    if len(pairs) < MIN_READINGS:
+        kind = "complete means" if averaging else "good readings"
+        reason = f"it has {len(pairs)} {kind} beside the reference, and {MIN_READINGS} are needed"
+        return Calibrated(NO_DATA, reason, offered, pairs)
+    line = fit_line(pairs, STRAIGHT)
+    span = f"{pairs.truth.min():.5g} to {pairs.truth.max():.5g}"
+    if _cannot_fix_gain(line, pairs):
+        reason = f"the range, {span}, is too narrow for its noise to fix a gain"
+        return Calibrated(OFFSET_ONLY, reason, offered, pairs, fit_line(pairs, OFFSET), None, _explained(line, pairs))
+    curve = _curve(line, pairs)
+    if curve and np.prod(curve.gain + 2 * curve.quadratic * np.quantile(pairs.reading, [0.1, 0.9])) <= 0:
+        reason = "a straight line does not fit, and a quadratic would turn back among its usual readings"
+        return Calibrated(WEAK, reason, offered, pairs, line, None, _explained(line, pairs))
+    sensor = Calibrated(CALIBRATED, "", offered, pairs, line, curve, _explained(curve or line, pairs))
+    if sensor.correction is None:
+        return replace(sensor, status=WEAK, reason=f"over the range {span}, the trial cannot tell its gain from 0")
+    if sensor.explained < FOLLOWS:
+        reason = f"over the range {span}, it accounts for only {sensor.explained:.0%} of the reference's variance"
+        return replace(sensor, status=WEAK, reason=reason)
+    if (share := _share(pairs, offered, "glitches")) > 1 / 3:
+        return replace(sensor, status=WEAK, reason=f"it and the reference are far apart in {share:.0%} of the trial")
+    return sensor
 
 
-def _fault(line: Line, pairs: Pairs, others: list[Line], mirrored: bool) -> str:
-    """Why a sensor is broken, or nothing. Not following the reference is no fault if there was little to follow."""
-    r, movement = (-line.correlation if mirrored else line.correlation), float(pairs.truth.std())
-    usual = float(np.median([other.error_after for other in others])) if others else np.inf
-    if r <= -FOLLOWS and line.gain_interval is not None:
-        return f"it moves the wrong way (correlation {line.correlation:.2f}), so it may measure something else"
-    if line.error_after > 5 * usual and line.error_after > 0.3 * movement:
-        return f"its error after correction is {line.error_after:.2g}, where the others have {usual:.2g}"
-    wide = movement > 5 * noise(pairs.truth) and movement > 0.05 * abs(pairs.truth.mean())
-    if r < FOLLOWS and wide:
-        return f"it does not follow the reference (correlation {line.correlation:.2f})"
+def _share(pairs: Pairs, offered: Pairs, reason: str) -> float:
+    return pairs.dropped[reason] / len(offered)
+
+
+def _explained(line: Line, pairs: Pairs) -> float:
+    return correlation(line.at(pairs.reading, pairs.covariates), pairs.truth) ** 2
+
+
+def _cannot_fix_gain(line: Line, pairs: Pairs) -> bool:
+    """Whether the trial is narrow and a gain of 1 could be true. Least squares would then fit mostly noise.
+
+    However the noise is shared between the instruments, the true gain is from that of least squares to it over R².
+    """
+    assert line.gain_interval
+    (low, high), explained = line.gain_interval, _explained(line, pairs)
+    still = low <= 0 <= high and extent(pairs.truth) <= extent(pairs.reading) / 5  # as in an ice bath, whose level is 0
+    narrow = extent(pairs.truth) < NARROW * abs(np.median(pairs.truth))
+    return bool((narrow or still) and explained < SURE and low <= 1 and (high >= explained or low <= 0 <= high))
+
+
+def _curve(line: Line, pairs: Pairs) -> Line | None:
+    """A quadratic, if it pays on held-out time and bends enough to matter."""
+    curve = fit_line(pairs, CURVED)
+    bend = np.std(curve.at(pairs.reading, pairs.covariates) - line.at(pairs.reading, pairs.covariates))
+    luck = 2.5 / np.sqrt(len(pairs))  # an error measured on n pairs is unsure by about 1/√n
+    pays = curve.error_after < (CURVE_PAYS - luck) * line.error_after
+    return curve if pays and bend > BEND * extent(pairs.truth) else None
+
+
+def _fault(sensor: Calibrated, others: list[Calibrated]) -> str:
+    """Why a sensor is broken, or nothing. Only sensors that did well in the same trial can show that it did not."""
+    good = [other for other in others if other.explained >= FOLLOWS]
+    if sensor.line is None or 2 * len(good) <= len(others):
+        return ""
+    lines = [line for other in good if (line := other.line)]
+    error, usual = (sensor.curve or sensor.line).error_after, np.median([line.error_after for line in lines])
+    rising = sum(line.gain > 0 for line in lines)
+    if sensor.explained >= FOLLOWS and sensor.line.gain < 0 and 2 * rising > len(lines):
+        return "it falls as the reference and the other sensors rise, so it may measure something else"
+    if sensor.explained < FOLLOWS and error > WORSE * usual:
+        return f"its error after correction is {error:.2g}, where the others have {usual:.2g}"
+    if sensor.correction is None:
+        return "it does not follow the reference, as the other sensors do"
+    share = _share(sensor.pairs, sensor.offered, "glitches")
+    if share > 1 / 3 > 2 * np.median([_share(other.pairs, other.offered, "glitches") for other in good]):
+        return f"{share:.0%} of its readings are far from the reference, unlike the other sensors'"
     return ""

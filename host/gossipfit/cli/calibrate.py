@@ -1,16 +1,19 @@
-"""`gossipfit calibrate`: offset and gain of sensors that stood side by side."""
+"""`gossipfit calibrate`: the corrections of sensors that stood side by side."""
 
 import argparse
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
 from gossipfit.cli.log_arguments import add_reading_arguments, reading_options, report_skipped
 from gossipfit.errors import InputError
+from gossipfit.files import check_output
+from gossipfit.logs.options import ReadOptions
 from gossipfit.views import printing
 
-if TYPE_CHECKING:
-    from gossipfit.calibration.loading import Instruments
-    from gossipfit.calibration.series import Series
+_PASSED_ON = (
+    *("sensors", "covariates", "every", "completeness", "timezone", "clock_shift", "channel"),
+    *("reference_column", "reference_timezone", "reference_values", "reference_stamp", "reference_interval"),
+)
 
 
 def add_parser(subparsers: Any) -> None:
@@ -25,78 +28,99 @@ def add_parser(subparsers: Any) -> None:
     add("files", nargs="+", metavar="FILE", help="the sensors' logs, wide or long")
     add("--sensors", action="append", metavar="A,B", help="columns, or a long log's nodes; * matches anything")
     add("--node", metavar="COLUMN", help="in a long log, the column that names the sensors; --values has the readings")
-    add("--reference", action="extend", nargs="+", metavar="FILE", help="the reference's logs; repeatable")
-    add("--reference-column", metavar="COLUMN", help="the true values, in --reference or else in FILE")
-    add("--reference-time", metavar="COLUMN", help="the column of times in --reference (default: found)")
-    add("--clock-shift", metavar="DURATION", help="how far the sensors' clock is ahead, as in 2h, -90s or 0")
+    add("--covariate", dest="covariates", action="append", metavar="COLUMN", help="such as humidity; repeatable")
+    add_averaging_arguments(parser)
     add("--channel", metavar="NAME", help="the channel in the lines for fleet.toml (default: by the columns' names)")
+    add("--save", type=Path, metavar="FILE", help="write the corrections to this JSON file, for gossipfit apply")
+    add("--report", type=Path, metavar="FILE", help="write the report to this .html file")
+    add("--force", action="store_true", help="replace the files of --save and --report if they exist")
+    add = parser.add_argument_group("the reference", "With none, the sensors' consensus stands in.").add_argument
+    add("--reference", action="extend", nargs="+", metavar="FILE", help="the reference's logs; repeatable")
+    add("--reference-column", metavar="NAME", help="the true values: a column, or a long log's label, such as O3")
+    add("--reference-values", metavar="COLUMN", help="in a long --reference, the column of readings (default: found)")
+    add(
+        "--reference-stamp",
+        choices=("start", "end", "middle", "instant"),
+        help="where in its interval a mean's time is (default: found)",
+    )
+    add("--reference-interval", metavar="DURATION", help="the length of each mean (default: the time between them)")
+    add("--clock-shift", metavar="DURATION", help="how far the sensors' clock is ahead, as in 2h, -90s or 0")
+    add("--reference-time", metavar="COLUMN", help="as --time, for --reference")
+    add("--reference-time-format", metavar="FORMAT", help="as --time-format, for --reference")
+    add("--reference-timezone", metavar="ZONE", help="of times with no zone in --reference (default: --timezone)")
+    add("--reference-where", action="append", metavar="COLUMN=VALUE", help="as --where, for --reference")
+    add("--reference-sheet", metavar="NAME", help="as --sheet, for --reference")
+    add(
+        "--reference-separator",
+        choices=("comma", "semicolon", "tab", "bar", "space"),
+        help="as --separator, for --reference",
+    )
     add_reading_arguments(parser)
     printing.add_json_argument(parser)
 
 
+def add_averaging_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add --every and --completeness."""
+    add = parser.add_argument
+    add("--every", metavar="DURATION", help="use means over periods of this length, such as 1h or 1d")
+    add(
+        "--completeness",
+        type=float,
+        default=0.75,
+        metavar="SHARE",
+        help="of a period, for a valid mean (default: 0.75)",
+    )
+
+
 def run(args: argparse.Namespace) -> int:
     """Calibrate."""
-    from gossipfit.calibration import choice
-    from gossipfit.calibration.loading import load
-    from gossipfit.calibration.procedure import calibrate
-    from gossipfit.views import calibration_text as text
+    from gossipfit.calibration.loading import OWN_OPTIONS, dated, read_reference, read_sensors
+    from gossipfit.views.calibration_result import calibrate
 
-    if args.clock_shift is not None and not (args.reference or args.reference_column):
-        raise InputError("--clock-shift is measured from a reference's clock, so it needs a reference")
-    shift = None if args.clock_shift is None else _signed_seconds(args.clock_shift)
-    log = load(args.files, reading_options(args), None if args.reference else args.reference_column)
+    inputs = [*args.files, *(args.reference or [])]
+    _check(args, inputs, OWN_OPTIONS)
+    options, reference = reading_options(args), None
+    log = read_sensors(args.files, options)
     report_skipped(log.skipped)
-    name, reference = _reference(args, log)
-    result = calibrate(_sensors(args, log, reference), reference, shift)
-    channel = args.channel or choice.quantity([*result.sensors, name or "", args.values or ""])
-    if args.json:
-        printing.print_json(text.to_json(result, name, channel))
-    else:
-        printing.print_text(text.describe(result, name, channel))
-    return printing.DONE if any(sensor.line for sensor in result.sensors.values()) else printing.BAD_RESULT
-
-
-def _signed_seconds(text: str) -> float:
-    from gossipfit.times import parse_duration
-
-    amount = text.strip().lstrip("+-")
-    if amount in ("0", "0s", "0min", "0h"):
-        return 0.0
-    return parse_duration(amount) * (-1.0 if text.strip().startswith("-") else 1.0)
-
-
-def _reference(args: argparse.Namespace, log: "Instruments") -> "tuple[str | None, Series | None]":
-    """The reference's name and readings. Its files are another instrument's, so options of layout do not apply."""
-    from gossipfit.calibration.loading import load
-    from gossipfit.logs.columns import listed
-    from gossipfit.logs.options import ReadOptions
-
-    name = args.reference_column
     if args.reference:
-        kept = ("timezone", "day_first", "missing", "encoding", "decimal")
-        options = ReadOptions(**{key: getattr(reading_options(args), key) for key in kept})
-        log = load(args.reference, replace(options, time=args.reference_time))
-        report_skipped({f"{reason} (reference)": count for reason, count in log.skipped.items()})
-        if name is None:
-            if len(names := log.numeric()) != 1:
-                raise InputError(f"say which column holds the true values with --reference-column: {listed(names)}")
-            name = names[0]
-    return name, None if name is None else log.series(name)
-
-
-def _sensors(args: argparse.Namespace, log: "Instruments", reference: "Series | None") -> "dict[str, Series]":
-    """The sensors that were named, or else those that look alike."""
-    from gossipfit.calibration import choice
-    from gossipfit.logs.columns import listed
-
-    own = None if args.reference else args.reference_column
-    if args.sensors:
-        names = [name for name in choice.named(args.sensors, list(log.columns)) if name != own]
+        own = ReadOptions(**{key: getattr(args, f"reference_{key}") for key in OWN_OPTIONS})
+        reference = read_reference(args.reference, options, own)
+        report_skipped({f"{reason} (reference)": count for reason, count in reference.skipped.items()})
+    result = calibrate(
+        dated(log),
+        dated(reference) if reference else None,
+        node=log.node_column,
+        values=None if args.channels else args.values,
+        **{key: getattr(args, key) for key in _PASSED_ON},
+    )
+    usable = bool(result.corrections.sensors)
+    if args.save and usable:
+        result.save(args.save, args.force, inputs)
+    if args.report:
+        result.report(args.report, args.force, inputs)
+    if args.json:
+        printing.print_json(result.to_json())
     else:
-        candidates = {name: log.series(name) for name in log.numeric() if name != own}
-        names = list(candidates) if log.long else choice.guessed(candidates, reference)
-        if others := [name for name in candidates if name not in names]:
-            printing.progress(f"Left out, as they seem to measure something else: {listed(others)}. See --sensors.")
-    if not 0 < len(names) <= choice.MAX_SENSORS:
-        raise InputError(f"give 1 to {choice.MAX_SENSORS} sensors besides the reference, not {len(names)}")
-    return {name: log.series(name) for name in names}
+        printing.print_text(result.summary())
+    if args.save:
+        printing.progress(
+            f"Saved {args.save}." if usable else f"No sensor has a correction, so {args.save} was not written."
+        )
+    if args.report:
+        printing.progress(f"Wrote {args.report}.")
+    return printing.DONE if usable else printing.BAD_RESULT
+
+
+def _check(args: argparse.Namespace, inputs: list[str], own: tuple[str, ...]) -> None:
+    """Refuse, before any work, files that cannot be written and options that would do nothing."""
+    from gossipfit.views.report.file import check_report
+
+    if args.save:
+        check_output(args.save, args.force, inputs)
+    if args.report:
+        check_report(args.report, args.force, inputs)
+    if args.save and args.report and args.save.resolve() == args.report.resolve():
+        raise InputError("--save and --report name the same file")
+    idle = [key for key in (*own, "values") if getattr(args, f"reference_{key}") and not args.reference]
+    if idle:
+        raise InputError(f"--reference-{idle[0].replace('_', '-')} is for the files of --reference, and none is given")

@@ -1,93 +1,188 @@
-"""A calibration as text, as JSON, and as lines to paste into fleet.toml and ESPHome."""
+"""A calibration, and its use on a log, in words and tables. The terminal and the report both show these."""
 
-import json
 import math
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from gossipfit.calibration.applying import Applied
+from gossipfit.calibration.correction import Correction, Range
 from gossipfit.calibration.line import Line
+from gossipfit.calibration.metrics import agreement
 from gossipfit.calibration.procedure import Calibration
-from gossipfit.calibration.verdicts import BROKEN, Calibrated
+from gossipfit.calibration.verdicts import WEAK, Calibrated
+from gossipfit.names import listed
+from gossipfit.views import calibration_lines as lines
 
-_FIGURES = ("offset", "gain", "offset_interval", "gain_interval", "error_before", "error_after")
+Rows = list[dict[str, Any]]
 
-
-def to_json(result: Calibration, reference: str | None, channel: str) -> dict[str, Any]:
-    """The object for --json. A sensor with no calibration has null for every figure."""
-    sensors = {
-        name: {
-            **{figure: getattr(sensor.line, figure, None) for figure in _FIGURES},
-            "status": sensor.status,
-            "reason": sensor.reason,
-            "readings_used": len(sensor.pairs.times),
-            "dropped": sensor.pairs.dropped,
-            "fleet_toml": sensor.line and fleet_line(sensor.line, channel),
-            "esphome": sensor.line and esphome_lines(sensor.line),
-        }
-        for name, sensor in result.sensors.items()
-    }
-    return {
-        "sensors": sensors,
-        "clock_shift_s": result.clock.shift,
-        "clock_reason": result.clock.reason,
-        "reference": reference,
-        "broken": [name for name, sensor in result.sensors.items() if sensor.status == BROKEN],
-    }
+LEGEND = "± and 'to' are 95% intervals. Errors are RMS, and the error after is on held-out time."
+METRICS = "As the US EPA defines them, on the pairs used: sensor = intercept + slope × reference."
+_WINDOWS = {"start": "from", "end": "up to", "middle": "round"}
 
 
-def describe(result: Calibration, reference: str | None, channel: str) -> str:
-    """The report for people."""
-    parts = [_heading(result, reference)]
-    lines = {name: sensor.line for name, sensor in result.sensors.items() if sensor.line}
-    if lines:
-        rows = [_row(name, line, result.sensors[name]) for name, line in lines.items()]
-        parts.append(pd.DataFrame(rows).to_string(index=False))
-        parts.append("true value = offset + gain × reading. ± is a 95% interval; errors are RMS on held-out time.")
-    notes = [f"{name}: {sensor.status}: {sensor.reason}." for name, sensor in result.sensors.items() if sensor.reason]
-    parts.append("\n".join(notes))
-    if lines:
-        comments = {name: f"# {name if name.isprintable() else ascii(name)}" for name in lines}
-        parts.append("For fleet.toml, in each sensor's entry (add the sensor's other channels, if you use them):")
-        parts.append("\n".join(f"{comments[name]}\n{fleet_line(line, channel)}" for name, line in lines.items()))
-        parts.append("For ESPHome, under each sensor:")
-        parts.append("\n".join(f"{comments[name]}\n{esphome_lines(line)}" for name, line in lines.items()))
+def describe(result: Calibration) -> str:
+    """The result for the terminal."""
+    parts = ["\n".join(heading(result))]
+    if rows := correction_rows(result):
+        parts += [_table(rows), f"{model(result)}\n{LEGEND}"]
+    parts.append("\n".join(f"{name}: {note}" for name, sensor in result.sensors.items() for note in notes(sensor)))
+    if rows:
+        parts.append("\n".join([METRICS, _table(metric_rows(result)), *precision(result)]))
+    parts += [f"{title}\n\n{text}".strip() for title, text in pastes(result)]
     return "\n\n".join(part for part in parts if part)
 
 
-def fleet_line(line: Line, channel: str) -> str:
-    """The `channels` key of a sensor in fleet.toml."""
-    key = channel if channel.isascii() and channel.isidentifier() else json.dumps(channel, ensure_ascii=False)
-    return f"channels = {{ {key} = {{ offset = {_decimal(line.offset)}, gain = {_decimal(line.gain)} }} }}"
+def heading(result: Calibration) -> list[str]:
+    """Sentences on what the sensors were compared with, and how."""
+    alignment, periods = result.alignment, result.averaging
+    if result.reference is None:
+        said = [
+            "No reference was given, so the sensors are calibrated to their consensus.",
+            "They will agree with each other, but an error that they share remains.",
+        ]
+        if sum(sensor.line is not None for sensor in result.sensors.values()) < 3:
+            said.append("With fewer than three sound sensors, the data cannot say which is right.")
+    elif alignment.shift:
+        way = "ahead" if alignment.shift > 0 else "behind"
+        said = [
+            f"Reference: {result.reference}",
+            f"The sensors' clock is {duration(alignment.shift)} {way} ({alignment.reason}).",
+        ]
+    else:
+        said = [f"Reference: {result.reference}", f"No clock shift was applied: {alignment.reason}."]
+    if alignment.width:
+        window = f"{duration(alignment.width)} {_WINDOWS[alignment.stamp]}"
+        said.append(f"The sensors are averaged over the {window} each of the reference's times.")
+    if periods:
+        said.append(
+            f"Pairs are means over {duration(periods.every)} that are at least {periods.completeness:.0%} complete."
+        )
+    if result.left_out:
+        said.append(f"Left out, as they seem to measure something else: {listed(result.left_out, 300)}. See --sensors.")
+    return said
 
 
-def esphome_lines(line: Line) -> str:
-    """ESPHome's filter: two points of the line, as `measured -> true`, at round readings that span the data."""
-    low, high = line.span
-    unit = 10.0 ** math.floor(math.log10(max(high - low, abs(high) / 100) or 1))
-    ends = (math.floor(low / unit) * unit, (math.floor(high / unit) + 1) * unit)
-    points = [f"        - {_decimal(end, 7)} -> {_decimal(line.offset + line.gain * end, 7)}" for end in ends]
-    return "\n".join(["filters:", "  - calibrate_linear:", "      method: least_squares", "      datapoints:", *points])
+def model(result: Calibration) -> str:
+    """The formula that the table of corrections fills in."""
+    covariates = next(iter(result.sensors.values())).pairs.covariates
+    return "true value = offset + gain × reading" + "".join(f" + (per {name}) × {name}" for name in covariates) + "."
 
 
-def _decimal(value: float, digits: int = 6) -> str:
-    return np.format_float_positional(value, precision=digits, fractional=False, trim="0")
+def correction_rows(result: Calibration) -> Rows:
+    """A row for each sensor that has a line."""
+    return [_row(name, sensor.line, sensor) for name, sensor in result.sensors.items() if sensor.line]
 
 
-def _heading(result: Calibration, reference: str | None) -> str:
-    if reference is None:
-        sound = sum(sensor.line is not None for sensor in result.sensors.values())
-        return (
-            "No reference was given, so the sensors are calibrated to their consensus. They will agree with each "
-            "other,\nbut an error that they share remains."
-        ) + ("\nWith fewer than three sound sensors, the data cannot say which is right." if sound < 3 else "")
-    shift, reason = result.clock.shift, result.clock.reason
-    if not shift:
-        return f"Reference: {reference}\nNo clock shift was applied: {reason}."
-    minutes, seconds = divmod(round(abs(shift)), 60)
-    amount = f"{minutes // 60} h {minutes % 60} min {seconds} s {'ahead' if shift > 0 else 'behind'}"
-    return f"Reference: {reference}\nThe sensors' clock is {amount} ({reason})."
+def metric_rows(result: Calibration) -> Rows:
+    """Two rows for each sensor that has a line."""
+    return [
+        {
+            "sensor": name,
+            "correction": stage,
+            "slope": _number(one.slope, ".4g"),
+            "intercept": _number(round(one.intercept, 9), ".3g"),
+            "R²": f"{one.r_squared:.3f}",
+            "RMSE": f"{one.rmse:.3g}",
+            "NRMSE": _number(one.nrmse, ".1f", "%"),
+        }
+        for name, sensor in result.sensors.items()
+        for stage, one in (agreement(sensor) or {}).items()
+    ]
+
+
+def precision(result: Calibration) -> list[str]:
+    """A sentence for each stage, if there are sensors to compare."""
+    return [
+        f"Precision of {one.sensors} sensors over {one.periods:,} shared times, {stage}: SD {one.sd:.3g}, "
+        f"CV {_number(one.cv, '.1f', '%')}; together RMSE {one.rmse:.3g}, NRMSE {_number(one.nrmse, '.1f', '%')}."
+        for stage, one in (result.precision or {}).items()
+    ]
+
+
+def notes(sensor: Calibrated) -> list[str]:
+    """What the table does not say of a sensor."""
+    said = [f"{sensor.status}: {sensor.reason}."] if sensor.reason else []
+    if sensor.status == WEAK:
+        said[0] += (
+            " A longer trial over a wider range may do better." if sensor.correction else " Do not use its figures."
+        )
+    if sensor.line and sensor.curve:
+        said.append(
+            f"a straight line does not fit. A curve has an error of {sensor.curve.error_after:.3g} against the line's "
+            f"{sensor.line.error_after:.3g}, and is the correction to use: {equation(sensor.curve)}."
+        )
+    if sensor.line and sensor.correction and sensor.line.gain < 0:
+        said.append(
+            "it falls as the reference rises. Unless it gives raw counts, check that it measures the same thing."
+        )
+    return said
+
+
+def equation(correction: Correction) -> str:
+    """The whole correction."""
+    terms = [(correction.gain, "reading"), (correction.quadratic, "reading²")]
+    terms += [(factor, name) for name, factor in correction.covariates.items()]
+    return f"true value = {lines.formula(correction.offset, terms, '×', 6)}"
+
+
+def pastes(result: Calibration) -> list[tuple[str, str]]:
+    """Each instruction, with the lines to paste, if there are any."""
+    usable = result.corrections.sensors
+    comments = {name: f"# {name if name.isprintable() else ascii(name)}" for name in usable}
+    fleet = {name: lines.fleet_line(correction, result.channel) for name, correction in usable.items()}
+    found = []
+    if any(fleet.values()):
+        title = "For fleet.toml, in each sensor's entry (add the sensor's other channels, if you use them)"
+        title += (
+            ":"
+            if result.channel
+            else f".\nWrite the quantity in place of {lines.PLACEHOLDER}, or give it with --channel:"
+        )
+        found.append((title, "\n".join(f"{comments[name]}\n{line}" for name, line in fleet.items() if line)))
+    if beyond := [name for name, line in fleet.items() if not line]:
+        title = f"fleet.toml takes only an offset and a gain, so it cannot carry the correction of {listed(beyond)}."
+        found.append((f"{title}\nKeep it with --save, and correct logs with gossipfit apply.", ""))
+    if usable:
+        ids = lines.esphome_ids(next(iter(usable.values())))
+        title = "For ESPHome, under each sensor" + "".join(
+            f"; give the sensor of {name} the id {ids[name]}" for name in ids
+        )
+        found.append(
+            (f"{title}:", "\n".join(f"{comments[name]}\n{lines.esphome_lines(one)}" for name, one in usable.items()))
+        )
+    return found
+
+
+def describe_applied(applied: Applied, period: float) -> str:
+    """What `apply` did."""
+    said = [
+        f"{name}: {count:,} values corrected, of which {applied.outside[name]:,} are outside the trial's range."
+        for name, count in applied.corrected.items()
+    ]
+    if applied.unknown:
+        said.append(f"Not corrected, as the calibration does not have them: {listed(applied.unknown)}.")
+    if applied.unbounded:
+        said.append(
+            f"The trial measured the error of means over {duration(period)}, so the readings of "
+            f"{listed(applied.unbounded)} have no low and high. To get such means, add --every."
+        )
+    return "\n".join(said)
+
+
+def duration(seconds: float) -> str:
+    """Such as 1 h 58 min 52 s."""
+    minutes, rest = divmod(round(abs(seconds)), 60)
+    parts = ((minutes // 60, "h"), (minutes % 60, "min"), (rest, "s"))
+    return " ".join(f"{amount} {unit}" for amount, unit in parts if amount) or f"{abs(seconds):g} s"
+
+
+def _table(rows: Rows) -> str:
+    return pd.DataFrame(rows).to_string(index=False)
+
+
+def _number(value: float, form: str, unit: str = "") -> str:
+    return f"{value + 0.0:{form}}{unit}" if math.isfinite(value) else "-"
 
 
 def _row(name: str, line: Line, sensor: Calibrated) -> dict[str, Any]:
@@ -95,15 +190,21 @@ def _row(name: str, line: Line, sensor: Calibrated) -> dict[str, Any]:
         "sensor": name,
         "offset": _with_interval(line.offset, line.offset_interval),
         "gain": "1 (fixed)" if line.gain_interval is None else _with_interval(line.gain, line.gain_interval),
+        **{
+            f"per {key}": _with_interval(value, line.covariate_intervals[key]) for key, value in line.covariates.items()
+        },
         "error before": f"{line.error_before:.3g}",
         "after": f"{line.error_after:.3g}",
-        "used": len(sensor.pairs.times),
+        "used": len(sensor.pairs),
         **{reason.replace("_", "-"): count for reason, count in sensor.pairs.dropped.items()},
     }
 
 
-def _with_interval(value: float, interval: tuple[float, float]) -> str:
-    """Rounded to two digits of the interval."""
-    half = (interval[1] - interval[0]) / 2
+def _with_interval(value: float, interval: Range) -> str:
+    """Rounded to two digits of the interval, whose ends are given if the value is not in its middle."""
+    low, high = interval
+    half = (high - low) / 2
     places = min(max(1 - math.floor(math.log10(half)), 0), 8) if half > 0 else 4
+    if abs(low + half - value) > half / 10:
+        return f"{value:.{places}f} ({low:.{places}f} to {high:.{places}f})"
     return f"{value:.{places}f} ± {half:.{places}f}"

@@ -1,0 +1,79 @@
+"""The figures of the US EPA's testing protocols for air sensors. Shares are in percent, and NaN where undefined."""
+
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from gossipfit.calibration.series import Series, correlation
+from gossipfit.calibration.verdicts import Calibrated
+
+STAGES = ("before", "after")
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """One sensor against the reference. The line is sensor = intercept + slope × reference: a correction's inverse."""
+
+    slope: float
+    intercept: float
+    r_squared: float
+    rmse: float
+    nrmse: float  # of the reference's mean
+
+
+@dataclass(frozen=True)
+class Precision:
+    """The sensors against each other and, together, against the reference, over the times when all have a value."""
+
+    sd: float
+    cv: float  # of the sensors' mean
+    rmse: float
+    nrmse: float
+    sensors: int
+    periods: int
+
+
+def agreement(sensor: Calibrated) -> dict[str, Agreement] | None:
+    """By stage; None for a sensor with no line."""
+    if sensor.line is None:
+        return None
+    truth, found = sensor.pairs.truth, {}
+    for stage in STAGES:
+        values = _values(sensor, stage)
+        slope = float(np.cov(values, truth)[0, 1] / truth.var(ddof=1)) if np.ptp(truth) else np.nan
+        intercept = float(values.mean() - slope * truth.mean())
+        found[stage] = Agreement(slope, intercept, correlation(values, truth) ** 2, *_errors(values, truth))
+    return found
+
+
+def precision(sensors: list[Calibrated], means: bool) -> dict[str, Precision] | None:
+    """By stage; None unless two sensors with a line share some time. Instants are interpolated, and `means` are not."""
+    sound = [sensor for sensor in sensors if sensor.line]
+    if len(sound) < 2:
+        return None
+    times = reduce(np.intersect1d, [sensor.pairs.times for sensor in sound]) if means else sound[0].pairs.times
+    truth, found = Series(sound[0].pairs.times, sound[0].pairs.truth).at(times), {}
+    for stage in STAGES:
+        table = np.array([Series(sensor.pairs.times, _values(sensor, stage)).at(times) for sensor in sound])
+        shared = np.isfinite(table).all(axis=0)
+        if not shared.any():
+            return None
+        table = table[:, shared]
+        sd = float(np.sqrt(((table - table.mean(axis=0)) ** 2).sum() / (table.size - 1)))
+        found[stage] = Precision(sd, _percent(sd, table), *_errors(table, truth[shared]), len(sound), int(shared.sum()))
+    return found
+
+
+def _values(sensor: Calibrated, stage: str) -> np.ndarray:
+    line, pairs = sensor.curve or sensor.line, sensor.pairs
+    return line.at(pairs.reading, pairs.covariates) if line and stage == "after" else pairs.reading
+
+
+def _errors(values: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
+    rmse = float(np.sqrt(np.mean((values - truth) ** 2)))
+    return rmse, _percent(rmse, truth)
+
+
+def _percent(amount: float, values: np.ndarray) -> float:
+    return 100 * amount / float(values.mean()) if values.mean() > 0 else np.nan
