@@ -18,13 +18,15 @@ from bench_board_wire import wire
 from bench_host import table
 
 from gossipfit.fleet.deploy import bundle
-from gossipfit.fleet.deploy.session import CommandError, Session, stopped
+from gossipfit.fleet.deploy.probe import probe
+from gossipfit.fleet.deploy.session import Session, stopped
 from gossipfit.fleet.file.heap import heap_needed
 from gossipfit_boards.virtual import VirtualBoard
 
 __all__ = ["run", "wire"]
 
 PATIENCE_S = 1800.0  # for one case; an emulator is far slower than its board
+_SENT = ("gossipfit_core/", "gossipfit_node/__init__", "gossipfit_node/overlay")
 WARM_ROUNDS = 2  # before a node's rounds are steady
 
 
@@ -68,27 +70,29 @@ class Plan:
     plain_every: int
     steady: Fleet
     large: tuple[Fleet, ...]
+    plain: Fleet  # steady, with the stand-in for ulab
 
 
 # The large fleets each fill a Pico W's heap in another way: with nodes, coefficients, or samples.
 FULL = Plan(
-    (3, 8),
-    39,
-    4,
-    Fleet(20, 1, 5, 48, 15),
-    (Fleet(45, 1, 5, 48, 1, 5), Fleet(4, 1, 23, 48, 1, 5), Fleet(2, 1, 3, 480, 1)),
+    (1, 3),
+    5,
+    2,
+    Fleet(20, 1, 5, 48, 5),
+    (Fleet(39, 2, 10, 48, 1, 5), Fleet(3, 1, 17, 48, 1, 5), Fleet(2, 1, 3, 480, 1)),
+    Fleet(11, 2, 2, 48, 3),
 )
-TINY = Plan((3,), 3, 2, Fleet(3, 2, 6, 25, 3), (Fleet(4, 1, 2, 12, 1, 5),))
+TINY = Plan((3,), 3, 2, Fleet(3, 2, 6, 25, 3), (Fleet(4, 1, 2, 12, 1, 5),), Fleet(3, 1, 1, 12, 3))
 
 
 def files(plan: Plan) -> dict[str, bytes]:
     """All that the board needs, by path: the core as it is deployed, the cases, and the peers' messages."""
-    found = {name: code for name, code in bundle.library().items() if name.startswith("gossipfit_core/")}
+    found = {name: code for name, code in bundle.library().items() if name.startswith(_SENT)}
     with tempfile.TemporaryDirectory() as scratch:
         compiled = Path(scratch) / "bench_board_cases.mpy"
         bundle.compile_module(Path(cases.__file__), compiled, "bench_board_cases.py")
         found[compiled.name] = compiled.read_bytes()
-    return found | {fleet.file: fleet.messages() for fleet in (plan.steady, *plan.large)}
+    return found | {fleet.file: fleet.messages() for fleet in (plan.steady, *plan.large, plan.plain)}
 
 
 @contextlib.contextmanager
@@ -103,16 +107,8 @@ def _loaded(port: str | None, folder: str, contents: dict[str, bytes]) -> Iterat
                 yield board
         return
     with stopped(port, PATIENCE_S) as board:
-        try:
-            for inner in sorted({name.rpartition("/")[0] for name in contents}):
-                board.call("folder", f"/{folder}/{inner}".rstrip("/"))
-            for name, content in contents.items():
-                board.write(f"/{folder}/{name}", content)
+        with board.borrowed(f"/{folder}", contents):
             yield board
-        except CommandError:
-            board.call("remove", f"/{folder}")
-            raise
-        board.call("remove", f"/{folder}")
         board.reset()
 
 
@@ -127,6 +123,7 @@ def _cell(values: list[int], unit: int = 1000) -> str:
 
 def _local_table(board: Session, plan: Plan) -> str:
     rows: list[list[object]] = []
+    board.run("cases.gc.threshold(-1) if hasattr(cases.gc, 'threshold') else None")  # the Meter collects
     for p in plan.channels:
         costs = _measure(board, "local_steps", p, plan.steps, plan.plain_every)
         if costs is None:
@@ -139,26 +136,40 @@ def _local_table(board: Session, plan: Plan) -> str:
     return table(["Channels", "Local step", "ms", "KB allocated", "Times as fast as plain"], rows)
 
 
-def _round_table(board: Session, folder: str, plan: Plan) -> str:
+def _round_rows(board: Session, folder: str, arrays: str, fleets: list[Fleet]) -> list[list[object]]:
     rows = []
-    for fleet in (plan.steady, *plan.large):
+    for fleet in fleets:
         shape = (fleet.p, fleet.d, fleet.window)
+        board.call("overlay.settle", heap_needed(*shape, fleet.peers + 1))
         costs = _measure(board, "rounds", f"/{folder}/{fleet.file}", fleet.peers, *shape, fleet.rounds)
-        row = ["Steady" if fleet is plan.steady else "First", fleet.peers + 1, *shape]
-        row.append(round(heap_needed(*shape, fleet.peers + 1) / 1000))
+        row: list[object] = ["Steady" if fleet.rounds > WARM_ROUNDS else "First", arrays, fleet.peers + 1, *shape]
         if costs is None:
             rows.append([*row, "out of memory", "", "", ""])
             continue
         receiving, stepping, gaps = map(list, zip(*(costs[WARM_ROUNDS:] or costs), strict=True))
         whole = [a + b for a, b in zip(receiving, stepping, strict=True)]
         rows.append([*row, _cell(receiving), _cell(stepping), _cell(whole), _cell([max(gaps)])])
-    head = ["Round", "Nodes", "Channels", "Coefficients", "Window", "Heap planned, KB"]
-    return table([*head, "Receiving, ms", "`step`, ms", "Whole, ms", "Longest unfed, ms"], rows)
+    return rows
+
+
+def _start(board: Session, folder: str) -> None:
+    board.forget()
+    board.run(f"sys.path.insert(0, '/{folder}')\nfrom gossipfit_node import overlay\noverlay.collect_often()")
+    board.run("import bench_board_cases as cases\nfrom gossipfit_core.robust import answer, belief, now")
 
 
 def run(port: str | None = None, tiny: bool = False) -> list[str]:
     """Tables of the local step and of whole rounds, on the board at this port or else on a virtual one."""
     plan, folder = TINY if tiny else FULL, f"gossipfit-benchmark-{secrets.token_hex(4)}"
+    tables, rows, stand_in = [], [], f"gossipfit_core/{bundle.STAND_IN}.mpy"
+    code = bundle.library(ulab=False)[stand_in]
     with _loaded(port, folder, files(plan)) as board:
-        board.run(f"sys.path.insert(0, '/{folder}')\nimport bench_board_cases as cases")
-        return [_local_table(board, plan), _round_table(board, folder, plan)]
+        if probe(board).has_ulab:
+            _start(board, folder)
+            tables.append(_local_table(board, plan))
+            rows += _round_rows(board, folder, "ulab", [plan.steady, *plan.large])
+        board.write(f"/{folder}/{stand_in}", code)
+        _start(board, folder)
+        rows += _round_rows(board, folder, "Stand-in", [plan.plain])
+    head = ["Round", "Arrays", "Nodes", "Channels", "Coefficients", "Window"]
+    return [*tables, table([*head, "Receiving, ms", "`step`, ms", "Whole, ms", "Longest unfed, ms"], rows)]

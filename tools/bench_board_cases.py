@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _time: "Any" = time  # these two have more names on MicroPython
 _gc: "Any" = gc
 
-COUNTED = 0  # as in term.py, whose constants the bundle folds away
+COUNTED = 0  # as in bulletin.py, whose constants the bundle folds away
 WINDOW = 25
 COEFS = 4
 MOST_TRIMMED = 10
@@ -161,9 +161,9 @@ def _messages(file: "Any", count: int) -> "Iterator[bytes]":
 
 
 def rounds(feed: "Callable[[], None]", path: str, peers: int, p: int, d: int, window: int, count: int) -> list:
-    """For each round with a new block and a new term from every peer: µs receiving, in `step`, and between pulses.
+    """For each round with a new block and a new bulletin from every peer: µs receiving, in `step`, and between pulses.
 
-    Garbage is collected when the board sees fit, on the clock.
+    Garbage is collected as often as on a deployed node, on the clock.
     """
     node, source = formula_node("n0", p, d, window), Source(0)
     feed()

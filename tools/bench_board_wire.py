@@ -7,7 +7,7 @@ from bench_host import table
 from gossipfit.regression.boards import run_round
 from gossipfit_core.robust.constants import REVISIONS, SETTLING
 
-SIZES = (5, 10, 20, 40)
+SIZES = (5, 10, 20)
 WINDOW = 48
 FORMULAS = {"t ~ 1": (1, 1), "t + h ~ 1": (2, 2), "t ~ daily(2)": (1, 5), "t + h ~ daily(2)": (2, 10)}
 
@@ -20,7 +20,7 @@ def bulletin_sizes() -> str:
         Source(0).give(node, WINDOW)
         (message,) = node.step()
         rows.append([f"`{formula}`", len(node.ledger.bulletins()[0].data), len(message)])
-    return table(["Formula", "Term, bytes", "Message, bytes"], rows)
+    return table(["Formula", "Bulletin, bytes", "Message, bytes"], rows)
 
 
 def traffic(size: int, sparse: bool) -> tuple[float, float]:

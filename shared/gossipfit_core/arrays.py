@@ -29,7 +29,7 @@ elif sys.implementation.name == "micropython":
 
     Array = DType = object
     FLOAT = np.float
-    WORKSPACE = 150  # numbers in a temporary array; a board's heap has no room for many large ones
+    WORKSPACE = 100  # numbers in a temporary array; a board's heap has no room for many large ones
 
 else:
     import numpy as np
@@ -51,17 +51,9 @@ def epsilon(a: Array) -> float:
     return 1.2e-7 if a.itemsize == 4 else 2.2e-16
 
 
-_ONES: "dict[int, Array]" = {}
-
-
 def ones_for(a: Array, size: int) -> Array:
-    """A vector of ones in the precision of ``a``, not to be written to. A dot product with it is the fastest sum."""
-    key = size * 16 + a.itemsize
-    if key not in _ONES:
-        if len(_ONES) > 8:
-            _ONES.clear()
-        _ONES[key] = np.ones(size, dtype=a.dtype)
-    return _ONES[key]
+    """A vector of ones in the precision of ``a``. A dot product with it is the fastest sum."""
+    return np.ones(size, dtype=a.dtype)
 
 
 def column(v: Array) -> Array:

@@ -38,6 +38,8 @@ class ndarray:
 
     def transpose(self) -> "ndarray":
         rows, columns = self.shape
+        if rows == 1 or columns == 1:
+            return ndarray(self.data[:], (columns, rows))
         return _taken(self, range(columns), range(0, rows * columns, columns), (columns, rows))
 
     def tolist(self) -> list:
@@ -59,10 +61,35 @@ class ndarray:
         return _map(abs, self)
 
 
+def _paired(function: "Callable[[Any, Any], Any]") -> "Callable[[Any, Any], ndarray]":
+    """The function of each pair of numbers, with numpy's broadcasting. Its first operand is an array."""
+
+    def pair(a: ndarray, b: "Any") -> ndarray:
+        x, shape = a.data, a.shape
+        if not isinstance(b, ndarray):
+            data = x[:]
+            for i in range(a.size):
+                data[i] = function(x[i], b)
+            return ndarray(data, shape)
+        y, columns, others = b.data, shape[-1], b.shape[-1]
+        rows, other_rows = a.size // (columns or 1), b.size // (others or 1)
+        height, width = other_rows if rows == 1 else rows, others if columns == 1 else columns
+        data, step, other_step = _floats("f", bytes(4 * height * width)), int(columns > 1), int(others > 1)
+        for row in range(height):
+            i, j = row % rows * columns, row % other_rows * others
+            for at in range(row * width, row * width + width):
+                data[at] = function(x[i], y[j])
+                i += step
+                j += other_step
+        return ndarray(data, (height, width) if len(shape) + len(b.shape) > 2 else (width,))
+
+    return pair
+
+
 def _operator(name: str, function: "Callable[[Any, Any], Any]", reflected: "str | None" = None) -> None:
-    setattr(ndarray, name, lambda a, b: _pair(function, a, b))
+    setattr(ndarray, name, _paired(function))
     if reflected:
-        setattr(ndarray, reflected, lambda b, a: _pair(function, a, b))
+        setattr(ndarray, reflected, _paired(lambda y, x: function(x, y)))
 
 
 _operator("__add__", lambda x, y: x + y, "__radd__")
@@ -78,24 +105,27 @@ _operator("__ne__", lambda x, y: x != y)
 
 def _places(a: ndarray, index: "Any") -> tuple:
     """The offsets of the rows and of the columns that an index picks, and the shape of the result."""
+    starts: Any
+    steps: Any
+    shape: tuple
     if isinstance(index, ndarray):
         steps = [i for i, x in enumerate(index.data) if x]
         return (0,), steps, (len(steps),)
     width = a.shape[-1]
     rows, columns = index if len(a.shape) == 2 else (0, index)
-    picked = (range(0, a.size or 1, width or 1)[rows], range(width)[columns])
-    shape = tuple([len(x) for x in picked if not isinstance(x, int)])
-    return tuple([(x,) if isinstance(x, int) else x for x in picked]) + (shape,)
+    starts, steps, shape = range(0, a.size or 1, width or 1)[rows], range(width)[columns], ()
+    starts, shape = ((starts,), shape) if isinstance(starts, int) else (starts, (len(starts),))
+    steps, shape = ((steps,), shape) if isinstance(steps, int) else (steps, shape + (len(steps),))
+    return starts, steps, shape
 
 
 def _taken(a: ndarray, starts: "Any", steps: "Any", shape: tuple) -> ndarray:
-    result, at = zeros(shape), 0
-    data, source = result.data, a.data
+    data, source, at = _floats("f", bytes(4 * len(starts) * len(steps))), a.data, 0
     for start in starts:
         for step in steps:
             data[at] = source[start + step]
             at += 1
-    return result
+    return ndarray(data, shape)
 
 
 def _rows(a: ndarray) -> list:
@@ -108,24 +138,6 @@ def _map(function: "Callable[[Any], Any]", a: ndarray) -> ndarray:
     for i in range(a.size):
         data[i] = function(data[i])
     return ndarray(data, a.shape)
-
-
-def _pair(function: "Callable[[Any, Any], Any]", a: "Any", b: "Any") -> ndarray:
-    """The function of each pair of numbers, with numpy's broadcasting."""
-    (x, rows, columns), (y, other_rows, other_columns) = [
-        (c.data, c.shape[0] if len(c.shape) == 2 else 1, c.shape[-1]) if isinstance(c, ndarray) else ((c,), 1, 1)
-        for c in (a, b)
-    ]
-    shape = (other_rows if rows == 1 else rows, other_columns if columns == 1 else columns)
-    flat = len(getattr(a, "shape", ())) < 2 and len(getattr(b, "shape", ())) < 2
-    result, at, step, other_step = zeros(shape[1:] if flat else shape), 0, columns > 1, other_columns > 1
-    data = result.data
-    for row in range(shape[0]):
-        i, j = row % rows * columns, row % other_rows * other_columns
-        for _ in range(shape[1]):
-            data[at] = function(x[i], y[j])
-            at, i, j = at + 1, i + step, j + other_step
-    return result
 
 
 def _reduction(function: "Callable[[Any], Any]") -> "Callable[..., Any]":
@@ -148,7 +160,8 @@ def zeros(shape: "Any", dtype: "Any" = None) -> ndarray:
 
 
 def ones(shape: "Any", dtype: "Any" = None) -> "Any":
-    return _map(lambda _: 1, zeros(shape))
+    made = zeros(shape)
+    return ndarray(_floats("f", [1] * made.size), made.shape)
 
 
 def eye(size: int, dtype: "Any" = None) -> ndarray:
@@ -215,15 +228,11 @@ def dot(a: ndarray, b: ndarray) -> "Any":
 
 
 def clip(a: ndarray, low: "Any", high: "Any") -> ndarray:
-    return _map(lambda x: low if x < low else high if x > high else x, a)
-
-
-def maximum(a: "Any", b: "Any") -> ndarray:
-    return _pair(_max, a, b)
-
-
-def minimum(a: "Any", b: "Any") -> ndarray:
-    return _pair(_min, a, b)
+    data = a.data[:]
+    for i, x in enumerate(data):
+        if x < low or x > high:
+            data[i] = low if x < low else high
+    return ndarray(data, a.shape)
 
 
 def isfinite(a: ndarray) -> ndarray:
@@ -263,5 +272,6 @@ class linalg:
 
 
 float = None  # there is one type of number
+maximum, minimum = _paired(_max), _paired(_min)
 max, min, sum = _reduction(_max), _reduction(_min), _reduction(_sum)
 mean, median = _reduction(lambda values: _sum(values) / len(values)), _reduction(_median)

@@ -21,9 +21,9 @@ def cells(table):
 
 def test_on_a_virtual_board(bench_board):
     local, rounds = map(cells, bench_board.run(tiny=True))
-    plain, _, compared = (float(row[3]) for row in local)
-    assert 0 < compared < plain
-    assert [row[:2] for row in rounds] == [["Steady", "4"], ["First", "5"]]
+    plain, trimmed, compared = (float(row[3]) for row in local)
+    assert plain > 0 and 0 < compared < trimmed  # in bytes, which are exact: the comparison spares the trimming
+    assert [row[:3] for row in rounds] == [["Steady", "ulab", "4"], ["First", "ulab", "5"], ["Steady", "Stand-in", "4"]]
     assert all(0 < float(row[-1]) <= float(row[-3]) for row in rounds)
 
 
@@ -36,7 +36,7 @@ def test_the_plain_step_is_the_papers(bench_board):
     np.testing.assert_allclose([*M[np.tril_indices(4)], *g], pair)
 
 
-def test_terms_are_small_and_a_settled_fleet_sends_only_heartbeats(bench_board):
+def test_bulletins_are_small_and_a_settled_fleet_sends_only_heartbeats(bench_board):
     sizes, traffic = map(cells, bench_board.wire((6,)))
     assert sizes[0][0] == "`t ~ 1`" and int(sizes[0][1]) <= 160
     _, mesh_busy, mesh_settled, sparse_busy, sparse_settled = map(int, (x.replace(",", "") for x in traffic[0]))

@@ -1,4 +1,4 @@
-"""The core gives the same results on numpy float64, numpy float32 and real ulab."""
+"""The core gives the same results on numpy float64, numpy float32, real ulab and its stand-in."""
 
 import json
 from pathlib import Path
@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from support import vectors
+from support.micropython import without_ulab
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +48,16 @@ def test_float32_matches(reference):
     assert_matches(vectors.run(np.float32), reference)
 
 
+SOURCE = Path(vectors.__file__).read_text(encoding="utf-8") + "\nimport json\n"
+
+
 def test_ulab_matches(reference, micropython):
-    source = Path(vectors.__file__).read_text(encoding="utf-8") + "\nimport json\nprint(json.dumps(run(np.float)))"
-    assert_matches(json.loads(micropython.run(source)), reference)
+    assert_matches(json.loads(micropython.run(SOURCE + "print(json.dumps(run(np.float)))")), reference)
+
+
+@pytest.mark.parametrize("part", ["kernels(f)", "trimming(f)", "fleet(f, 101325)", "small_fleet(f, 4, 2)"])
+def test_the_stand_in_for_ulab_matches(reference, tmp_path, part):
+    """The other vectors would take it most of a minute. tests/board/test_hardware.py runs them on a board."""
+    results = json.loads(without_ulab(tmp_path).run(f"{SOURCE}f = np.float\nprint(json.dumps({part}))"))
+    assert results
+    assert_matches(results, {name: reference[name] for name in results})

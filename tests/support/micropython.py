@@ -46,14 +46,14 @@ class OnVirtualBoard:
 
 
 class OnUnixPort:
-    def __init__(self, binary, folder):
-        self._binary, self._folder = os.path.abspath(binary), folder
+    def __init__(self, command, folder):
+        self._command, self._folder = command, folder
 
     def run(self, source):
         """Run the source in a fresh interpreter and return what it printed."""
         (self._folder / "script.py").write_text(source, encoding="utf-8")
         done = subprocess.run(
-            [self._binary, "-X", "heapsize=16M", "script.py"],
+            [*self._command, "-X", "heapsize=16M", "script.py"],
             cwd=self._folder,
             env={**os.environ, "MICROPYPATH": f".frozen:{self._folder / 'lib'}"},
             capture_output=True,
@@ -65,14 +65,24 @@ class OnUnixPort:
         return done.stdout
 
 
+def write_library(folder, ulab=True):
+    for name, content in library(ulab).items():
+        (folder / "lib" / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / "lib" / name).write_bytes(content)
+
+
+def without_ulab(folder):
+    """The same as the fixture, on the 32-bit MicroPython with the stand-in for ulab."""
+    write_library(folder, ulab=False)
+    return OnUnixPort(micropython_32(), folder)
+
+
 @pytest.fixture(scope="session")
 def micropython(tmp_path_factory):
     folder = tmp_path_factory.mktemp("micropython")
-    for name, content in library().items():
-        (folder / "lib" / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / "lib" / name).write_bytes(content)
+    write_library(folder)
     if binary := os.environ.get("GOSSIPFIT_MICROPYTHON"):
-        yield OnUnixPort(binary, folder)
+        yield OnUnixPort([os.path.abspath(binary)], folder)
     else:
         with VirtualBoard(folder) as board, raw_repl(board.port) as repl:
             yield OnVirtualBoard(repl)

@@ -12,7 +12,7 @@ from gossipfit_core.robust.node import Node
 from gossipfit_core.robust.trend import Trend
 from gossipfit_core.robust.trim import trim
 
-COUNTED = 0  # as in term.py, whose constants the bundle folds away
+COUNTED = 0  # as in bulletin.py, whose constants the bundle folds away
 
 
 class Random:

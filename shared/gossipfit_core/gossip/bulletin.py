@@ -49,8 +49,8 @@ class Bulletin:
 
     def fit(self, layout: Layout, group: int) -> tuple:
         """One group's summary as it travels: the samples kept, the degrees of freedom, and the numbers."""
-        at = len(self.data) - sum([4 + 4 * size for size in layout.sizes[group:]])
-        return struct.unpack_from("<HH%df" % layout.sizes[group], self.data, at)
+        fields, back = layout.fits[group]
+        return struct.unpack_from(fields, self.data, len(self.data) - back)
 
 
 def read_bulletin(reader: wire.Reader, origin: str, boot: int, seq: int, layout: Layout) -> Bulletin:

@@ -18,7 +18,9 @@ class Layout:
         self.block_size = 4 * (1 + channels + width)
         # The numbers of summary.Spans, but for the zeros below the diagonal of its equations, which do not travel.
         self.sizes = [d * (d + 5) // 2 + p * (d + 2 * p + 3) + 2 for p, d in self.shapes]
-        self.fits_size = sum([4 + 4 * size for size in self.sizes])
+        # Each summary's `struct` format, and its distance from a bulletin's end.
+        self.fits = [("<HH%df" % n, 4 * sum(self.sizes[g:], len(groups) - g)) for g, n in enumerate(self.sizes)]
+        self.fits_size = self.fits[0][1]
         self.bulletin_size = 2 * self.block_size + channels * RECORD_SIZE + self.fits_size  # after its header
 
     def regressors_of(self, channel: int) -> "tuple[int, list[int]]":

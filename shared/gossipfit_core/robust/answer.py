@@ -52,6 +52,7 @@ def answer_of(bulletins: "list[Bulletin]", layout: Layout, dtype: DType, trend: 
     for g, (_, d) in enumerate(layout.shapes):
         names, stack, faulty = _admitted(bulletins, layout, g, dtype, trend, day)
         found = pool(stack, faulty, any([bulletin.clock for bulletin in bulletins])) if names else unanswered(faulty)
+        stack = None  # or a board would hold it while it makes the next
         if found.coef is not None:
             back = trend.matrix(-day, found.coef) if trend else np.eye(d, dtype=dtype)
             coef += np.dot(back, found.coef).tolist()

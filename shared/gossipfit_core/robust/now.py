@@ -18,7 +18,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .state import State
 
-    Reports = list[tuple[Bulletin, tuple]]  # the nodes that have reported one block, each with that block
+    Reports = list[tuple[Bulletin, int]]  # the nodes that have reported one block, each with its age for them
 
 # One channel at one moment, as one node sees it. `position` is its place among the nodes behind `moment`. `apart` is
 # its regressors less the typical ones, and `explained` what they add to the value, or None if that is not known.
@@ -60,7 +60,8 @@ def now_of(node: "State", overdue: bool) -> Now:
         coef = _coef(node, c, time)
         comparison = _compare(reports, c, coef, node)
         moment, explained, others = comparison.moment, comparison.explained, max(others, len(comparison.others))
-        if explained and _judge(node.records[c], comparison, reports[comparison.position][1], c, node)[1] == BAD:
+        own = explained and reports[comparison.position]
+        if own and _judge(node.records[c], comparison, own[0].block(node.layout, own[1]), c, node)[1] == BAD:
             # The fault may lie in a measured regressor, which must not carry the value off.
             known = comparison.others + [trusted or 0.0]
             explained = max(min(known), min(explained, max(known)))
@@ -82,7 +83,7 @@ def _reports(node: "State", time: "int | None") -> "Reports":
         for age in range(2 if bulletin.clock else 0):
             block = bulletin.block(node.layout, age)
             if block[0] == time if timed else node.ledger.entries[bulletin.origin].age <= 2 * node.patience:
-                found.append((bulletin, block))
+                found.append((bulletin, age))
                 break
     return found
 
@@ -124,26 +125,30 @@ def _compare(reports: "Reports", channel: int, coef: "list[float] | None", node:
     """(1) for every node that reported. θ matters only where their regressors differ."""
     layout = node.layout
     columns = [1 + layout.p + j for j in layout.regressors_of(channel)[1]]
-    records = [bulletin.record(layout, channel) for bulletin, _ in reports]
-    rows = [[block[j] for j in columns] for _, block in reports]
+    values, rows = [], []
+    for bulletin, age in reports:
+        block = bulletin.block(layout, age)
+        values.append(block[1 + channel])
+        rows.append([block[j] for j in columns])
     position = ([bulletin.origin for bulletin, _ in reports] + [node.name]).index(node.name)
     known = [k for k, row in enumerate(rows) if not math.isnan(sum(row))]
     alike = all([rows[k] == rows[known[0]] for k in known])
     if alike or not coef:  # a node that lacks its own, as for want of a clock, then needs none
         known, rows = list(range(len(rows))), [[]] * len(rows)
+    records = [bulletin.record(layout, channel) for bulletin, _ in reports]  # only now has a board room for them
     typical = [median([rows[k][j] for k in known]) for j in range(len(rows[known[0]]) if known else 0)]
     readings: list = [None] * len(rows)
     apart, explained, others, sound = [], 0.0 if alike else None, [], []
     for k in known:
-        own = [x - usual for x, usual in zip(rows[k], typical)]
-        share_of = _dot(own, coef or [])
+        own = typical and [x - usual for x, usual in zip(rows[k], typical)]
+        share_of = _dot(own, coef or []) if own else 0
         if k == position and (alike or coef):
             apart, explained = own, share_of
-        x = reports[k][1][1 + channel] - share_of
+        x = values[k] - share_of if own else values[k]
         if abs(x) < HUGE:
             readings[k] = x
             others += [share_of] * (k != position)
             if own and is_pooled(records[k]):
-                sound.append(own + [reports[k][1][1 + channel]])
+                sound.append(own + [values[k]])
     moment = share(records, readings, len([r for r in records if is_faulty(r) and not is_silent(r)]))
     return _Comparison(moment, position, apart, explained, others, sound)

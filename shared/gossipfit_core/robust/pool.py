@@ -11,7 +11,7 @@ from ..arrays import TINY, Array, column, column_sums, count, largest, median, n
 from .constants import ALIKE_SPREADS, DECISIVE, ENTANGLED, GATE, NOISY
 from .record import DOUBTED, INSIDE, OUTSIDE
 from .spread import normal_score, standings
-from .stack import Solution, Stack, medians, remoteness, solve, whitened_means
+from .stack import Solution, Stack, factorised, medians, misfits, remoteness, solution, whitened_means
 from .summary import Hint, Pooled
 
 _MOST_STEPS = 30
@@ -63,16 +63,17 @@ def _screen(stack: Stack, candidates: "list[bool]", readings: float) -> "tuple[S
     typical = medians(stack.variance, counted > 0, 1.0)
     capped = np.maximum(stack.variance, typical)
     remote = np.maximum(remoteness(stack, typical) / (GATE * GATE), 1.0)
-    fit = solve(stack, counted * 0)
+    step = np.zeros(len(stack.origin), dtype=sizes.dtype)
     for _ in range(_MOST_STEPS):
-        variance = capped + np.maximum(medians(fit.squares / sizes, counted > 0) * 2 - typical, 0.0)
-        distance = row_sums(np.clip(fit.squares / variance, 0.0, 1e30) * (counted > 0)) / np.maximum(
-            row_sums(counted), 1.0
-        )
+        misfit = misfits(stack, step)
+        variance = capped + np.maximum(medians(misfit / sizes, counted > 0) * 2 - typical, 0.0)
+        distance = row_sums(np.clip(misfit / variance, 0.0, 1e30) * (counted > 0)) / np.maximum(row_sums(counted), 1.0)
         weights = (counted > 0) / variance / column((distance + 1) * remote)
-        before, fit = fit.step, solve(stack, weights)
-        if float(np.max(abs(np.dot(fit.step - before, fit.factor.root)))) < 0.5:
+        factor = factorised(stack, weights)
+        before, step = step, factor.solution()
+        if float(np.max(abs(np.dot(step - before, factor.root)))) < 0.5:
             break
+    fit = solution(stack, factor)
     spent = column_sums(weights * fit.unsure).tolist()
     rows = [x.transpose().tolist() for x in (fit.squares / sizes, stack.variance + fit.unsure / sizes, stack.sizes)]
     tried = []
@@ -94,7 +95,9 @@ def _gaussian(stack: Stack, use: Array, noises: Array, usual: Array) -> "tuple[S
         # Where nodes differ, one that scatters more than most may be drifting, and a drift does not average out.
         trust = use / largest(np.maximum((noises + spread[:p]) / (usual + spread[:p]) * (spread[:p] > 0), 1.0), 1)
         weights = (counted > 0) * column(trust) / (stack.variance + spread)
-        fit = solve(stack, weights, whitened_means(stack, use * 0 + 1, spread[:p], np.sqrt(trust)))
+        fit = solution(
+            stack, factorised(stack, weights, whitened_means(stack, use * 0 + 1, spread[:p], np.sqrt(trust)))
+        )
         free = np.maximum(counted - weights * fit.unsure, 0.0)
         misfit, dof = column_sums(np.clip(weights * fit.squares, 0.0, 1e30)), column_sums(free)
         likely = np.maximum(spread + (misfit - dof) * (dof > 0.5) / (column_sums(weights * free) + (dof <= 0.5)), 0.0)
@@ -115,7 +118,7 @@ def _gaussian(stack: Stack, use: Array, noises: Array, usual: Array) -> "tuple[S
     return (
         fit,
         before,
-        solve(stack, weights, whitened_means(stack, scale, likely[:p], np.sqrt(trust))).factor.covariance(),
+        factorised(stack, weights, whitened_means(stack, scale, likely[:p], np.sqrt(trust))).covariance(),
     )
 
 

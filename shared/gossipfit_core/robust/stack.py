@@ -52,10 +52,10 @@ def medians(values: Array, counted: Array, default: float = 0.0) -> Array:
 
 
 def stacked(summaries: "list[Summary]", p: int, d: int) -> Stack:
-    """The equations of K summaries of p channels and d coefficients."""
+    """The equations of K summaries of p channels and d coefficients. The list is emptied, to spare a board's heap."""
     K, kept, dof = len(summaries), [s.kept for s in summaries], [s.dof for s in summaries]
-    numbers = np.concatenate(tuple([s.numbers for s in summaries])).reshape((K, len(summaries[0].numbers)))
-    points, within, mean, root, noise, swing, step, memory = [numbers[:, a:b].copy() for a, b in spans(p, d)]
+    points, within, mean, root, noise, swing, step, memory = _parts(summaries, spans(p, d))
+    summaries.clear()
     origin = np.sort(points, axis=0)[(K - 1) // 2, :].flatten()
     present = row_sums(abs(mean.reshape((K * p, d + 1)))).reshape((K, p)) > 0
     rank = row_sums(np.array(within[:, :: d + 2] != 0, dtype=mean.dtype))
@@ -75,7 +75,19 @@ def stacked(summaries: "list[Summary]", p: int, d: int) -> Stack:
     return Stack(origin, within, mean, root, variance, sizes, inflation, noise, swing, step, kept, dof)
 
 
-def solve(stack: Stack, weights: Array, mean: "Array | None" = None) -> Solution:
+def _parts(summaries: "list[Summary]", bounds: tuple) -> "list[Array]":
+    """Each part of the summaries, a node to a row. A board has no room for all of their numbers in one piece."""
+    width = len(summaries[0].numbers)
+    parts = [np.zeros((len(summaries), b - a), dtype=summaries[0].numbers.dtype) for a, b in bounds]
+    for start, end in pieces(len(summaries), width):
+        some = [summary.numbers for summary in summaries[start:end]]
+        numbers = np.concatenate(tuple(some)).reshape((len(some), width))
+        for part, (a, b) in zip(parts, bounds):
+            part[start : start + len(some), :] = numbers[:, a:b]
+    return parts
+
+
+def factorised(stack: Stack, weights: Array, mean: "Array | None" = None) -> GramCholesky:
     """The fit with these weights (K, p+1) on the parts. ``mean`` replaces the means' equations by weighted ones."""
     K, p, d = len(weights), weights.shape[1] - 1, len(stack.origin)
     roots = np.sqrt(weights)
@@ -83,20 +95,35 @@ def solve(stack: Stack, weights: Array, mean: "Array | None" = None) -> Solution
     each_row = column((column(roots[:, p]) * ones_for(roots, d)).flatten())
 
     def blocks() -> "Iterator[Array]":
-        yield _bounded(weighted).transpose()
+        yield np.clip(weighted, -HUGE, HUGE).transpose()
         for a, b in pieces(K * d, d + 1):
-            yield _bounded(stack.within[a:b, :] * each_row[a:b, :]).transpose()
+            yield np.clip(stack.within[a:b, :] * each_row[a:b, :], -HUGE, HUGE).transpose()
 
-    factor = GramCholesky(blocks, True)
-    step, whitener = factor.solution(), factor.inverse.transpose()
-    squares: list[Array] = []
-    unsure: list[Array] = []
-    for rows, each in ((stack.means, 1), (stack.within, d)):
-        errors = _bounded(rows[:, d] - np.dot(rows[:, :d], step))
+    return GramCholesky(blocks, True)
+
+
+def misfits(stack: Stack, step: Array) -> Array:
+    """(K, p+1): each part's sum of squared residuals, at θ − origin = ``step``."""
+    d = len(step)
+    errors = [_bounded(rows[:, d] - np.dot(rows[:, :d], step)) for rows in (stack.means, stack.within)]
+    return _by_part(stack, errors[0] * errors[0], errors[1] * errors[1])
+
+
+def solution(stack: Stack, factor: GramCholesky) -> Solution:
+    """A fit with its residuals, which cost more than the fit itself."""
+    step, whitener, d = factor.solution(), factor.inverse.transpose(), len(stack.origin)
+    unsure = []
+    for rows in (stack.means, stack.within):
         white = [row_squares(_bounded(np.dot(rows[a:b, :d], whitener))) for a, b in pieces(len(rows), d)]
-        for found, x in ((squares, errors * errors), (unsure, np.concatenate(tuple(white)))):
-            found.append(row_sums(x.reshape((len(x) // each, each))).reshape((K, len(x) // each // K)))
-    return Solution(step, factor, np.concatenate(tuple(squares), axis=1), np.concatenate(tuple(unsure), axis=1))
+        unsure.append(np.concatenate(tuple(white)))
+    return Solution(step, factor, misfits(stack, step), _by_part(stack, *unsure))
+
+
+def _by_part(stack: Stack, of_means: Array, of_shapes: Array) -> Array:
+    """(K, p+1) sums, from a number for each equation."""
+    K = len(stack.sizes)
+    shapes = row_sums(of_shapes.reshape((K, len(stack.origin))))
+    return np.concatenate((of_means.reshape((K, len(of_means) // K)), column(shapes)), axis=1)
 
 
 def whitened_means(stack: Stack, scale: Array, offsets: Array, use: Array) -> Array:
