@@ -33,35 +33,32 @@ def write(path: str, text: str) -> None:
             print("gossipfit: cannot write", path)
 
 
-def launch() -> None:
-    number = max([int(name[8:]) for name in os.listdir(HOME) if name[:8] == "release-" and name[8:].isdigit()])
-    release = "%s/release-%d" % (HOME, number)
-    # One mark for each boot since the last healthy one. They are kept in the release, so a new one has none.
-    marks, reason = release + "/.boots", release + "/.error"
-
-    def healthy() -> None:
-        write(marks, "")
-        write(reason, "")
-
-    if len(read(marks)) < FAILED_BOOTS:
-        write(marks, read(marks) + "x")  # beforehand, as a hang or a brown-out leaves no chance afterwards
-    else:
-        why = read(reason) or "a reset or loss of power"
-        for left in range(SAFE_MODE_S, 0, -1):
-            if (SAFE_MODE_S - left) % 10 == 0:
-                print("gossipfit: safe mode after %d failed boots (%s); next try in %d s" % (FAILED_BOOTS, why, left))
-            time.sleep(1)
-    print("gossipfit: starting release", number)
-    sys.path.insert(0, release)
-    try:
-        from gossipfit_node.start import run
-
-        run(release, HOME + "/state", healthy)
-    except Exception as error:  # noqa: BLE001 - whatever it was, start again; Ctrl-C is no Exception
-        sys.print_exception(error)  # type: ignore[attr-defined]
-        write(reason, repr(error)[:200])
-        time.sleep(RESET_S)
-        machine.reset()
+def healthy() -> None:
+    write(marks, "")
+    write(reason, "")
 
 
-launch()
+# The rest is in no function, which would put one more call on a Pico's small stack.
+number = max([int(name[8:]) for name in os.listdir(HOME) if name[:8] == "release-" and name[8:].isdigit()])
+release = "%s/release-%d" % (HOME, number)
+# One mark for each boot since the last healthy one. They are kept in the release, so a new one has none.
+marks, reason = release + "/.boots", release + "/.error"
+if len(read(marks)) < FAILED_BOOTS:
+    write(marks, read(marks) + "x")  # beforehand, as a hang or a brown-out leaves no chance afterwards
+else:
+    why = read(reason) or "a reset or loss of power"
+    for left in range(SAFE_MODE_S, 0, -1):
+        if (SAFE_MODE_S - left) % 10 == 0:
+            print("gossipfit: safe mode after %d failed boots (%s); next try in %d s" % (FAILED_BOOTS, why, left))
+        time.sleep(1)
+print("gossipfit: starting release", number)
+sys.path.insert(0, release)
+try:
+    from gossipfit_node.start import run
+
+    run(release, HOME + "/state", healthy)
+except Exception as error:  # noqa: BLE001 - whatever it was, start again; Ctrl-C is no Exception
+    sys.print_exception(error)  # type: ignore[attr-defined]
+    write(reason, repr(error)[:200])
+    time.sleep(RESET_S)
+    machine.reset()

@@ -131,7 +131,7 @@ class App(Context):
         # Peers must have each block before the next ends, however far apart the rounds are. θ can wait for one.
         hurried = self.config.replays or (self.config.round_s > self.config.block_s and self.config.method == "robust")
         if samples and hurried and not new_round:
-            self._gossip(False)
+            self._gossip(self.core.step(False))
 
     def _add_sample(self, time: int, values: "dict[str, Any]", block: "int | None") -> None:
         """Take in a sample, which is empty if nothing was read, and end the `block` if one is given."""
@@ -151,8 +151,8 @@ class App(Context):
         if robust and block is not None:
             self.core.end_block(block, y, row)
 
-    def _gossip(self, *refit: bool) -> None:
-        for payload in self.core.step(*refit):
+    def _gossip(self, payloads: "list[bytes]") -> None:
+        for payload in payloads:
             self.send(topics.GOSSIP, payload)
 
     def _run_round(self) -> None:
@@ -164,7 +164,7 @@ class App(Context):
                 self.latest = {}
         if self.source.finished and config.method == "paper":
             core.freeze()  # a log that is shorter than the window would otherwise never start
-        self._gossip()
+        self._gossip(core.step())
         if (self.sensor_faults(), core.boot) != (self.faults, self.boot):  # at once: a power cut must forgive no fault
             from gossipfit_node import snapshot
 
@@ -206,6 +206,8 @@ class App(Context):
         if self._health_timer.due():
             minute = self.uptime.seconds() // FIGURES_S
             self.publisher.note(topics.HEALTH, (minute, self.drops(), dict(self.strangers)))
+            if topics.HEALTH in self.publisher.due and topics.STATE in self.publisher.states:
+                self.publisher.mark(topics.STATE)  # or Home Assistant would let the values of a long block expire
             if self.config.tls or self.sntp:
                 self.clock.keep()
         if self._save_timer.due():

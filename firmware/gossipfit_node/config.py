@@ -45,6 +45,8 @@ class Config:
     built: int
     heap_needed: int
     hook: "str | None"
+    hold_off_s: int
+    whole_fleet: "Any"  # None, or the file and topic of the fleet's discovery message, and the centre of its constants
     home_assistant: "Any"  # None, or the discovery message's file and topic, and the topic of Home Assistant's status
 
     def __init__(self, plain: "Any") -> None:

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 MAX_PERIOD_S = 86400
 _KEYS = (
     "v fleet name broker model method neighbours roster constants read_s block_s window round_s expiry_rounds "
-    "publish_samples timed sensors wifi time_server watchdog hook built heap_needed home_assistant"
+    "publish_samples timed sensors wifi time_server watchdog hook built heap_needed home_assistant "
+    "hold_off_s whole_fleet"
 )
 
 
@@ -49,6 +50,11 @@ def checked(plain: "Any") -> "dict[str, Any]":
     config["hook"] = _text(plain, "hook")
     _read_network(config, plain)
     _read_home_assistant(config, plain.get("home_assistant"))
+    config["hold_off_s"] = _whole_number(plain, "hold_off_s", 0, 0, 366 * 86400)
+    whole = config["whole_fleet"] = plain.get("whole_fleet")
+    if whole is not None:
+        named = isinstance(whole, dict) and _text(whole, "file") and _text(whole, "topic")
+        _require(bool(named) and isinstance(whole.get("centre"), dict), "whole_fleet", "a file, a topic and a centre")
     return config
 
 

@@ -40,6 +40,7 @@ class Context:
         self.strangers: dict[str, str] = {}  # by name, what a peer runs differently
         self.accepted: int | None = None  # the block from which its sensors were last accepted where they stood
         self.latest: dict[str, Any] = {}  # the values of the last sample
+        self.troubled: dict[str, int] = {}  # by name, the uptime at which a node was first found in trouble
         self.round_ms = 0
         # Whether its own status has come back. Mosquitto acknowledges what its access rules forbid, and then drops it.
         self.echoed = False

@@ -6,9 +6,8 @@ from gossipfit_core import __version__
 from gossipfit_core.gossip import topics
 from gossipfit_core.model import finite
 from gossipfit_core.reasons import plain
-from gossipfit_core.verdicts import BIASED, NOISY, SILENT, STUCK
 from gossipfit_node import runtime
-from gossipfit_node.view import View, value_now
+from gossipfit_node.view import value_now
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,17 +44,26 @@ def _send_state(app: "Context", kind: str) -> None:
         app.send(kind, _encode(app, dict(zip(("first", "last", "outliers"), app.publisher.states[kind]))))
     elif kind == "config":
         _send_discovery(app)
+    elif kind == topics.STATE:
+        from gossipfit_node.home import states
+
+        own, whole = states(app)
+        app.send(kind, _encode(app, own), True)
+        if whole:  # not retained, or the last value of a dead fleet would pass for current
+            app.link.publish(topics.fleet_topic(app.config.fleet), _encode(app, whole))
     else:
-        fields = _info(app) if kind == topics.INFO else _health(app) if kind == topics.HEALTH else _state(app)
-        app.send(kind, _encode(app, fields), True)
+        app.send(kind, _encode(app, _info(app) if kind == topics.INFO else _health(app)), True)
     due.remove(kind)
 
 
 def _send_discovery(app: "Context") -> None:
-    """The host has written Home Assistant's discovery message."""
+    """The host has written Home Assistant's discovery messages, for the node and for the fleet."""
     path, topic, _ = app.config.home_assistant
     try:
         app.link.publish(topic, runtime.read_file(path), True)
+        if app.config.whole_fleet:
+            path = path[: path.rfind("/") + 1] + app.config.whole_fleet["file"]
+            app.link.publish(app.config.whole_fleet["topic"], runtime.read_file(path), True)
     except OSError:  # not raised, or the node would try for ever and reset
         app.tally.add("storage failed")
         app.log("cannot read " + path)
@@ -105,20 +113,6 @@ def _estimate(app: "Context") -> "list[bytes]":
     for name, verdict in answer.verdicts.items():
         pieces.append(b"," * (len(pieces) > 3) + _text({name: plain(verdict, model.responses)})[1:-1])
     return pieces + [b"}}"]
-
-
-def _state(app: "Context") -> "dict[str, Any]":
-    view = View(app)
-    return {
-        "status": view.status,
-        "values": view.values if app.config.publish_samples else {},
-        "fitted": {name: finite(value) for name, value in (view.fitted or {}).items()},
-        "fitted_stderr": {name: finite(value) for name, value in (view.fitted_stderr or {}).items()},
-        "alone": view.alone,
-        "verdict": view.verdict,
-        "reason": view.reason,
-        "problem": view.verdict and view.verdict in (SILENT, NOISY, BIASED, STUCK),
-    }
 
 
 def _health(app: "Context") -> "dict[str, Any]":

@@ -37,11 +37,11 @@ def build(
 ) -> None:
     """Give `app` all its parts. The link will hand messages to `receive`, and the radio may `save` and `reset`."""
     app.source = _source(app, folder, sensors)
-    app.link = _link(app, folder, receive)
+    app.link = make_link(app, folder, receive)
     last = store.read_number(app.state + snapshot.BOOT_FILE)  # peers correct a count that is lost or low
     start_core(app, 0 if last is None else last + 1)
     snapshot.attempt(snapshot.restore_backlog, app)
-    _extras(app, save, reset)
+    add_extras(app, save, reset)
 
 
 def start_core(app: "Context", boot: int) -> None:
@@ -109,7 +109,8 @@ def client_id(fleet: str, name: str) -> str:
     return "gossipfit" + hashlib.sha256(topics.topic(fleet, name, topics.STATUS).encode()).digest()[:7].hex()
 
 
-def _link(app: "Context", folder: str, receive: "Callable[[bytes, bytes], None]") -> Link:
+def make_link(app: "Context", folder: str, receive: "Callable[[bytes, bytes], None]") -> Link:
+    """The node's connection to its broker, which has yet to dial."""
     config = app.config
     status = topics.topic(config.fleet, config.name, topics.STATUS)
     identifier = client_id(config.fleet, config.name)
@@ -125,7 +126,7 @@ def _link(app: "Context", folder: str, receive: "Callable[[bytes, bytes], None]"
     connect_s = TLS_CONNECT_S if config.tls else CONNECT_S
     made = Link(server.dial, hello, filters, limit, receive, app.clock, app.tally, app.log, connect_s)
     # Filters that are added after the link is made may be refused by the broker.
-    filters.append(topics.subscription(config.fleet, topics.ACCEPT))
+    filters += [app.prefix + topics.ACCEPT, app.prefix + topics.RESEND]
     if config.home_assistant:
         file, topic, birth = config.home_assistant
         config.home_assistant = folder + "/" + file, topic, birth
@@ -155,7 +156,7 @@ def _tls(config: "Config", folder: str) -> "Any":
         raise ConfigError("broker.ca: cannot read %s as a DER certificate" % config.ca)
 
 
-def _extras(app: "Context", save: "Callable[[], None]", reset: "Callable[[str], None]") -> None:
+def add_extras(app: "Context", save: "Callable[[], None]", reset: "Callable[[str], None]") -> None:
     """Give `app` the radio, time server and hook that its settings name."""
     config = app.config
     if config.tls:

@@ -42,6 +42,8 @@ def _of_self(app: "Context", kind: bytes, payload: bytes) -> None:
     if kind == b"status" and payload == topics.ONLINE and not app.echoed:
         app.echoed = True
         app.log("connected to the broker")
+    if kind == b"resend":
+        app.backlog.rewind()
     # A request quotes the node's info, so one that is repeated or retained does nothing.
     asked = kind == b"accept" and payload == topics.accept_request(app.core.boot, app.accepted)
     if asked and app.config.method == "robust":

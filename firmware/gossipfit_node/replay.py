@@ -47,7 +47,7 @@ class Replay:
     def poll(self, new_round: bool, room: int, core: "Any") -> "list[tuple[int, dict[str, Any], int | None]]":
         """The next (time, values, block). A log can wait, so it gives no more than can be passed on to the recorder."""
         if new_round:
-            self._allowed = min(self._per_round, room)
+            self._allowed = max(min(self._per_round, room), 0)
         if self.finished or not self._allowed or self._is_ahead(core):
             return []
         samples = []

@@ -24,7 +24,8 @@ BOOT_FILE = "/boot_count"
 BACKLOG = "/backlog"
 RECORDS = "/records"
 WINDOWS = ("/window_untimed", "/window")  # apart, so that a boot with no clock yet does not cost the timed one
-WINDOW_VERSION = 2  # the other files are at 1
+WINDOW_VERSION = 2
+BACKLOG_VERSION = 2  # version 1 has no count of kept samples; the records are at 1
 _DIGEST_BYTES = 8
 
 
@@ -53,9 +54,9 @@ def save_standing(app: "Context") -> None:
 def save(app: "Context") -> None:
     """The backlog goes first, so that no stored window holds a sample that can no longer reach the recorder."""
     backlog, timed = app.backlog, app.source.timed
-    if backlog.count:
-        head = json.dumps([backlog.count, backlog.layouts]).encode() + b"\n"
-        store.write(app.state + BACKLOG, _sealed(app, 1, [head, backlog.records]))
+    if backlog.records:
+        head = json.dumps([backlog.count, backlog.layouts, backlog.kept]).encode() + b"\n"
+        store.write(app.state + BACKLOG, _sealed(app, BACKLOG_VERSION, [head, backlog.records]))
     else:
         store.remove(app.state + BACKLOG)
     if app.core.window.times and app.config.method == "robust":
@@ -78,11 +79,12 @@ def restore_records(app: "Context") -> None:
 
 
 def restore_backlog(app: "Context") -> None:
-    _, body = _read(app, BACKLOG, 1)
+    _, body = _read(app, BACKLOG, BACKLOG_VERSION)
     if body and app.config.publish_samples:
         end = body.index(b"\n")
-        app.backlog.count, app.backlog.layouts = json.loads(body[:end])
-        app.backlog.records = bytearray(body[end + 1 :])
+        count, app.backlog.layouts, kept = (json.loads(body[:end]) + [0])[:3]
+        app.backlog.count, app.backlog.records = count + kept, bytearray(body[end + 1 :])
+        app.backlog.skip(kept)
 
 
 def restore_window(app: "Context") -> None:

@@ -17,16 +17,21 @@ STEP_S = 0.2
 HEALTHY_S = 60
 
 
+def pause_s(round_s: float, read_s: float) -> float:
+    """How long to sleep between steps."""
+    return max(0.01, min(STEP_S, round_s / 20, read_s / 5))
+
+
 class Loop:
     """Steps a node, and calls `healthy` once it has run well for a while. A missing broker is no fault of a release."""
 
     def __init__(self, app: "App", healthy: "Callable[[], None] | None" = None) -> None:
         self.app, self._healthy = app, healthy
-        self._pause_s = max(0.01, min(STEP_S, app.config.round_s / 20, app.config.read_s / 5))
+        self._pause_s = pause_s(app.config.round_s, app.config.read_s)
 
-    def step(self) -> None:
+    def note_health(self) -> None:
+        """Call after each step. Stepping from here would put one more call on a Pico's small stack."""
         app = self.app
-        app.step()
         if self._healthy and not app.bad_rounds and app.uptime.seconds() >= HEALTHY_S:
             healthy, self._healthy = self._healthy, None
             try:
@@ -38,7 +43,8 @@ class Loop:
         """Step until interrupted."""
         try:
             while True:
-                self.step()
+                self.app.step()
+                self.note_health()
                 time.sleep(self._pause_s)
         finally:
             self.app.close()
@@ -49,7 +55,8 @@ class Loop:
 
         try:
             while True:
-                self.step()
+                self.app.step()
+                self.note_health()
                 await asyncio.sleep(self._pause_s)
         finally:
             self.app.close()

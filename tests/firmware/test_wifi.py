@@ -116,7 +116,8 @@ def test_a_node_with_no_broker_feeds_the_watchdog_and_is_healthy_once(bench):
     for _ in range(100):
         bench.clock.advance(1)
         fed = watchdog._armed.fed
-        loop.step()
+        loop.app.step()
+        loop.note_health()
         assert watchdog._armed.fed > fed
     assert calls == [start.HEALTHY_S * 1000]
 

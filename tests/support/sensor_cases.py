@@ -41,6 +41,8 @@ def case_dht22():
         missing(later(dht))
     bench.dht = b"\x02\x8c\x80\x65\x73"
     near(later(dht), temperature=-10.1)
+    for bench.dht, celsius in ((b"\x02\x8c\xff\xe9\x76", -2.3), (b"\x02\x8c\xfe\x70\xfc", -40)):  # two's complement
+        near(later(dht), temperature=celsius)
 
 
 def case_ds18b20_table_and_faults():

@@ -58,6 +58,9 @@ class Recorder:
     lost connection or a kill is delivered again. A clean exit unsubscribes, unless `keep_session` asks the
     broker to go on queueing samples for the next run. With `last_run`, any exit removes the session from
     the broker, for a file that will not be continued.
+
+    Whenever it hears that a node is online, as it does after either of them has connected, it asks for the samples of
+    that node's window. So it has those that the broker lost, or passed on before it began.
     """
 
     def __init__(
@@ -136,6 +139,10 @@ class Recorder:
 
     def _on_message(self, message: MQTTMessage) -> None:
         self._queue.put(_Arrival(message, time.time(), self._link.number))
+        with suppress(ValueError):  # a topic that no node would write
+            fleet, node, kind = topics.parse(message.topic)
+            if (fleet, kind, message.payload) == (self._fleet, topics.STATUS, topics.ONLINE):
+                self._link.client.publish(topics.topic(fleet, node, topics.RESEND), b"window")
 
     def _write_batches(self) -> None:
         """After a failure the queue is still emptied, unacknowledged, so that paho's thread never hangs on it."""

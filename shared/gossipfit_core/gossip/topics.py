@@ -13,7 +13,8 @@ HEALTH = "health"
 LOG = "log"
 KINDS = (GOSSIP, INFO, SAMPLES, ESTIMATE, FLAGS, STATUS, HEALTH, LOG)
 STATE = "state"  # for Home Assistant; not among KINDS, since it only repeats them and is not recorded
-ACCEPT = "accept"  # the one topic that is written to a node
+ACCEPT = "accept"  # this and the next are written to a node
+RESEND = "resend"  # a recorder asks for the samples of its window
 
 ONLINE = b"online"
 OFFLINE = b"offline"
@@ -41,6 +42,11 @@ def unescape(level: str) -> str:
 def topic(fleet: str, node: str, kind: str) -> str:
     """The topic on which a node publishes one kind of message."""
     return "/".join((ROOT, escape(fleet), escape(node), kind))
+
+
+def fleet_topic(fleet: str) -> str:
+    """The topic of the whole fleet's value. No node has a kind of this name, so one may be called `fleet`."""
+    return topic(fleet, "fleet", "now")
 
 
 def subscription(fleet: str, kind: str = "+") -> str:

@@ -1,4 +1,4 @@
-"""A node's MQTT discovery message for Home Assistant. It is built here so that a board has only to send a file."""
+"""Home Assistant's discovery messages, for a node and for its fleet. A board has only to send these files."""
 
 import hashlib
 import json
@@ -11,8 +11,11 @@ from gossipfit_node.drivers.catalogue import DRIVERS
 from gossipfit_node.parts import client_id
 
 FILE = "discovery.json"
+FLEET_FILE = "fleet-discovery.json"
 PREFIX = "homeassistant"
 
+# A broker that loses power with a node may keep its `online`. A node that runs repeats its state every minute.
+EXPIRE_S = 300
 _MAX_STATE = 255  # characters in the state of an entity
 _CLASSES = {"°C": "temperature", "%": "humidity", "hPa": "atmospheric_pressure", "V": "voltage"}
 _RAW = ("voltage", "rate")  # calibrating one of these usually turns it into another quantity
@@ -34,10 +37,10 @@ def discovery(
 ) -> bytes:
     """One device. `sensors` are those of config.json, and without `readings` only the fleet's results are shown."""
     identity, state = client_id(fleet, node), topics.topic(fleet, node, topics.STATE)
-    units = dict(_units(sensors))
+    known = dict(units(sensors))
     components = {
-        **{f"r{_digest(name)}": _number(name, "values", name, unit) for name, unit in units.items() if readings},
-        **{f"f{_digest(name)}": _number(f"{name} (fleet)", "fitted", name, units.get(name)) for name in responses},
+        **{f"r{_digest(name)}": _number(name, "values", name, unit) for name, unit in known.items() if readings},
+        **{f"f{_digest(name)}": _number(f"{name} (fleet)", "fitted", name, known.get(name)) for name in responses},
         **_verdict(state),
     }
     message = {
@@ -45,19 +48,52 @@ def discovery(
         "origin": {"name": "gossipfit"},
         "state_topic": state,
         "availability_topic": topics.topic(fleet, node, topics.STATUS),
-        "components": {key: {**entity, "unique_id": f"{identity}_{key}"} for key, entity in components.items()},
+        "components": {
+            key: {**entity, "unique_id": f"{identity}_{key}", "expire_after": EXPIRE_S}
+            for key, entity in components.items()
+        },
     }
     return json.dumps(message, ensure_ascii=False, separators=(",", ":")).encode()
 
 
-def _units(sensors: Sequence[dict[str, Any]]) -> Iterator[tuple[str, str | None]]:
+def fleet_settings(prefix: str, fleet: str, centre: dict[str, float]) -> dict[str, Any]:
+    """The "whole_fleet" of config.json."""
+    return {"file": FLEET_FILE, "topic": fleet_config_topic(prefix, fleet), "centre": centre}
+
+
+def fleet_config_topic(prefix: str, fleet: str) -> str:
+    """Where the fleet's discovery message goes."""
+    return f"{prefix}/device/{topics.ROOT}-fleet/{_digest(fleet)}/config"
+
+
+def fleet_discovery(fleet: str, units: dict[str, str | None], handover_s: int) -> bytes:
+    """One device for the fleet. It depends on no will, and outlasts the `handover_s` from one node to the next."""
+    identity, state = f"{topics.ROOT}-fleet-{_digest(fleet)}", topics.fleet_topic(fleet)
+    components = {f"f{_digest(name)}": _number(name, "now", name, unit) for name, unit in units.items()}
+    components["problem"] = {
+        **_verdict(state)["problem"],
+        "json_attributes_template": "{{{'nodes':value_json.nodes,'reasons':value_json.reasons}|tojson}}",
+    }
+    message = {
+        "device": {"identifiers": [identity], "name": fleet, "model": "fleet", "sw_version": __version__},
+        "origin": {"name": "gossipfit"},
+        "state_topic": state,
+        "components": {
+            key: {**entity, "unique_id": f"{identity}_{key}", "expire_after": EXPIRE_S + handover_s}
+            for key, entity in components.items()
+        },
+    }
+    return json.dumps(message, ensure_ascii=False, separators=(",", ":")).encode()
+
+
+def units(sensors: Sequence[dict[str, Any]]) -> Iterator[tuple[str, str | None]]:
     """Each column and its unit. No unit is better than a wrong one, which Home Assistant would convert."""
     for sensor in sensors:
-        known = DRIVERS[sensor["driver"]]["quantities"] or {}
         for column, channel in sensor["channels"].items():
+            known = {channel["from"]: sensor["unit"]} if "unit" in sensor else DRIVERS[sensor["driver"]]["quantities"]
             quantity, gain, offset = channel["from"], channel.get("gain", 1), channel.get("offset", 0)
             kept = (gain, offset) == (1, 0) if quantity in _RAW else _TRIM[0] <= gain <= _TRIM[1]
-            yield column, known.get(quantity) if kept else None
+            yield column, (known or {}).get(quantity) if kept else None
 
 
 def _number(name: str, group: str, column: str, unit: str | None) -> dict[str, str]:
