@@ -29,7 +29,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from gossipfit.fleet.deploy import bundle
 from gossipfit.fleet.file import home_assistant
-from gossipfit.fleet.file.heap import heap_needed
+from gossipfit.fleet.file.heap import STAND_IN_BYTES, heap_needed
 from gossipfit.regression.boards import SharingNode, run_round
 from gossipfit_core import __version__
 from gossipfit_core.gossip import topics, wire
@@ -41,7 +41,8 @@ from gossipfit_core.robust.node import Node
 STEP = 2048  # bytes
 REPEATS = 3  # fragmentation depends on when messages arrive
 BLOCKS = 20  # enough for the window to slide, to be saved, and for a fault to be named
-TIMEOUT_S = 120
+COMPARED = 4  # blocks in which the peers meet before the node starts; the earlier ones only fill their windows
+TIMEOUT_S = 300
 START = 20300 * DAY
 FLEET = "greenhouse"
 _UNIX_IN_NTP = 2208988800
@@ -60,7 +61,7 @@ class Case:
 
     def planned(self) -> int:
         """The heap that `gossipfit check` plans on."""
-        return heap_needed(self.channels, self.coefs, self.window, self.nodes, ulab=self.ulab)
+        return heap_needed(self.channels, self.coefs, self.window, self.nodes) + STAND_IN_BYTES * (not self.ulab)
 
     def block_s(self) -> int:
         """A minute, or with daily terms what makes the window span a day."""
@@ -126,7 +127,10 @@ class Rig:
                 level += 30 * (i < 0 and (i + k) % 20 == 7) + 9 * (k == 1 and i > 12)
                 y, row = [level + rng.gauss(0, 0.05) for _ in range(case.channels)], self._model.row(at, {}) or []
                 node.add_sample(at, y, row)
-                node.end_block(at, y, row)
+                if i >= -COMPARED:
+                    node.end_block(at, y, row)
+            if i < -COMPARED:
+                continue
             run_round(nodes, everyone.__getitem__, refit=False)
             messages = [(node.name, payload) for node in nodes for payload in node.step(refit=i >= -2)]
             for node in nodes:
@@ -148,6 +152,7 @@ class Rig:
             "time_server": {"host": "127.0.0.1", "port": time_port},
             "sensors": [{"driver": "dht22", "pin": 4, "channels": channels}],
             "home_assistant": home_assistant.node_settings(home_assistant.PREFIX, FLEET, "node00"),
+            "whole_fleet": home_assistant.fleet_settings(home_assistant.PREFIX, FLEET, {}),
             "window": case.window,
             "block_s": case.block_s(),
             "read_s": 10,
@@ -156,7 +161,9 @@ class Rig:
             "heap_needed": case.planned(),
         }
         discovery = home_assistant.discovery(FLEET, "node00", "esp32", config["sensors"], responses, True)
-        return {"config.json": json.dumps(config).encode(), home_assistant.FILE: discovery}
+        whole = home_assistant.fleet_discovery(FLEET, dict.fromkeys(responses, "°C"), 60)
+        files = {home_assistant.FILE: discovery, home_assistant.FLEET_FILE: whole}
+        return {"config.json": json.dumps(config).encode(), **files}
 
     def run(self, heap_bytes: int) -> Measured | None:
         """The figures of a run in a heap of at most this size, or None if the node fails."""

@@ -63,7 +63,7 @@ def run(nodes: int, blocks: int) -> None:
     sys.modules["network"] = sys.modules["machine"] = sys.modules["dht"] = sys.modules["socket"] = hardware
     from gossipfit_node.start import load
 
-    app = load(".", "state", lambda line: None, hardware)
+    app = load(".", "state", _log, hardware)
     config, beat, heard = app.config, -1, [0]
     while not (app.source.timed and app.echoed):
         _step(app, 10)
@@ -97,12 +97,19 @@ def run(nodes: int, blocks: int) -> None:
         print(estimate.status, len(estimate.bulletins), estimate.faulty, app.drops())
 
 
+def _log(line: str) -> None:
+    if "failed" in line:
+        print(line)
+        sys.print_exception(sys.exc_info()[1])  # type: ignore[attr-defined]
+
+
 def _step(app: "Any", ms: float) -> None:
     _ms[0] += int(ms)
     app.step()
     for trouble in ("out of memory", "error", "storage failed"):
         if trouble in app.tally.counts:
-            sys.exit(trouble)
+            print(trouble)
+            sys.exit(1)
     if ms < 1000:
         time.sleep(0.0005)
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +14,7 @@ from gossipfit.errors import InputError
 from gossipfit.fleet.deploy import bundle, console, repl
 from gossipfit.fleet.deploy.install import install
 from gossipfit.fleet.deploy.node import deploy
-from gossipfit.fleet.deploy.probe import Facts, probe, require_fit, require_heap
+from gossipfit.fleet.deploy.probe import Facts, require_fit, require_heap
 from gossipfit.fleet.deploy.repl import DeployError, raw_repl
 from gossipfit.fleet.deploy.session import stopped
 from gossipfit_boards.profiles import PROFILES
@@ -33,7 +34,7 @@ def board(tmp_path):
 @pytest.fixture
 def deploy_small(board, monkeypatch):
     """`deploy`, with a small release in place of the firmware."""
-    monkeypatch.setattr(bundle, "release_files", dict)
+    monkeypatch.setattr(bundle, "release_files", lambda files, ulab, lines: {**files, "how": b"%d%d" % (ulab, lines)})
 
     def deploy_small(name, kind="virtual", then="print('connected to the broker')", **options):
         files = {**small_release(name, then), "config.json": json.dumps({"fleet": "f", "name": name}).encode()}
@@ -60,7 +61,7 @@ def test_a_board_is_known_by_its_machine(platform, machine, kind):
 
 @pytest.mark.parametrize(
     ("change", "words"),
-    [({"version": (1, 23, 0)}, "older than 1.24"), ({"mpy": 7}, "7, not 6"), ({"ulab": None}, "no ulab")],
+    [({"version": (1, 23, 0)}, "older than 1.24"), ({"mpy": 7}, "7, not 6")],
 )
 def test_a_wrong_image_is_refused_with_where_to_get_one(change, words):
     require_fit(ESP32, PROFILES["esp32"])
@@ -68,10 +69,17 @@ def test_a_wrong_image_is_refused_with_where_to_get_one(change, words):
         require_fit(dataclasses.replace(ESP32, **change), PROFILES["esp32"])
 
 
-def test_the_probe_finds_what_ulab_lacks(board, monkeypatch):
+def test_a_board_whose_ulab_lacks_something_gets_the_stand_in(board, deploy_small, monkeypatch, capsys):
+    deploy_small("a")
+    assert files_in(board.folder)["gossipfit/release-1/how"] == b"11" and "stand-in" not in capsys.readouterr().out
     monkeypatch.setattr(bundle, "ulab_names", lambda: ("dot", "linalg.svd"))
-    with stopped(board.port) as session, pytest.raises(InputError, match="built without linalg.svd\\.$"):
-        require_fit(probe(session), PROFILES["virtual"])
+    assert deploy_small("a").state == "connected" and files_in(board.folder)["gossipfit/release-2/how"] == b"01"
+    assert re.search("built without linalg.svd, so a stand-in.*KB more heap", capsys.readouterr().out)
+
+
+def test_line_numbers_are_left_out_where_heap_is_tight(board, deploy_small):
+    deploy_small("a", heap_needed=PROFILES["virtual"].heap_bytes - 1)
+    assert files_in(board.folder)["gossipfit/release-1/how"] == b"10"
 
 
 def test_another_kind_of_board_and_another_nodes_board_are_refused(board, deploy_small):
@@ -188,8 +196,20 @@ def test_the_console_is_followed_across_a_power_cut():
                 lines.close()
 
 
+@pytest.mark.parametrize("reported", [165_000, 112_000 + 32_768, 112_000 + 20_000], ids=["new", "running", "busy"])
+def test_an_esp32_has_the_same_room_whether_or_not_its_radio_has_run(reported):
+    assert dataclasses.replace(ESP32, heap_bytes=reported).room(PROFILES["esp32"]) == 112_000
+
+
 def test_a_board_whose_real_heap_is_too_small_is_refused():
-    require_heap(ESP32, PROFILES["esp32"], 112_000)
-    require_heap(dataclasses.replace(ESP32, heap_bytes=4_000_000), PROFILES["esp32"], 180_000)
-    with pytest.raises(InputError, match="needs about 180 KB of heap, and this board has 125 KB.*PSRAM"):
-        require_heap(ESP32, PROFILES["esp32"], 180_000)
+    esp32, files = PROFILES["esp32"], {"config.json": b"{}"}
+    assert dataclasses.replace(ESP32, heap_bytes=4_000_000).room(esp32) > 3_900_000
+    assert (ESP32.room(esp32, 125_000), ESP32.room(esp32, 4_000_000)) == (125_000, 112_000)
+    assert dataclasses.replace(ESP32, heap_bytes=150_000).room(PROFILES["pico-w"]) == 150_000
+    assert require_heap(ESP32, 112_000, 112_000, files) == 112_000
+    with pytest.raises(InputError, match="needs about 180 KB of heap, and this board has 112 KB.*PSRAM"):
+        require_heap(ESP32, 112_000, 180_000, files)
+    with pytest.raises(InputError, match="for the stand-in.*fits with ulab"):
+        require_heap(dataclasses.replace(ESP32, ulab=None), 112_000, 110_000, files)
+    with pytest.raises(InputError, match="for TLS"):
+        require_heap(ESP32, 112_000, 100_000, {"config.json": b'{"broker": {"tls": true}}'})

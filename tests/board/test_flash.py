@@ -94,6 +94,22 @@ def test_esptool_takes_the_arguments_and_its_failure_is_reported(tmp_path, capfd
     assert "Could not open" in err  # so it got past its arguments
 
 
+@pytest.mark.parametrize(("size", "status"), [("4MB", 2), ("8MB", 0), ("Unknown", 0)])
+def test_an_image_for_a_larger_flash_is_refused_before_anything_is_erased(tmp_path, monkeypatch, capsys, size, status):
+    image, asked = bytearray(IMAGES["esp32-s3"]), []
+    image[3] = CHIP_DEFS["esp32s3"].FLASH_SIZES["8MB"] | 0xF
+    (tmp_path / "image").write_bytes(image)
+    answer = SimpleNamespace(returncode=0, stdout=f"Device: 4016\nDetected flash size: {size}\n")
+    monkeypatch.setattr(flashing.subprocess, "run", lambda command, **_: asked.extend(command) or answer)
+    assert main(["flash", str(tmp_path / "image"), "--board", "esp32-s3", "--port", "p", "--yes"]) == status
+    assert ("write-flash" not in asked) == ("needs 8 MB of flash" in capsys.readouterr().err) == bool(status)
+
+
+def test_a_partition_past_the_stated_size_counts():
+    image = IMAGES["esp32"].replace(struct.pack("<II", 0x9000, 0x1000), struct.pack("<II", 2 << 20, 6 << 20))
+    assert images.flash_needed(image, PROFILES["esp32"]) == 8 << 20
+
+
 def test_a_board_is_found_by_its_usb_ids(monkeypatch):
     plugged = [("modem", 1, 2), ("pico", 0x2E8A, 5), ("one", 0x10C4, 0xEA60), ("two", 0x1A86, 0x7523)]
     found = [SimpleNamespace(device=device, vid=vid, pid=pid) for device, vid, pid in plugged]

@@ -1,12 +1,15 @@
 """Hardware in the loop: `pytest tests/board/test_hardware.py --board PORT --board-fleet fleet.toml`.
 
-Without the options the same tests run on virtual boards and a Mosquitto of their own. A board that holds a node or
-its own main.py is refused. What the tests install, they remove.
+Without the options the same tests run on virtual boards and a Mosquitto of their own, and one of those boards
+gets the stand-in for ulab. A board that holds a node or its own main.py is refused.
+What the tests install, they remove.
 """
 
 import json
 import time
 from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +23,6 @@ from gossipfit.fleet.deploy import bundle
 from gossipfit.fleet.deploy.install import HOME, MAIN, release_folder
 from gossipfit.fleet.deploy.node import deploy
 from gossipfit.fleet.deploy.probe import probe
-from gossipfit.fleet.deploy.repl import raw_repl
 from gossipfit.fleet.deploy.session import stopped
 from gossipfit.fleet.file.loading import load_fleet
 from gossipfit.fleet.validation import validate
@@ -37,6 +39,7 @@ from support.nodes import LINE, line_samples
 NODES = 4  # at least; CPython nodes make up the number
 SAMPLES = 30
 TIMEOUT_S = 300
+VECTORS_S = 7200  # on a slow board without ulab
 
 
 @pytest.fixture(scope="module")
@@ -61,15 +64,15 @@ def uninstall(port):
         board.reset()
 
 
-def put_on_board(port, plan, name, network, compiled_vectors):
-    """Deploy a node that replays known samples. Its watchdog is off, as the vectors run for long without a feed."""
+def put_on_board(port, plan, name, network):
+    """Deploy a node that replays known samples."""
     broker, settings = network
     with stopped(port) as board:
         facts = probe(board)
         board.reset()
     assert facts.kind(), f"no profile fits {facts}"
-    files = {**plan.files(name, broker), "vectors.mpy": compiled_vectors}
-    files["config.json"] = json.dumps(json.loads(files["config.json"]) | settings | {"watchdog": False}).encode()
+    files = dict(plan.files(name, broker))
+    files["config.json"] = json.dumps(json.loads(files["config.json"]) | settings).encode()
     return deploy(port, facts.kind(), (plan.fleet, name), files, wait_s=TIMEOUT_S, progress=print)
 
 
@@ -85,18 +88,20 @@ def settle(plan, listener, recorder, path):
 
 
 @pytest.fixture(scope="module")
-def run(board_ports, network, tmp_path_factory):
+def run(request, board_ports, network, tmp_path_factory):
     """Feeds a fleet y = 3 + 2x. Gives each board's deploy by node, and the host's check of the recording."""
     scratch, broker = tmp_path_factory.mktemp("hardware"), network[0]
     names = [f"node{number}" for number in range(max(NODES, len(board_ports)))]
     plan = Plan(read_model(LINE), {name: line_samples(name, SAMPLES) for name in names})
-    bundle.compile_module(Path(vectors.__file__), scratch / "vectors.mpy", "vectors.py")
     with ExitStack() as stack:
         listener = stack.enter_context(Listener(broker, plan.fleet, names))
         with Recorder(broker, plan.fleet, scratch / "run.sqlite", last_run=True) as recorder:
             deployed = {}
             for name, port in zip(names, board_ports, strict=False):
-                deployed[name] = put_on_board(port, plan, name, network, (scratch / "vectors.mpy").read_bytes())
+                with pytest.MonkeyPatch.context() as patch:
+                    if name == "node1" and not request.config.getoption("--board"):  # as if it had a stock image
+                        patch.setattr("gossipfit.fleet.deploy.node.probe", lambda b: replace(probe(b), ulab=None))
+                    deployed[name] = put_on_board(port, plan, name, network)
                 stack.callback(uninstall, port)
                 assert deployed[name].state == "connected", deployed[name].log
             others = {name: plan.files(name, broker) for name in names if name not in deployed}
@@ -114,9 +119,27 @@ def test_the_boards_agree_with_the_host_and_the_truth(run):
         assert check.coef["y"] == pytest.approx({"Intercept": 3, "x": 2}, abs=0.03)
 
 
-def test_the_cores_vectors_match_on_each_board(run):
+def test_a_board_has_the_stand_in_only_if_it_lacks_ulab(run):
+    for deployed in run[0].values():
+        with stopped(deployed.port) as board:
+            modules = board.call("os.listdir", release_folder(deployed.release))
+            board.reset()
+        assert ("gossipfit__plain_arrays.mpy" in modules) == ("ulab missing" in deployed.board)
+
+
+def test_the_cores_vectors_match_on_each_board(board_ports, tmp_path):
     reference = vectors.run(np.float64)
-    for board in run[0].values():
-        with raw_repl(board.port, TIMEOUT_S) as serial:
-            serial.exec(f"import json, sys\nsys.path.insert(0, {release_folder(board.release)!r})\nimport vectors")
-            assert_matches(json.loads(serial.exec("print(json.dumps(vectors.run(vectors.np.float)))")), reference)
+    bundle.compile_module(Path(vectors.__file__), tmp_path / "vectors.mpy", "vectors.py")
+    for port in board_ports:
+        with stopped(port) as board:
+            ulab = probe(board).has_ulab
+            files = board.keep_fed(partial(bundle.library, ulab)) | {
+                "vectors.mpy": (tmp_path / "vectors.mpy").read_bytes()
+            }
+            with board.borrowed(f"{HOME}-vectors", files):
+                board.run(
+                    f"sys.path.insert(0, '{HOME}-vectors')\nimport json, vectors\nfrom gossipfit_core import arrays"
+                )
+                found = board.run("arrays.pulse = feed\nprint(json.dumps(vectors.run(vectors.np.float)))", VECTORS_S)
+            board.reset()
+        assert_matches(json.loads(found), reference)

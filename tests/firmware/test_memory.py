@@ -1,11 +1,13 @@
 """The node fits a board's heap: the real release, through a broker, on a 32-bit MicroPython."""
 
 import importlib
+import json
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from gossipfit.fleet.file.heap import heap_needed
+from gossipfit.fleet.deploy.bundle import release_files
 from gossipfit_boards.profiles import PROFILES
 from gossipfit_core.gossip import topics
 from gossipfit_core.gossip.layout import separate
@@ -14,7 +16,10 @@ from gossipfit_core.robust.node import Node
 from gossipfit_node.app import App
 from support.gossip import take
 from support.micropython import micropython_32
-from support.nodes import START, Listener, replay_files, run_until, write_folder
+from support.nodes import START, Listener, replay_files, run_until, settings, write_folder
+
+DEEP = Path(__file__).parents[1] / "support/deep_node.py"
+MOST_CALLS = 22
 
 
 @pytest.mark.parametrize("coefs", [1, 13, 14, 24])
@@ -49,11 +54,8 @@ def fits(heap, mosquitto, folder, sizes, size=None):
         return rig.run(size or case.planned()) is not None, rig.output
 
 
-@pytest.mark.parametrize(
-    ("board", "sizes"), [("esp32", (6, 2, 2, 48)), ("esp32", (4, 1, 3, 48)), ("pico-w", (40, 2, 10, 48))]
-)
-def test_a_board_holds_what_check_promises(heap, mosquitto, tmp_path, board, sizes):
-    assert heap.Case(*sizes, ulab=False).planned() <= PROFILES[board].heap_bytes
+@pytest.mark.parametrize("sizes", [(6, 2, 2, 48), (12, 2, 2, 48), (8, 1, 5, 48)])
+def test_a_node_fits_the_heap_that_check_plans_on(heap, mosquitto, tmp_path, sizes):
     ran, output = fits(heap, mosquitto, tmp_path, sizes)
     assert ran, output
 
@@ -63,5 +65,34 @@ def test_the_rig_fails_in_too_small_a_heap(heap, mosquitto, tmp_path):
     assert not ran and "memory" in output.lower()
 
 
-def test_check_lets_an_esp32_with_ulab_hold_a_useful_fleet():
-    assert max(heap_needed(2, 2, 48, 12), heap_needed(1, 5, 48, 8)) <= PROFILES["esp32"].heap_bytes
+@pytest.mark.parametrize(
+    ("board", "case"),
+    [
+        ("esp32", (6, 2, 2, 48, False)),
+        ("esp32", (12, 2, 2, 48)),
+        ("esp32", (8, 1, 5, 48)),
+        ("pico-w", (40, 2, 10, 48)),
+    ],
+)
+def test_check_lets_a_board_hold_a_useful_fleet(heap, board, case):
+    assert heap.Case(*case).planned() <= PROFILES[board].heap_bytes
+
+
+def deep_release():
+    """A node with the stand-in, whose calls go deepest. With no peer, it trims its window by the formula."""
+    model = {"responses": ["temperature"], "terms": [{"name": "Intercept", "factors": []}]}
+    config = settings("a", 1883, model=model, sensors=[{"driver": "simulated", "seed": 1}], block_s=5, round_s=5)
+    return release_files({"config.json": json.dumps(config).encode()}, ulab=False, lines=False)
+
+
+def test_the_nodes_calls_stay_shallow_enough_for_a_picos_stack(tmp_path):
+    """docs/performance.md gives what this depth takes on an RP2040."""
+    for name, content in {**deep_release(), "deep.py": DEEP.read_bytes()}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(content)
+
+    def runs(calls):
+        command = [*micropython_32(), "deep.py", str(calls)]
+        return b"ran ok 0" in subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=60).stdout
+
+    assert runs(MOST_CALLS) and not runs(MOST_CALLS // 2)

@@ -86,7 +86,7 @@ def test_a_file_as_windows_saves_it_and_people_type_it(write):
         ('"30min"', '"10s"', "timing.window", "about a day"),
         ('"10s"\nblock = "30min"', '"1h"\nblock = "1d"', "timing.window", "terms in time"),
         ("window = 48", "window = 900", "timing.window", "its pico-w has"),
-        ("heap_kb = 4000\n", "", "timing.window", "its esp32 has 112 KB"),
+        ("heap_kb = 4000", "heap_kb = 100", "timing.window", "its esp32 has 100 KB"),
         ("heap_kb = 4000", "heap_kb = 4", "nodes.aisle.heap_kb", "from 50"),
         ('["door", "back"]', '["door"]', "nodes.aisle.neighbours", "add 'back'"),
         ('["door", "back"]', '["door", "bak"]', "nodes.aisle.neighbours", "Did you mean 'back'?"),
@@ -124,6 +124,32 @@ def test_the_suggested_window_is_the_largest_that_fits(write):
     fitting = int(examine(write(("window = 48", "window = 900")))[1].mistakes[0][1].split("window = ")[1].split()[0])
     assert examine(write(("window = 48", f"window = {fitting}")))[0]
     assert not examine(write(("window = 48", f"window = {fitting + 1}")))[0]
+
+
+def warnings(path, capsys):
+    assert main(["check", str(path), "--json"]) == 0
+    return {found["key"]: found["message"] for found in json.loads(capsys.readouterr().out)["warnings"]}
+
+
+def test_check_counts_sensors_own_code_and_the_stand_in_for_ulab(write, tmp_path, capsys):
+    tight = ("heap_kb = 4000", f"heap_kb = {load_fleet(write()).heap_needed() // 1000 + 1}")
+    assert warnings(write(), capsys) == {}
+    assert "only an image with ulab leaves heap enough on aisle" in warnings(write(tight), capsys)["nodes"]
+    (tmp_path / "own.py").write_text("def on_round(node): pass\n")
+    found = warnings(write(tight, ('"sht3x"', '"bme280"'), ("[defaults]", '[defaults]\nhook = "own"')), capsys)
+    assert "3 KB for sensors, 2 KB for your own code" in found["nodes.aisle"]
+
+
+def test_a_large_model_whose_need_is_extrapolated_gets_a_warning_and_no_mistake(write, capsys):
+    terms = ("daily(1) + trend() + x", "daily(8)")
+    path = write(terms, ("heap_kb = 4000", "heap_kb = 140"))
+    assert "does not fit" in warnings(path, capsys)["nodes.aisle"]
+
+
+def test_check_warns_of_the_rp2350s_pull_down(write, capsys):
+    counter = (DHT, DHT + ', { driver = "pulses", pin = 5, pull = "down" }')
+    assert warnings(write(counter), capsys) == {}
+    assert "erratum E9" in warnings(write(counter, ('"pico-w"', '"pico2-w"')), capsys)["nodes.door.sensors"]
 
 
 def test_a_trend_far_from_its_origin_needs_no_warning(write):
@@ -184,7 +210,7 @@ def test_init_overwrites_nothing(tmp_path):
     assert [(tmp_path / name).read_text() for name in ("fleet.toml", "secrets.toml")] == ["mine", WIFI]
 
 
-@pytest.mark.parametrize("board", sorted(PROFILES.keys() - {"virtual"}))
+@pytest.mark.parametrize("board", sorted(name for name, profile in PROFILES.items() if profile.flash_method))
 def test_the_template_becomes_real_boards_as_its_comments_say(tmp_path, board):
     main(["init", str(tmp_path)])
     path = tmp_path / "fleet.toml"

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 ULAB_IMAGES = "https://github.com/v923z/micropython-builder/releases"
+STOCK_IMAGES = "https://micropython.org/download"
+ESP_RADIO_BYTES = 72_000  # 40 KB to start Wi-Fi, and the 32 KB that must stay with the system for its packets
 
 
 @dataclass(frozen=True)
@@ -18,17 +20,27 @@ class Profile:
     pins: tuple[int, ...]  # those that a sensor may use
     adc_pins: tuple[int, ...]  # those whose ADC works while Wi-Fi is on
     input_only_pins: tuple[int, ...] = ()
-    radio_bytes: int = 0  # what Wi-Fi and a socket take of the heap that the board reports with its radio off
+    radio_bytes: int = 0  # the most that Wi-Fi may yet need of the heap that the board reports
     flash_offset: int = 0
     esp_chip_id: int | None = None  # in the header of an ESP image
     uf2_families: tuple[int, ...] = ()
     usb_ids: tuple[tuple[int, int], ...] = ()  # (vendor, product)
-    image_url: str | None = ULAB_IMAGES
+    image_url: str | None = STOCK_IMAGES
 
     @property
     def virtual(self) -> bool:
         """Whether the board is a process on this computer, with no radio."""
-        return self.flash_method is None
+        return self.port == "webassembly"
+
+    @property
+    def hosted(self) -> bool:
+        """Whether there is no board at all, and CPython runs the node."""
+        return self.port == "cpython"
+
+    @property
+    def real(self) -> bool:
+        """Whether the board is hardware, with a radio and a clock to set."""
+        return self.flash_method is not None
 
 
 # CP210x, CH340, CH343, CH9102 and FT232: the bridges on ESP32 development boards.

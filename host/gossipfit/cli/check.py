@@ -24,9 +24,12 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Check a fleet file, and say what it describes."""
+    from gossipfit.fleet.file.checks import check_boards
     from gossipfit.fleet.file.loading import examine, list_mistakes
 
     fleet, findings = examine(args.file)
+    if fleet:
+        check_boards(fleet, findings)
     found = {kind: [{"key": key, "message": text} for key, text in items] for kind, items in vars(findings).items()}
     for key, message in findings.warnings:
         printing.progress(f"Warning: {key}: {message}")
@@ -44,7 +47,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _summary(fleet: "Fleet") -> dict[str, Any]:
-
     return {
         "fleet": fleet.name,
         "broker": str(fleet.broker),
@@ -67,7 +69,7 @@ def _describe(summary: dict[str, Any]) -> str:
         "A read every {read_s}s, a window of {window} blocks of {block_s}s, a round every {round_s}s.".format(
             **summary["timing"]
         ),
-        f"Each node needs about {summary['heap_bytes'] / 1000:,.0f} KB of heap.",
+        f"Each node needs about {summary['heap_bytes'] / 1000:,.0f} KB of heap with ulab and one sensor.",
     ]
     lines += [f"  {name}: {node['board']}, {', '.join(node['channels'])}" for name, node in summary["nodes"].items()]
     return "\n".join(lines)

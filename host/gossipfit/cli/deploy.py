@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _OUTCOMES = {
     "connected": "is running, and connected to the broker",
+    "dropped": "is installed, but the broker drops its messages; check the broker's access rules",
     "crashed": "is installed, but crashed at its start",
     "unconfirmed": "is installed, but was not seen to reach the broker; `gossipfit logs --usb` follows it",
 }
@@ -60,6 +61,7 @@ def run(args: argparse.Namespace) -> int:
             files[name],
             replace=args.replace,
             heap_needed=fleet.heap_needed(),
+            heap_stated=fleet.nodes[name].heap_bytes,
             wait_s=args.wait,
             progress=lambda line: printing.progress(f"  {line}"),
         )
@@ -81,7 +83,9 @@ def _ports(fleet: "Fleet", args: argparse.Namespace) -> dict[str, str]:
         return {names[0]: args.port}
     if not names:
         names = [name for name, node in fleet.nodes.items() if node.port or node.profile.virtual]
-        others = ", ".join(name for name in fleet.nodes if name not in names)
+        others = ", ".join(name for name, node in fleet.nodes.items() if name not in names and node.profile.real)
+        if not (names or others):
+            raise InputError('every node has board = "host", so there is nothing to deploy. Start `gossipfit run`.')
         if not names:
             raise InputError(f"name the node whose board is plugged in: one of {others}")
         if others:

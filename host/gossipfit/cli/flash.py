@@ -14,11 +14,11 @@ def add_parser(subparsers: Any) -> None:
     """Add the command and its options."""
     parser = subparsers.add_parser(
         "flash",
-        help="write a MicroPython image with ulab to a board",
+        help="write a MicroPython image to a board that has none, or to get ulab",
         description="Check that the image is for the board's chip, say what will be erased, ask, and write it.",
     )
     parser.add_argument("image", type=Path, metavar="IMAGE", help="a .bin or .uf2 file that you have downloaded")
-    kinds = [name for name, profile in PROFILES.items() if not profile.virtual]
+    kinds = [name for name, profile in PROFILES.items() if profile.real]
     parser.add_argument("--board", required=True, choices=kinds, help="the kind of board")
     parser.add_argument("--port", help="an ESP32's serial port (default: the one on USB)")
     parser.add_argument("--drive", type=Path, help="a Pico's boot drive (default: the one that is mounted)")
@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
     else:
         target = args.port or ports.usb_port(profile)
         _confirm(f"This erases the whole flash of the board on {target}: its firmware and every file.", args.yes)
-        flashing.write_esp(args.image, profile, target)
+        flashing.write_esp(args.image, profile, target, images.flash_needed(image, profile))
     if args.json:
         printing.print_json({"board": profile.name, "target": target, "bytes": len(image)})
     else:

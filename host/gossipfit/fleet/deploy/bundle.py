@@ -121,6 +121,7 @@ def _unused(settings: dict[str, Any]) -> tuple[str, ...]:
     """How the paths begin, within their package, of the modules that a node with these settings never imports."""
     drivers = {sensor.get("driver") for sensor in settings["sensors"]}
     used = {
+        "checkup": False,
         "config_reader": False,
         "model_reader": False,
         "paper": settings["method"] == "paper",

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from typing import TextIO
 
 import psutil
 
@@ -23,11 +24,29 @@ def esptool_arguments(image: Path, profile: Profile, port: str) -> list[str]:
     return ["--chip", profile.chip, "--port", port, "write-flash", "--erase-all", *where]
 
 
-def write_esp(image: Path, profile: Profile, port: str) -> None:
-    """Erase the whole flash and write the image, which esptool verifies. Its output goes to standard error."""
-    command = [sys.executable, "-P", "-m", "esptool", *esptool_arguments(image, profile, port)]
-    if subprocess.run(command, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode:
+def write_esp(image: Path, profile: Profile, port: str, flash_needed: int) -> None:
+    """Erase the whole flash and write the image, which esptool verifies. Its output goes to standard error.
+
+    esptool would write an image that is laid out for a larger flash, and the board would then restart for ever.
+    """
+    # The board stays in its bootloader, where the user may have put it by hand.
+    report = _esptool(["--chip", profile.chip, "--port", port, "--after", "no-reset", "flash-id"], subprocess.PIPE)
+    size = re.search(r"Detected flash size: (\d+)([KM])B", report)
+    if size and int(size[1]) << (10 if size[2] == "K" else 20) < flash_needed:
+        raise InputError(
+            f"{image} needs {flash_needed / 2**20:g} MB of flash, and this board has {size[1]} {size[2]}B. Nothing was "
+            f"erased; press its reset button. Use an image for that size, from {profile.image_url}"
+        )
+    _esptool(esptool_arguments(image, profile, port), sys.stderr)
+
+
+def _esptool(arguments: list[str], output: TextIO | int) -> str:
+    command = [sys.executable, "-P", "-m", "esptool", *arguments]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=output, text=True, errors="replace")
+    if done.returncode:
+        sys.stderr.write(done.stdout or "")
         raise DeployError("esptool failed. If it could not connect, hold BOOT while you plug the board in.")
+    return done.stdout or ""
 
 
 def boot_drive(profile: Profile, named: Path | None) -> Path:

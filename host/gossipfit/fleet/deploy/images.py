@@ -2,6 +2,7 @@
 
 import struct
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 from gossipfit.errors import InputError
@@ -13,7 +14,7 @@ MAX_BYTES = 64 << 20
 _ESP_MAGIC = b"\xe9"
 _ESP_CHIP = struct.Struct("<12xH")
 _PARTITION_TABLE = 0x8000  # in flash
-_PARTITION = struct.Struct("<2sB1xI24x")  # magic, type, offset
+_PARTITION = struct.Struct("<2sB1xII20x")  # magic, type, offset, size
 _PARTITION_MAGIC = b"\xaa\x50"
 _APPLICATION = 0
 _ESP_HEADER_BYTES = 24
@@ -38,6 +39,11 @@ def read_image(path: Path, profile: Profile) -> bytes:
     return image
 
 
+def flash_needed(image: bytes, profile: Profile) -> int:
+    """The bytes of flash that a checked ESP image boots on: what its header states, and room for every partition."""
+    return max(1 << 20 + (image[3] >> 4), *(offset + size for _, offset, size in _partitions(image, profile)))
+
+
 def _check_uf2(path: Path, image: bytes, profile: Profile) -> None:
     blocks = list(_UF2_BLOCK.iter_unpack(image))
     if any(start != _UF2_START or end != _UF2_END for start, _, _, end in blocks):
@@ -52,15 +58,19 @@ def _check_uf2(path: Path, image: bytes, profile: Profile) -> None:
 def _check_esp(path: Path, image: bytes, profile: Profile) -> None:
     (chip,) = _ESP_CHIP.unpack_from(image)
     _require_chip(path, [other for other in PROFILES.values() if other.esp_chip_id == chip], profile)
-    entry = _PARTITION_TABLE - profile.flash_offset
-    while image.startswith(_PARTITION_MAGIC, entry):
-        _, kind, offset = _PARTITION.unpack_from(image, entry)
+    for kind, offset, _ in _partitions(image, profile):
         if kind == _APPLICATION:
             if _application_end(image, offset - profile.flash_offset) > len(image):
                 raise _cut_short(path)
             return
-        entry += _PARTITION.size
     raise InputError(f"{path} has no partition table, so it would not boot. Use the whole .bin, not the .app-bin.")
+
+
+def _partitions(image: bytes, profile: Profile) -> Iterator[tuple[int, ...]]:
+    entry = _PARTITION_TABLE - profile.flash_offset
+    while image.startswith(_PARTITION_MAGIC, entry):
+        yield _PARTITION.unpack_from(image, entry)[1:]
+        entry += _PARTITION.size
 
 
 def _application_end(image: bytes, start: int) -> int:

@@ -1,6 +1,7 @@
 """One node's deploy, from the probe to its first log lines."""
 
 import contextlib
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
@@ -9,15 +10,20 @@ from gossipfit.fleet.deploy import bundle, console
 from gossipfit.fleet.deploy.install import holder, install
 from gossipfit.fleet.deploy.probe import probe, require_fit, require_heap
 from gossipfit.fleet.deploy.session import stopped
+from gossipfit.fleet.file.heap import LINES_BYTES
 from gossipfit_boards.profiles import Profile
+from gossipfit_node import config
 
 _CONNECTED = "connected to the broker"
+DROPPED = "the broker drops this node's messages; check its access rules"
 _TRACEBACK = "Traceback (most recent call last)"
 
 
 @dataclass
 class Deployed:
-    """A release that is installed. `state` is what its log showed: "connected", "crashed" or "unconfirmed"."""
+    """A release that is installed. `state` is what its log showed: "connected", "dropped" (by the broker's access
+    rules), "crashed" or "unconfirmed".
+    """
 
     port: str
     board: str
@@ -34,16 +40,28 @@ def deploy(
     *,
     replace: bool = False,
     heap_needed: int = 0,
+    heap_stated: int = 0,
     wait_s: float,
     progress: Callable[[str], None],
 ) -> Deployed:
-    """Put the node `identity` (fleet, name) on a board, restart it, and read its log for up to `wait_s`."""
-    release = bundle.release_files(files)
+    """Put the node `identity` (fleet, name) on a board, restart it, and read its log for up to `wait_s`.
+
+    `heap_needed` is the fleet's figure for a node, and `heap_stated` what the fleet file says that this board has.
+    """
     with stopped(port) as board:
         facts = probe(board)
         progress(f"{port}: {facts}.")
         require_fit(facts, profile)
-        require_heap(facts, profile, heap_needed)
+        if not facts.has_ulab:
+            progress(f"Note: {facts.arrays()}.")
+        room = facts.room(profile, heap_stated)
+        needed = require_heap(facts, room, heap_needed, files)
+        lines = needed + LINES_BYTES <= room
+        if not lines:
+            progress("Heap is tight, so tracebacks will have no line numbers.")
+        if heap_needed:
+            settings = json.loads(files[config.FILE]) | {"heap_needed": needed + LINES_BYTES * lines}
+            files = {**files, config.FILE: json.dumps(settings).encode()}
         held = holder(board)
         another = held not in (None, identity)
         if held and another and not replace:
@@ -51,12 +69,13 @@ def deploy(
                 f"the board on {port} is node {held[1]!r} of fleet {held[0]!r}. Nothing was changed. "
                 f"With --replace, it becomes {identity[1]!r} and forgets its samples."
             )
+        release = board.keep_fed(lambda: bundle.release_files(files, facts.has_ulab, lines))
         number = install(board, release, replace=replace, fresh_state=another, progress=progress)
         progress(f"Release {number} is verified and installed. Restarting.")
         board.reset()
         result = Deployed(port, str(facts), number)
-        with contextlib.closing(console.follow(board.serial, wait_s)) as lines:
-            for line in lines:
+        with contextlib.closing(console.follow(board.serial, wait_s)) as log:
+            for line in log:
                 progress(f"| {line}")
                 if _note(result, line):
                     break
@@ -72,4 +91,6 @@ def _note(result: Deployed, line: str) -> bool:
         result.state = "crashed"
     elif line.endswith(_CONNECTED):
         result.state = "connected"
-    return result.state == "connected"
+    elif line.endswith(DROPPED):
+        result.state = "dropped"
+    return result.state in ("connected", "dropped")

@@ -1,12 +1,14 @@
 """Asks a board what it is, and refuses one that could not run a node."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from gossipfit.errors import InputError
 from gossipfit.fleet.deploy import bundle
 from gossipfit.fleet.deploy.session import Session
-from gossipfit_boards.profiles import PROFILES, Profile
+from gossipfit.fleet.file import heap
+from gossipfit_boards.profiles import PROFILES, ULAB_IMAGES, Profile
 
 OLDEST = (1, 24)
 
@@ -41,10 +43,36 @@ class Facts:
     machine: str
     ulab: str | None
     missing: list[str]  # of the names in ulab.numpy that the core uses
-    heap_bytes: int  # in use and free: a restart gives all of it to the node
+    heap_bytes: int  # in use and free; an ESP32 adds the largest block that it could take from the system
 
     def __str__(self) -> str:
         return f"{self.machine}, MicroPython {'.'.join(map(str, self.version))}, ulab {self.ulab or 'missing'}"
+
+    @property
+    def has_ulab(self) -> bool:
+        """Whether the image has all that the core uses of ulab."""
+        return self.ulab is not None and not self.missing
+
+    def arrays(self) -> str:
+        """What the node will compute with, and what that costs."""
+        if self.has_ulab:
+            return f"ulab {self.ulab}"
+        cause = (
+            f"ulab {self.ulab} was built without {', '.join(self.missing)}" if self.ulab else "the image has no ulab"
+        )
+        return (
+            f"{cause}, so a stand-in in plain Python is used. The answers are the same. It takes about "
+            f"{heap.STAND_IN_BYTES // 1000} KB more heap, and a round several times as long"
+        )
+
+    def room(self, profile: Profile, stated: int = 0) -> int:
+        """The heap that a node may plan on, where the fleet file has `stated` a figure.
+
+        An ESP32 reports 40 KB less once its radio has run, even after a soft reset, and does not say which figure it
+        gives. So the report only confirms the figure for its kind, unless it is far larger, as with PSRAM.
+        """
+        confirmed = [min(self.heap_bytes, profile.heap_bytes), stated if stated <= self.heap_bytes else 0]
+        return profile.heap_bytes if profile.virtual else max(*confirmed, self.heap_bytes - profile.radio_bytes)
 
     def kind(self) -> Profile | None:
         """The profile with the longest word in the machine's name. "ESP32" is not in "ESP32S2" or "ESP32-C6"."""
@@ -71,19 +99,25 @@ def require_fit(facts: Facts, profile: Profile) -> None:
             f"({facts.machine}). Plug in the right board, or change `board` in the fleet file."
         )
     if problem := _image_problem(facts):
-        advice = f" Get an image with ulab from {profile.image_url} and write it with `gossipfit flash`."
+        advice = f" Get a current image from {profile.image_url} and write it with `gossipfit flash`."
         raise InputError(f"the board's {problem}.{advice if profile.image_url else ''}")
 
 
-def require_heap(facts: Facts, profile: Profile, needed: int) -> None:
-    """Raise InputError if the board's real heap, less what its radio will take, is too small for the node."""
-    room = facts.heap_bytes - profile.radio_bytes
-    if not profile.virtual and room < needed:
-        raise InputError(
-            f"the node needs about {needed / 1000:,.0f} KB of heap, and this board has {room / 1000:,.0f} KB with "
-            "Wi-Fi up. Nothing was changed. Use a smaller window or formula, or, if the board has PSRAM, an image "
-            "that uses it."
-        )
+def require_heap(facts: Facts, room: int, fleet_bytes: int, node_files: Mapping[str, bytes]) -> int:
+    """The heap that a node needs on this board, given its fleet's figure. Raises InputError if it has less `room`."""
+    extras = heap.extras(node_files) | ({} if facts.has_ulab else {"the stand-in for ulab": heap.STAND_IN_BYTES})
+    needed = fleet_bytes + sum(extras.values())
+    if needed <= room:
+        return needed
+    causes = "".join(f", {size / 1000:.0f} KB of it for {cause}" for cause, size in extras.items())
+    if not facts.has_ulab and needed - heap.STAND_IN_BYTES <= room:
+        advice = f"It fits with ulab: get an image from {ULAB_IMAGES} and write it with `gossipfit flash`"
+    else:
+        advice = "Use a smaller window or formula, or, if the board has PSRAM, an image that uses it"
+    raise InputError(
+        f"the node needs about {needed / 1000:,.0f} KB of heap{causes}, and this board has {room / 1000:,.0f} KB with "
+        f"Wi-Fi up. Nothing was changed. {advice}."
+    )
 
 
 def _image_problem(facts: Facts) -> str | None:
@@ -91,8 +125,4 @@ def _image_problem(facts: Facts) -> str | None:
         return f"MicroPython {facts.version[0]}.{facts.version[1]} is older than {OLDEST[0]}.{OLDEST[1]}"
     if facts.mpy != bundle.MPY_VERSION:
         return f"MicroPython loads .mpy version {facts.mpy}, not {bundle.MPY_VERSION}"
-    if facts.ulab is None:
-        return "MicroPython has no ulab"
-    if facts.missing:
-        return f"ulab {facts.ulab} was built without {', '.join(facts.missing)}"
     return None

@@ -63,7 +63,7 @@ def _stop_program(port: str, patience_s: float) -> Serial:
             raise DeployError(
                 f"the board on {port} gave no MicroPython prompt in {ATTEMPTS} tries. Press its reset button and try "
                 f"again. A boot.py has to end within {patience_s:g} s, and must not catch Ctrl-C. "
-                "A new board needs `gossipfit flash` first."
+                "A board with no MicroPython needs `gossipfit flash` first."
             ) from error
         on_failure.pop_all()
     return serial

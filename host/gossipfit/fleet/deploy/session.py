@@ -5,14 +5,18 @@ import base64
 import contextlib
 import hashlib
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import PurePosixPath
+from typing import Any, TypeVar
 
-from mpremote.transport import TransportError, TransportExecError
+from mpremote.transport import TransportError
 
 from gossipfit.fleet.deploy.repl import PATIENCE_S, DeployError, Serial, raw_repl
 
 CHUNK_BYTES = 3072  # Per command. mpremote's own 256 spends most of its time waiting for replies.
+
+T = TypeVar("T")
 
 # An armed watchdog survives a soft reset, cannot be stopped, and can be fed only by arming it again. So it is always
 # armed, which also restarts a board whose computer goes away half-way.
@@ -71,9 +75,37 @@ class Session:
         self.port = serial.device_name
         self._exec(_HELPERS)
 
-    def run(self, source: str) -> bytes:
-        """Run source on the board and return what it printed."""
-        return self._exec("feed()\n" + source)
+    def run(self, source: str, wait_s: float = 0) -> bytes:
+        """Run source on the board and return what it printed. It may take `wait_s`, if that exceeds the patience."""
+        return self._exec("feed()\n" + source, wait_s)
+
+    def keep_fed(self, work: Callable[[], T]) -> T:
+        """Do slow work on this computer, which could otherwise outlast the board's watchdog."""
+        with ThreadPoolExecutor(1) as pool:
+            future = pool.submit(work)
+            while wait([future], timeout=2).not_done:
+                self.run("")
+            return future.result()
+
+    def forget(self) -> None:
+        """Start the interpreter afresh, with an empty heap."""
+        self.run("")
+        self.serial.enter_raw_repl()
+        self._exec(_HELPERS)
+
+    @contextlib.contextmanager
+    def borrowed(self, folder: str, files: Mapping[str, bytes]) -> Iterator[None]:
+        """Put files in a folder for a while. It is removed afterwards, if the board still answers."""
+        try:
+            for inner in sorted({PurePosixPath(folder) / up for name in files for up in PurePosixPath(name).parents}):
+                self.call("folder", str(inner))
+            for name, content in files.items():
+                self.write(f"{folder}/{name}", content)
+            yield
+        except CommandError:
+            self.call("remove", folder)
+            raise
+        self.call("remove", folder)
 
     def call(self, function: str, *arguments: object) -> Any:
         """Call a function on the board. Arguments and result travel as literals, so a name is never code."""
@@ -94,18 +126,19 @@ class Session:
         """A hard reset: the only way to disarm the watchdog. The pause lets USB deliver the acknowledgement."""
         self.serial.exec_raw_no_follow("time.sleep_ms(100); machine.reset()")
 
-    def _exec(self, source: str) -> bytes:
+    def _exec(self, source: str, wait_s: float = 0) -> bytes:
         try:
-            return self.serial.exec(source)
-        except TransportExecError as error:
-            reason = error.error_output.strip().splitlines()[-1]
-            if re.fullmatch(r"OSError: (28|.*ENOSPC)", reason):
-                reason = "its flash is full, and it needs room for two releases"
-            raise CommandError(f"the board on {self.port} failed: {reason}") from error
+            output, traceback = self.serial.exec_raw(source, timeout=max(wait_s, 1))
         except (TransportError, OSError) as error:
             raise DeployError(
                 f"lost the board on {self.port} ({error}). It starts the old release or the new one; deploy again."
             ) from error
+        if not traceback:
+            return output
+        reason = traceback.decode(errors="replace").strip().splitlines()[-1]
+        if re.fullmatch(r"OSError: (28|.*ENOSPC)", reason):
+            reason = "its flash is full, and it needs room for two releases"
+        raise CommandError(f"the board on {self.port} failed: {reason}")
 
 
 @contextlib.contextmanager

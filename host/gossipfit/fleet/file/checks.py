@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from gossipfit.fleet.file import heap
 from gossipfit.fleet.file.table import Findings
 from gossipfit.fleet.file.types import Fleet
 from gossipfit.times import DAY
@@ -18,9 +19,9 @@ _ROWS = 64  # for each node, which is more than any model has terms
 
 
 def check_heap(fleet: Fleet, findings: Findings) -> None:
-    """The window must fit the smallest board."""
+    """The window must fit the smallest board. An extrapolation refuses no file; `check_boards` warns of it."""
     node = min(fleet.nodes.values(), key=lambda node: node.heap_bytes)
-    room = node.heap_bytes
+    room = node.heap_bytes + heap.extrapolated(fleet.model.channels, fleet.model.coefs, len(fleet.nodes))
     if (needed := fleet.heap_needed()) <= room:
         return
     fitting = [window for window in range(1, fleet.timing.window) if fleet.heap_needed(window) <= room]
@@ -28,8 +29,36 @@ def check_heap(fleet: Fleet, findings: Findings) -> None:
     findings.mistake(
         "timing.window",
         f"node {node.name!r} would need about {needed / 1000:,.0f} KB of heap, and its {node.profile.name} has "
-        f"{room // 1000} KB. {advice}, or a smaller formula. If the board has more, as with PSRAM, set its heap_kb.",
+        f"{node.heap_bytes // 1000} KB. {advice}, or a smaller formula. If the board has more, as with PSRAM, "
+        "set its heap_kb.",
     )
+
+
+def check_boards(fleet: Fleet, findings: Findings) -> None:
+    """Warn of what a node's kind of board cannot do. It is no mistake in the file, which other commands still read."""
+    without_ulab = []
+    for name, node in fleet.nodes.items():
+        extras = heap.extras(fleet.node_files(name))
+        needed = fleet.heap_needed() + sum(extras.values())
+        if needed > node.heap_bytes:
+            causes = "".join(f", {size / 1000:.0f} KB for {cause}" for cause, size in extras.items())
+            problem = (
+                f"does not fit: it needs about {needed / 1000:,.0f} KB of heap{causes}, and its "
+                f"{node.profile.name} has {node.heap_bytes // 1000} KB. `deploy` will refuse it unless the board has "
+                "more, as with PSRAM."
+            )
+            findings.warnings.append((node.key, problem))
+        elif needed + heap.STAND_IN_BYTES > node.heap_bytes:
+            without_ulab.append(name)
+        if node.profile.chip == "rp2350" and any(sensor.get("pull") == "down" for sensor in node.sensors):
+            problem = (
+                "an RP2350's pull-down can leave the input stuck high (erratum E9), and then no pulse is counted. "
+                'Use pull = "none", and a resistor of at most 8.2 kΩ to ground.'
+            )
+            findings.warnings.append((f"{node.key}.sensors", problem))
+    if without_ulab:
+        problem = f"only an image with ulab leaves heap enough on {', '.join(without_ulab)}. See `gossipfit flash`."
+        findings.warnings.append(("nodes", problem))
 
 
 def check_links(fleet: Fleet, findings: Findings) -> None:
