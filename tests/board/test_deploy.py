@@ -17,6 +17,7 @@ from gossipfit.fleet.deploy.node import deploy
 from gossipfit.fleet.deploy.probe import Facts, require_fit, require_heap
 from gossipfit.fleet.deploy.repl import DeployError, raw_repl
 from gossipfit.fleet.deploy.session import stopped
+from gossipfit.fleet.file.heap import extras
 from gossipfit_boards.profiles import PROFILES
 from gossipfit_boards.virtual import VirtualBoard
 from support.virtual_board import files_in, small_release, wait_for_output
@@ -78,7 +79,8 @@ def test_a_board_whose_ulab_lacks_something_gets_the_stand_in(board, deploy_smal
 
 
 def test_line_numbers_are_left_out_where_heap_is_tight(board, deploy_small):
-    deploy_small("a", heap_needed=PROFILES["virtual"].heap_bytes - 1)
+    own_code = sum(extras({**small_release("a"), "config.json": b"{}"}).values())
+    deploy_small("a", heap_needed=PROFILES["virtual"].heap_bytes - own_code - 1000)
     assert files_in(board.folder)["gossipfit/release-1/how"] == b"10"
 
 
