@@ -1,10 +1,9 @@
-"""The steps of `gossipfit doctor` that run on the board. They use the node's own drivers, radio and link.
+"""`gossipfit doctor`'s steps for sensors and network. They use the node's own drivers, radio and link.
 
 A release does not hold this module. Every wait feeds the watchdog.
 """
 
 import json
-import math
 import time
 
 from gossipfit_core.gossip import topics, wire
@@ -25,31 +24,6 @@ CLOCK_S = 25  # two requests
 BROKER_S = 50  # more than a TLS handshake may take
 ECHO_S = 3
 READS = 3  # that fail, before a sensor is given up
-
-
-def vectors() -> "list[float]":
-    """What three nodes make of a line with a glitch. The host runs the same, and compares."""
-    from gossipfit_core import arrays
-    from gossipfit_core.gossip.layout import separate
-    from gossipfit_core.robust.node import Node
-
-    arrays.pulse = watchdog.feed
-    nodes = [Node("n%d" % k, separate(1, 2), window=12) for k in range(3)]
-    for n in range(12):
-        row = [1.0, math.sin(n)]
-        for k, node in enumerate(nodes):
-            y = [20 + 2 * row[1] + k / 10 + math.sin(n * n + 5 * k) / 10 + 30 * (n == 3 + k)]
-            node.add_sample(n, y, row)
-            if n > 8:
-                node.end_block(n, y, row)
-        for _ in range(2 * (n > 8)):
-            for node in nodes:
-                watchdog.feed()
-                for payload in node.step(n == 11):
-                    for other in nodes:
-                        other.receive(payload)
-    found: Any = nodes[0].estimate
-    return found.coef + found.stderr + found.now.value + [float(flag) for flag in nodes[0].outliers]
 
 
 def _wait(seconds: float, done: "Callable[[], Any]") -> bool:

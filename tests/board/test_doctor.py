@@ -11,8 +11,9 @@ from gossipfit.fleet.deploy import bundle, doctor
 from gossipfit.fleet.deploy.node import DROPPED
 from gossipfit.fleet.file.loading import load_fleet
 from gossipfit_boards.virtual import VirtualBoard
-from gossipfit_node import checkup
+from gossipfit_node import checkup_vectors
 from gossipfit_node.app import App
+from support.micropython import micropython_32, write_library
 from support.mosquitto import Mosquitto, find_program
 from support.nodes import run_until, write_folder
 from support.virtual_board import files_in, small_release
@@ -78,8 +79,8 @@ def test_a_sound_board_passes_every_step_and_is_left_as_it_was(fleet, board, tmp
 def test_each_failure_is_named_with_advice_and_nothing_private(fleet, board, tmp_path, capsys, monkeypatch):
     fleet.write_text(fleet.read_text().replace("ann-the-owner", "mute"))
     (tmp_path / "probe.py").write_text(f"def read():\n    raise OSError('{SECRET} on the barn, 10.0.0.7, as mute')\n")
-    right = checkup.vectors()
-    monkeypatch.setattr(checkup, "vectors", lambda: [right[0] + 0.01, *right[1:]])
+    right = checkup_vectors.vectors()
+    monkeypatch.setattr(checkup_vectors, "vectors", lambda: [right[0] + 0.01, *right[1:]])
     assert command("doctor", fleet, board) == 1
     out = capsys.readouterr().out
     outcomes = {line[8:26].strip(): line[:8].strip() for line in out.splitlines()[1:] if line[0] != " "}
@@ -90,8 +91,16 @@ def test_each_failure_is_named_with_advice_and_nothing_private(fleet, board, tmp
 
 
 def test_the_vectors_are_right():
-    found = checkup.vectors()
+    found = checkup_vectors.vectors()
     assert found[:2] == pytest.approx([20.1, 2], abs=0.1) and found[5:] == [n == 3 for n in range(12)]
+
+
+def test_the_vectors_fit_a_plain_esp32_without_ulab(tmp_path):
+    write_library(tmp_path, ulab=False)
+    source = "from gossipfit_node import checkup_vectors\nprint(checkup_vectors.vectors())"
+    command = [*micropython_32(), "-X", "heapsize=112000", "-c", source]
+    printed = subprocess.check_output(command, env={"MICROPYPATH": str(tmp_path / "lib")}, timeout=60)
+    assert json.loads(printed) == pytest.approx(checkup_vectors.vectors(), abs=2e-3)
 
 
 def test_another_kind_of_board_ends_the_examination(fleet, board):

@@ -16,7 +16,7 @@ from gossipfit.fleet.deploy.probe import Facts, probe, require_fit, require_heap
 from gossipfit.fleet.deploy.session import CommandError, Session, stopped
 from gossipfit.fleet.file.types import Fleet
 from gossipfit_core.gossip import topics
-from gossipfit_node import checkup, config
+from gossipfit_node import checkup_vectors, config
 from gossipfit_node.config_reader import checked
 
 OK, FAILED, SKIPPED = "ok", "failed", "skipped"
@@ -80,10 +80,10 @@ def _attempt(name: str, step: Callable[..., tuple], *arguments: Any) -> Step:
         return Step(name, FAILED, str(error).partition(" failed: ")[2])
 
 
-def _afresh(board: Session) -> None:
+def _afresh(board: Session, module: str = "checkup") -> None:
     """Each part gets an empty heap: all of the code at once would not fit a small board."""
     board.forget()
-    board.run(f"sys.path.insert(0, {FOLDER!r})\nfrom gossipfit_node import checkup\ncheckup.watchdog.arm()")
+    board.run(f"sys.path.insert(0, {FOLDER!r})\nfrom gossipfit_node import {module}, watchdog\nwatchdog.arm()")
 
 
 def _ask(board: Session, expression: str) -> Any:
@@ -92,9 +92,9 @@ def _ask(board: Session, expression: str) -> Any:
 
 
 def _vectors(board: Session) -> tuple:
-    _afresh(board)
-    found = json.loads(_ask(board, "checkup.json.dumps(checkup.vectors())"))
-    gap = float(np.max(abs(np.array(found) - checkup.vectors())))
+    _afresh(board, "checkup_vectors")
+    found = json.loads(_ask(board, "__import__('json').dumps(checkup_vectors.vectors())"))
+    gap = float(np.max(abs(np.array(found) - checkup_vectors.vectors())))
     return OK if gap <= _TOLERANCE else FAILED, "", {"largest difference from this computer": gap}
 
 
