@@ -4,6 +4,7 @@
     python tools/benchmark.py board --board PORT   # a real or emulated board
     python tools/benchmark.py host --only fit memory
     python tools/benchmark.py logs                 # long logs; needs 1 GB of temporary files
+    python tools/benchmark.py run                  # 100 MQTT sensors; nine minutes
 
 `host` needs the `dev` and `bench` extras and Mosquitto. `heap` needs GOSSIPFIT_MICROPYTHON, as tools/heap.py does.
 """
@@ -14,7 +15,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from importlib.util import find_spec
 
-SECTIONS = ("live", "board", "wire", "heap", "host", "logs")
+SECTIONS = ("live", "board", "wire", "heap", "host", "logs", "run")
 HOST_PARTS = ("fit", "memory", "scaling", "counts", "simulate", "processes", "recorder")
 PEERS = {"ransac": "sklearn", "rlm": "statsmodels"}
 HEAP_CASES = ((3, 1, 1, 48), (21, 2, 10, 48))
@@ -77,6 +78,13 @@ def _logs(args: argparse.Namespace) -> Iterator[str]:
     yield bench_logs.export(1 if args.tiny else 90)
 
 
+def _run(_args: argparse.Namespace) -> Iterator[str]:
+    import bench_hosted
+
+    for fleets, each in ((10, 10), (1, 100)):
+        yield bench_hosted.cost(fleets, each, 120)
+
+
 def _arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     """What cannot be measured is refused now, not after minutes of other work."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
@@ -102,7 +110,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     args = _arguments(argv)
     # Idle threads of a library spin, which would count as CPU time. numpy reads these when it is first imported.
     os.environ.update(dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"))
-    sections = {"live": _live, "board": _board, "wire": _wire, "heap": _heap, "host": _host, "logs": _logs}
+    sections = {"live": _live, "board": _board, "wire": _wire, "heap": _heap, "host": _host, "logs": _logs, "run": _run}
     for name in args.sections:
         for text in sections[name](args):
             print(text, end="\n\n", flush=True)

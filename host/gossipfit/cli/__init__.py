@@ -21,6 +21,7 @@ COMMANDS = (
     "replay",
     "fit",
     "calibrate",
+    "apply",
     "validate",
     "unmix",
     "init",
@@ -30,8 +31,11 @@ COMMANDS = (
     "flash",
     "board",
     "deploy",
+    "doctor",
     "logs",
+    "run",
     "watch",
+    "alert",
     "export",
 )
 
@@ -87,6 +91,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return printing.PIPE_CLOSED
     except (InputError, OSError) as error:
         printing.print_error(str(error), as_json)
+        return printing.BAD_INPUT
+    except MemoryError:
+        advice = "For a long log, give --every, a shorter range with --from and --to, or fewer terms."
+        printing.print_error(f"there is not enough memory for this input. {advice}", as_json)
         return printing.BAD_INPUT
     except KeyboardInterrupt:
         printing.print_error("interrupted", as_json)

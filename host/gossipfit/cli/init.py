@@ -1,61 +1,61 @@
 """`gossipfit init`: write a fleet file to start from."""
 
 import argparse
-import os
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from gossipfit.cli import fleet_arguments
 from gossipfit.errors import InputError
-from gossipfit.fleet.file import template
+from gossipfit.fleet.file import starting, template
 from gossipfit.views import printing
-from gossipfit_boards.profiles import PROFILES
 
 
 def add_parser(subparsers: Any) -> None:
     """Add the command and its options."""
     parser = subparsers.add_parser(
         "init",
-        help="write a fleet file to start from",
+        help="write a fleet file to start from, or for sensors that are on a broker already",
         description="Write a commented fleet.toml, and a secrets.toml that git ignores. Nothing is overwritten.",
     )
-    parser.add_argument("folder", nargs="?", type=Path, default=".", help="default: the current folder")
+    add = parser.add_argument
+    add("folder", nargs="?", type=Path, default=".", help="default: the current folder")
+    add(
+        "--from-broker",
+        dest="broker",
+        metavar="URL",
+        help=f"list the sensors at mqtt[s]://[user@]host[:port]; password in {fleet_arguments.PASSWORD_VARIABLE}",
+    )
+    add("--match", action="append", metavar="PATTERN", help="take those whose name or topic holds this; repeatable")
+    add("--name", help="of the fleet that --match makes (default: the folder's)")
+    add("--prefix", default="homeassistant", help="of the discovery topics (default: %(default)s)")
+    add("--ca", type=Path, metavar="FILE", help="the PEM certificate of an mqtts:// broker's authority")
     printing.add_json_argument(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    """Write the files. The fleet file comes last, so that a run that failed can be repeated."""
-    from gossipfit.fleet.file.table import SECRETS_FILE
-
-    fleet, secrets, ignore = (args.folder / name for name in ("fleet.toml", SECRETS_FILE, ".gitignore"))
-    if os.path.lexists(fleet):
-        raise InputError(f"{fleet} already exists, and is left as it is. Edit it, or name another folder.")
-    args.folder.mkdir(parents=True, exist_ok=True)
-    written = [ignore] if _add_line(ignore, SECRETS_FILE.encode()) else []
-    if os.path.lexists(secrets):
-        printing.progress(f"Keeping the existing {secrets}.")
+    """Write the files, or with no --match only list the sensors."""
+    path = args.folder / "fleet.toml"
+    if (broker := fleet_arguments.broker_from_arguments(args)) is None:
+        if args.match or args.name:
+            raise InputError("--match and --name are for the sensors on a broker, so they need --from-broker URL")
+        written = starting.start_fleet(path, template.fleet_text(), template.SECRETS)
+        found, lines = {}, []
     else:
-        written.append(_create(secrets, template.SECRETS, 0o600))
-    boards = ", ".join(name for name, profile in PROFILES.items() if not profile.virtual)
-    written.append(_create(fleet, template.FLEET.substitute(today=datetime.now(UTC).date(), boards=boards), 0o666))
+        from gossipfit.fleet.adopt.adopting import adopt
+        from gossipfit.views import found_sensors
+
+        printing.progress(f"Listening to {broker}.")
+        sensors, choice, written = adopt(broker, path, args.match or [], args.name, args.prefix)
+        found, lines = found_sensors.to_json(sensors, choice), [found_sensors.describe(sensors, choice), ""]
+    if not written:
+        lines.append("Nothing was written. Choose sensors that stand in the same air with --match, as in --match shed.")
+    else:
+        lines.append(f"Wrote {', '.join(map(str, written))}.")
+        lines.append(f"Next: gossipfit run {path}" if broker else f"Next: edit {path}, then run `gossipfit check`.")
+    if path.with_name("secrets.toml") not in written and written:
+        printing.progress(f"Keeping the existing {path.with_name('secrets.toml')}.")
     if args.json:
-        printing.print_json({"written": [str(path) for path in written]})
+        printing.print_json({"written": [str(path) for path in written], **found})
     else:
-        printing.print_text(f"Wrote {', '.join(map(str, written))}.\nNext: edit {fleet}, then run `gossipfit check`.")
+        printing.print_text("\n".join(lines))
     return printing.DONE
-
-
-def _create(path: Path, text: str, mode: int) -> Path:
-    with open(path, "x", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-        file.write(text)
-    return path
-
-
-def _add_line(path: Path, line: bytes) -> bool:
-    """Append a line to a file, unless it is there."""
-    before = path.read_bytes() if path.exists() else b""
-    if line in before.splitlines():
-        return False
-    with path.open("ab") as file:
-        file.write((b"\n" if before and not before.endswith(b"\n") else b"") + line + b"\n")
-    return True

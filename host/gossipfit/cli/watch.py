@@ -1,6 +1,7 @@
 """`gossipfit watch`: record a running fleet, and show it live."""
 
 import argparse
+import contextlib
 import math
 from pathlib import Path
 from typing import Any
@@ -54,10 +55,13 @@ def port(text: str) -> int:
 
 def run(args: argparse.Namespace) -> int:
     """Watch until told to stop."""
+    from gossipfit.watch.alerting import alerts_of
     from gossipfit.watch.session import watch
 
-    fleet, broker = _source(args)
-    watch(broker, fleet, args.recording, None if args.no_page else args.port, args.seconds, quiet=args.json)
+    is_file = args.broker is None or args.fleet.lower().endswith(".toml")
+    fleet, broker = _source(args, is_file)
+    with alerts_of(Path(args.fleet), broker, printing.progress) if is_file else contextlib.nullcontext():
+        watch(broker, fleet, args.recording, None if args.no_page else args.port, args.seconds, quiet=args.json)
     printing.progress(f"Stopped. The recording is {args.recording}.")
     if args.json:
         from gossipfit.views.live.snapshot import take
@@ -66,11 +70,11 @@ def run(args: argparse.Namespace) -> int:
     return printing.DONE
 
 
-def _source(args: argparse.Namespace) -> tuple[str, Broker]:
+def _source(args: argparse.Namespace, is_file: bool) -> tuple[str, Broker]:
     from gossipfit.fleet.file.loading import load_broker
 
     broker = fleet_arguments.broker_from_arguments(args)
-    if broker and not args.fleet.lower().endswith(".toml"):
+    if broker and not is_file:
         if not 0 < len(args.fleet.encode(errors="replace")) <= MAX_NAME or not args.fleet.isprintable():
             raise InputError(f"a fleet's name is text of 1 to {MAX_NAME} bytes")
         return args.fleet, broker

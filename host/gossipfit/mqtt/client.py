@@ -83,6 +83,11 @@ class Connection:
             self.close()
             raise
 
+    def open_when_there(self) -> None:
+        """Return at once, and connect and subscribe whenever the broker answers."""
+        self.client.connect_async(self.broker.host, self.broker.port, _KEEPALIVE_S)
+        self.client.loop_start()
+
     def unsubscribe(self, wait_s: float = _UNSUBSCRIBE_S) -> bool:
         """End the subscriptions, and return whether the broker confirmed it in time."""
         if not self.connected:

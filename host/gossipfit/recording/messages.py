@@ -95,7 +95,7 @@ def _is_sample(value: Any) -> bool:
     return isinstance(value, dict) and _is_time(value.get("time")) and _is_numbers(value.get("values"))
 
 
-def _is_term(value: Any) -> bool:
+def _is_bulletin(value: Any) -> bool:
     if not isinstance(value, list) or len(value) < 7:
         return False
     origin, boot, seq, first, last, size, used = value[:7]
@@ -119,7 +119,7 @@ def _check_samples(body: dict[str, Any]) -> None:
 
 
 def _check_estimate(body: dict[str, Any]) -> None:
-    _require(isinstance(body.get("status"), str) and _is_list(body.get("terms"), _is_term))
+    _require(isinstance(body.get("status"), str) and _is_list(body.get("terms"), _is_bulletin))
     _require(_is_coefficients(body.get("coef")) and _is_coefficients(body.get("stderr")))
     _require(_is_list(body.get("faulty_nodes"), lambda name: isinstance(name, str)))
     _require(all(_is_numbers(body.get(key, {})) for key in ("now", "now_stderr")))

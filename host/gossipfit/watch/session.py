@@ -1,13 +1,12 @@
 """One run of `watch`: record, and pass each snapshot to the terminal and the page until told to stop."""
 
-import signal
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 from gossipfit.mqtt.broker_url import Broker
 from gossipfit.recording.recorder import Recorder
+from gossipfit.signals import stop_signals
 from gossipfit.views import printing
 from gossipfit.views.live import terminal
 from gossipfit.watch.observer import Observer
@@ -21,7 +20,7 @@ def watch(broker: Broker, fleet: str, path: Path, port: int | None, seconds: flo
     with ExitStack() as stack:
         # The broker goes on queueing after the exit, so that the next run can fill the pause.
         recorder = stack.enter_context(Recorder(broker, fleet, path, keep_session=True))
-        stopped = stack.enter_context(_stop_signals())
+        stopped = stack.enter_context(stop_signals())
         server = None if port is None else stack.enter_context(PageServer(port))
         observer = stack.enter_context(Observer(path))
         printing.progress(f"Recording {fleet!r} from {broker} to {path}. Ctrl-C stops.")
@@ -48,16 +47,3 @@ def _state(fleet: str, broker: Broker, recorder: Recorder, observer: Observer) -
         return None
     nothing = {"fleet": fleet, "taken": 0, "conclusion": "", "responses": [], "notes": [], "nodes": []}
     return {**(observer.latest or nothing), "alerts": alerts}
-
-
-@contextmanager
-def _stop_signals() -> Iterator[Callable[[], bool]]:
-    """Ctrl-C and SIGTERM are the usual way to end, so they are noted and do not interrupt anything."""
-    caught: list[int] = []
-    numbers = (signal.SIGINT, signal.SIGTERM)
-    before = {number: signal.signal(number, lambda got, _frame: caught.append(got)) for number in numbers}
-    try:
-        yield lambda: bool(caught)
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

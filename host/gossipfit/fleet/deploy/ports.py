@@ -23,4 +23,6 @@ def usb_port(profile: Profile) -> str:
 
 def node_port(fleet_file: Path, name: str, profile: Profile) -> str:
     """The port of a node for which neither the command nor the fleet file gives one."""
+    if profile.hosted:
+        raise InputError(f'{name!r} has board = "host", so it has no port. `gossipfit run` starts it.')
     return virtual.port_of(fleet_file, name) if profile.virtual else usb_port(profile)

@@ -7,6 +7,7 @@ from typing import Any
 
 from gossipfit.errors import InputError
 from gossipfit.fleet.file import checks, network
+from gossipfit.fleet.file.alerts import read_alerts
 from gossipfit.fleet.file.sensors import UserCode, check_pace, read_sensors
 from gossipfit.fleet.file.table import SECRETS_FILE, Findings, Section, read_toml, suggest
 from gossipfit.fleet.file.types import Fleet, FleetNode, Timing
@@ -24,7 +25,7 @@ __all__ = ["Fleet", "FleetNode", "examine", "load_broker", "load_discovery_prefi
 
 VERSION = 1
 _SETTINGS = ("version", "name", "formula", "method", "origin", "utc_offset", "time_server", "publish_samples")
-_TABLES = ("broker", "wifi", "timing", "home_assistant", "defaults", "nodes")
+_TABLES = ("broker", "wifi", "timing", "home_assistant", "alerts", "defaults", "nodes")
 _INHERITED = ("board", "sensors", "hook", "watchdog", "heap_kb")
 
 
@@ -73,9 +74,10 @@ def examine(path: str | Path) -> tuple[Fleet | None, Findings]:
     nodes = _nodes(top, secrets, broker, model, path.parent)
     _check_access(top, secrets, broker, nodes)
     prefix = network.read_discovery_prefix(top)
+    alerts = read_alerts(top, secrets, model.responses if model else None)
     if model is None or findings.mistakes:  # checks of the whole would only echo a mistake in a part
         return None, findings
-    fleet = Fleet(path, name, broker, model, method, timing, nodes, prefix)
+    fleet = Fleet(path, name, broker, model, method, timing, nodes, prefix, alerts)
     for check in (checks.check_links, checks.check_determined, checks.check_heap, check_pace):
         check(fleet, findings)
     return None if findings.mistakes else fleet, findings
@@ -162,11 +164,11 @@ def _nodes(top: Section, secrets: Section, broker: Broker, model: Model | None, 
         code = UserCode(folder)
         sensors, columns = read_sensors(source["sensors"], profile, code)
         settings: dict[str, Any] = {
-            "time_server": network.read_time_server(top, profile.virtual),
+            "time_server": network.read_time_server(top, not profile.real),
             "publish_samples": top.get("publish_samples", bool, True),
             "watchdog": source["watchdog"].get("watchdog", bool, True),
         }
-        if wifi:
+        if wifi and not profile.hosted:
             settings["wifi"] = wifi
         if hook := code.add(source["hook"], "hook", "on_round"):
             settings["hook"] = hook
@@ -235,13 +237,13 @@ def _check_distinct(nodes: dict[str, FleetNode], findings: Findings) -> None:
 def _check_access(top: Section, secrets: Section, broker: Broker, nodes: dict[str, FleetNode]) -> None:
     """Every node must be able to reach the broker, and a password that crosses the air unprotected is pointed out."""
     table, warnings = top.table("broker"), top.findings.warnings
-    real = [node for node in nodes.values() if not node.profile.virtual]
+    real = [node for node in nodes.values() if node.profile.real]
     if real:
         top.table("wifi").require("ssid", '"my network" under [wifi], which real boards need')
     if real and network.is_loopback(broker.host):
         table.wrong("url", "a real board cannot reach this computer by a loopback address. Use its network address.")
-    if broker.tls and len(real) < len(nodes):
-        table.wrong("url", "the virtual board has no TLS. Use mqtt://, or only real boards.")
+    if broker.tls and any(node.profile.virtual for node in nodes.values()):
+        table.wrong("url", "the virtual board has no TLS. Use mqtt://, or other boards.")
     if not broker.tls and any(node.broker.password for node in real):
         warnings.append(("broker.url", "without mqtts://, passwords cross the network in the clear."))
     logins = secrets.table("nodes")

@@ -26,7 +26,7 @@ def read_secrets(folder: Path, findings: Findings) -> Section:
     secrets = Section(read_toml(path, secret=True) if path.exists() else {}, findings, f"{SECRETS_FILE}: ")
     if secrets.plain and os.name == "posix" and path.stat().st_mode & 0o077:
         findings.warnings.append((SECRETS_FILE, f"other users have access to it. Run: chmod 600 {SECRETS_FILE}"))
-    return secrets.allow("wifi", "broker", "nodes")
+    return secrets.allow("wifi", "broker", "nodes", "alerts")
 
 
 def read_broker(top: Section, secrets: Section, folder: Path) -> Broker:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gossipfit.errors import InputError
+from gossipfit.fleet.file import mqtt_sensor
 from gossipfit.fleet.file.table import Findings, Section, read_bytes, suggest
 from gossipfit.fleet.file.types import Fleet
 from gossipfit_boards.profiles import Profile
@@ -60,24 +61,30 @@ def read_sensors(node: Section, profile: Profile, code: UserCode) -> tuple[list[
     tables = node.tables("sensors")
     for table in tables:
         table.require("driver", '"dht22"')
-        if (driver := table.choice("driver", DRIVERS)) is None:
+        if (driver := table.choice("driver", [*DRIVERS, mqtt_sensor.DRIVER])) is None:
             continue
-        options = _options(table, DRIVERS[driver]["options"], code)
-        wiring.add(table, driver, options)
-        channels = _channels(table, DRIVERS[driver]["quantities"])
+        if driver == mqtt_sensor.DRIVER:
+            sensor = mqtt_sensor.read_mqtt_sensor(table, _channels(table, {}))
+            if not profile.hosted:
+                table.wrong("driver", 'mqtt sensors are read on this computer. Give the node board = "host".')
+        else:
+            options = _options(table, DRIVERS[driver]["options"], code)
+            wiring.add(table, driver, options)
+            sensor = {"driver": driver, **options, "channels": _channels(table, DRIVERS[driver]["quantities"])}
+        channels = sensor["channels"]
         for column in sorted(channels.keys() & set(columns)):
             table.wrong(
                 "channels", f"an earlier sensor also gives {column!r}. List this one's channels by other names."
             )
         columns += channels
-        sensors.append({"driver": driver, **options, "channels": channels})
+        sensors.append(sensor)
     return sensors, columns if "sensors" in node.plain and len(sensors) == len(tables) else None
 
 
 def check_pace(fleet: Fleet, findings: Findings) -> None:
     """Point out a sensor that has new readings less often than the node asks for them."""
     for driver in sorted({sensor["driver"] for node in fleet.nodes.values() for sensor in node.sensors}):
-        least = DRIVERS[driver].get("min_read_s", 0)
+        least = DRIVERS.get(driver, {}).get("min_read_s", 0)
         slow = f"the {driver} has a new reading only every {least:g}s"
         if fleet.timing.block_s < least:
             findings.mistake("timing.block", f"{slow}, so some blocks would be empty. Use at least that.")
@@ -157,7 +164,9 @@ class _Wiring:
         board = self._profile
         outputs = [number for number in board.pins if number not in board.input_only_pins]
         usable = {"adc": board.adc_pins, "input": board.pins, "digital": outputs}[rule["pin"]]
-        if pin not in usable:
+        if board.hosted:
+            table.wrong(name, 'a node with board = "host" has no pins. Use the mqtt or the python driver.')
+        elif pin not in usable:
             table.wrong(name, f"GPIO {pin} of the {board.name} cannot serve here. Use {', '.join(map(str, usable))}.")
         role = (rule["shared"], name) if "shared" in rule else None
         if pin in self._pins and (role is None or role != self._pins[pin][1]):

@@ -1,6 +1,9 @@
 """The files that `gossipfit init` writes."""
 
+from datetime import UTC, datetime
 from string import Template
+
+from gossipfit_boards.profiles import PROFILES
 
 FLEET = Template("""\
 # A gossipfit fleet. As it stands, it runs three virtual boards with made-up readings against a
@@ -72,4 +75,14 @@ SECRETS = """\
 # A node with a password of its own logs in under its own name.
 # [nodes.north]
 # password = '...'
+
+# Where `gossipfit watch` sends alerts, as Apprise spells it.
+[alerts]
+# urls = ["ntfys://ntfy.sh/A-TOPIC-THAT-NOBODY-CAN-GUESS"]
 """
+
+
+def fleet_text() -> str:
+    """The fleet file, as of today."""
+    boards = ", ".join(name for name, profile in PROFILES.items() if profile.real)
+    return FLEET.substitute(today=datetime.now(UTC).date(), boards=boards)

@@ -8,6 +8,7 @@ from typing import Any
 
 from gossipfit.errors import InputError
 from gossipfit.fleet.file import home_assistant
+from gossipfit.fleet.file.alerts import Alerts
 from gossipfit.fleet.file.heap import heap_needed
 from gossipfit.fleet.file.table import suggest
 from gossipfit.mqtt.broker_url import Broker
@@ -56,6 +57,7 @@ class Fleet:
     timing: Timing
     nodes: dict[str, FleetNode]
     discovery_prefix: str | None = None  # Home Assistant's, or None to tell it nothing
+    alerts: Alerts = Alerts()
 
     def node(self, name: str) -> FleetNode:
         """The node of that name, or an InputError that suggests one."""
@@ -93,4 +95,21 @@ class Fleet:
             files[home_assistant.FILE] = home_assistant.discovery(
                 self.name, name, node.profile.name, node.sensors, self.model.responses, node.settings["publish_samples"]
             )
+            config["hold_off_s"] = self.alerts.hold_off_s
+            config["whole_fleet"] = home_assistant.fleet_settings(self.discovery_prefix, self.name, self._centre())
+            files[home_assistant.FLEET_FILE] = home_assistant.fleet_discovery(
+                self.name, self.units(), self.timing.round_s * self.timing.expiry_rounds
+            )
         return {"config.json": json.dumps(config).encode(), **files}
+
+    def units(self) -> dict[str, str | None]:
+        """The unit of each response, where all nodes that know it agree."""
+        known = [dict(home_assistant.units(node.sensors)) for node in self.nodes.values()]
+        found = {name: {own.get(name) for own in known} - {None} for name in self.model.responses}
+        return {name: units.pop() if len(units) == 1 else None for name, units in found.items()}
+
+    def _centre(self) -> dict[str, float]:
+        """The mean of each constant that the formula reads."""
+        nodes = self.nodes.values()
+        given = {name: [n.constants[name] for n in nodes if name in n.constants] for name in self.model.columns}
+        return {name: sum(values) / len(values) for name, values in given.items() if values}

@@ -1,0 +1,1 @@
+"""From what a fleet says to the messages that reach people."""

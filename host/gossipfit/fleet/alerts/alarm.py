@@ -1,0 +1,68 @@
+"""Which conditions have been reported, and which messages are still to be sent. Both outlive a restart."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from gossipfit.errors import InputError
+from gossipfit.files import replacing
+from gossipfit.fleet.alerts.conditions import Condition
+
+VERSION = 1
+MAX_UNSENT = 1000  # older messages give way
+
+
+@dataclass
+class Letter:
+    """A message, and the digests of the URLs that have yet to take it."""
+
+    title: str
+    body: str
+    is_fault: bool
+    to: list[str]
+
+
+class Alarm:
+    """A condition is raised once it has held for the hold-off, and cleared once it has been gone as long."""
+
+    def __init__(self, path: Path, hold_off_s: float) -> None:
+        self._path, self._hold_off_s = path, hold_off_s
+        self._turning: dict[tuple[str, str], float] = {}  # since when each has differed from what was reported
+        self.raised: set[tuple[str, str]] = set()
+        self.unsent: list[Letter] = []
+
+    def changes(self, conditions: Iterable[Condition], now: float) -> list[tuple[Condition, float]]:
+        """Those to report now, each with the seconds for which it has been so. Any not given stay as they are."""
+        due, turning = [], {}
+        for condition in conditions:
+            key = condition.kind, condition.subject
+            if condition.holds == (key in self.raised):
+                continue
+            if (lasted := now - self._turning.get(key, now)) >= self._hold_off_s:
+                self.raised ^= {key}
+                due.append((condition, lasted))
+            else:
+                turning[key] = now - lasted
+        self._turning = turning
+        return due
+
+    def load(self) -> None:
+        """Take up where the last run stopped."""
+        if not self._path.exists():
+            return
+        try:
+            saved = json.loads(self._path.read_bytes())
+            if saved["version"] > VERSION:
+                raise ValueError("it is from a newer gossipfit")
+            self.raised = {(kind, subject) for kind, subject in saved["raised"]}
+            self.unsent = [Letter(**letter) for letter in saved["unsent"]]
+        except (OSError, ValueError, LookupError, TypeError) as error:
+            raise InputError(f"cannot read {self._path} ({error}), so standing faults are reported again") from error
+
+    def save(self) -> None:
+        """Store both in one step, so that a fault is never marked as reported without its message."""
+        del self.unsent[:-MAX_UNSENT]
+        saved = {"version": VERSION, "raised": sorted(self.raised), "unsent": list(map(asdict, self.unsent))}
+        with replacing(self._path) as file:
+            file.write(json.dumps(saved).encode())

@@ -1,0 +1,1 @@
+"""Nodes that run on this computer, and the sensors that they read over MQTT."""

@@ -1,0 +1,99 @@
+"""Host nodes with the mqtt driver, through Mosquitto."""
+
+import json
+import random
+
+import pytest
+
+from gossipfit.errors import InputError
+from gossipfit.fleet.hosted.running import hosting
+from support.hosted import Shed, write_fleet
+from support.nodes import Listener, run_until
+
+
+def test_slow_reporters_neither_hold_back_a_frost_nor_are_blamed(tmp_path, mosquitto):
+    rng, seen = random.Random(0), set()
+    with Shed(write_fleet(tmp_path, mosquitto.url, "abcdef")).running() as shed:
+        for tick in range(3 * 80):
+            air = 10.0 if tick < 3 * 65 else 0.0
+            for k, name in enumerate("abcdef"):
+                if k < 2 or tick % 90 == k:  # two by the tick, and four by the half hour
+                    shed.say(name, round(air + k / 10 + rng.gauss(0, 0.05), 2))
+            shed.tick()
+            seen |= set(shed.states().values()) if tick > 20 else set()
+            if tick > 3 * 67:
+                assert shed.value() == pytest.approx(0.25, abs=0.3)
+    assert seen <= {"healthy", "not judged"}
+
+
+def test_sensors_that_report_on_change_outvote_two_in_the_sun_and_are_not_stuck(tmp_path, mosquitto):
+    rng, said = random.Random(1), dict.fromkeys("cdef", (99, 0))
+    with Shed(write_fleet(tmp_path, mosquitto.url, "abcdef")).running() as shed:
+        for tick in range(3 * 100):
+            air = 10 + min(tick, 60) / 20
+            for name in "ab":
+                shed.say(name, round(air + rng.gauss(0, 0.05) + 6 * (tick > 3 * 90), 2))
+            for name, (value, _) in said.items():
+                if abs(air - value) >= 0.3:
+                    said[name] = round(air + rng.gauss(0, 0.03), 2), tick
+                    shed.say(name, said[name][0])
+            shed.tick()
+        assert shed.value() == pytest.approx(air, abs=0.4)
+        assert shed.estimate().faulty == ["a", "b"]
+
+
+def test_a_value_holds_across_a_restart_until_it_is_too_old(tmp_path, mosquitto):
+    shed = Shed(write_fleet(tmp_path, mosquitto.url, "abc"))
+    with shed.running():
+        with pytest.raises(InputError, match="running already"), hosting(shed.fleet):
+            pass
+        for name in "ab":
+            shed.say(name, 20.5)
+        shed.say("c", 3.0, retained=True)
+        for _ in range(20):
+            shed.tick()
+    with shed.running():
+        for _ in range(18):
+            shed.tick()
+        assert shed.value() == 20.5 and shed.states()["c"] == "silent"
+        assert len(shed.hosted.nodes["a"].core.window.times) > 6
+        while shed.seconds < 5400 + 300:
+            shed.tick()
+        assert shed.value() is None
+
+
+def test_the_fleets_topic_outlives_its_speaker_and_problem_waits_for_the_hold_off(tmp_path, mosquitto):
+    rng, places = random.Random(2), dict(zip("abcde", range(5), strict=True))
+    more, constants = "[alerts]\nhold_off = '20min'", lambda name: f"constants = {{ x = {places[name]} }}"
+    fleet = write_fleet(tmp_path, mosquitto.url, places, more, "temperature ~ x", constants)
+    with Listener(mosquitto) as heard, Shed(fleet).running() as shed:
+
+        def after(minutes, error=0.0):
+            before = len(heard.all("fleet", "now"))
+            for _ in range(3 * minutes):
+                for name, x in places.items():
+                    shed.say(name, round(20 + x + error * (name == "d") + rng.gauss(0, 0.05), 2))
+                shed.tick()
+            run_until(lambda: len(heard.all("fleet", "now")) > before and heard.last("d", "state"))
+            return heard.last("fleet", "now")
+
+        assert after(25)["now"]["temperature"] == pytest.approx(22, abs=0.2)
+        after(6, error=5)  # a door
+        assert shed.states()["d"] == "biased"
+        after(15)
+        assert not any(message["problem"] for message in heard.all("fleet", "now") + heard.all("d", "state"))
+        assert after(28, error=5)["nodes"] == ["d"] and heard.last("d", "state")["problem"]
+        shed.hosted.nodes.pop("a").close()
+        last = after(6, error=5)
+        assert (last["node"], last["nodes"]) == ("b", ["d"]) and "off by" in last["reasons"]["d"]
+        assert last["now"]["temperature"] == pytest.approx(22, abs=0.2)
+    device = json.loads(fleet.node_files("b")["fleet-discovery.json"])
+    assert device["state_topic"] == "gossipfit/shed/fleet/now" and "availability_topic" not in device
+    assert fleet.node_files("a")["fleet-discovery.json"] == fleet.node_files("b")["fleet-discovery.json"]
+
+
+def test_each_node_has_its_own_copy_of_a_hook(tmp_path, mosquitto):
+    (tmp_path / "count.py").write_text("seen = set()\ndef on_round(node):\n seen.add(node.name); node.log(str(seen))\n")
+    fleet = write_fleet(tmp_path, mosquitto.url, "ab", node=lambda _: "hook = 'count.py'")
+    with Listener(mosquitto) as heard, Shed(fleet).running() as shed:
+        run_until(lambda: "{'b'}" in [line["line"] for line in heard.all("b", "log")], shed.tick)

@@ -1,0 +1,106 @@
+"""Payloads, reporters' habits, and the mqtt driver in a fleet file."""
+
+import pytest
+
+from gossipfit.errors import InputError
+from gossipfit.fleet.file.loading import load_fleet
+from gossipfit.fleet.hosted.reporters import Reporter, Room
+from gossipfit.fleet.hosted.sensors import Sensors
+
+TASMOTA = b'{"Time":"2025-03-01T10:00:00","SI7021":{"Temperature":68.0,"Humidity":41},"TempUnit":"F"}'
+
+
+def fleet(tmp_path, sensor, board="host"):
+    text = "version = 1\nname = 'f'\nformula = 'temperature ~ 1'\n[broker]\nurl = 'mqtt://127.0.0.1'\n"
+    text += f"[nodes.a]\nboard = '{board}'\nsensors = [{{ driver = 'mqtt', {sensor} }}]\n"
+    (tmp_path / "fleet.toml").write_text(text)
+    return load_fleet(tmp_path / "fleet.toml")
+
+
+def read(tmp_path, sensor, *messages):
+    sensors = Sensors(fleet(tmp_path, f"channel = 'temperature', {sensor}"), lambda: 0.0)
+    for topic, payload, *retained in messages:
+        sensors.put(topic, payload, bool(retained))
+    sensors.poll()
+    return sensors.by_node["a"][0].read().get("temperature")
+
+
+@pytest.mark.parametrize(
+    ("options", "payload", "expected"),
+    [
+        ("", b" 21.5\n", 21.5),
+        (", unit = '°F'", b"212", 100),
+        (", path = 'SI7021.Temperature'", TASMOTA, 20),
+        (", path = 'SI7021.Humidity'", TASMOTA, 41),
+        (", path = ['PM2.5', '0']", b'{"PM2.5": ["7"]}', 7),
+        (", channels = { temperature = { offset = 1, gain = 2 } }", b"3", 7),
+    ],
+)
+def test_a_payload_gives_its_number(tmp_path, options, payload, expected):
+    assert read(tmp_path, "topic = 't'" + options, ("t", payload)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("payload", [b"unavailable", b"nan", b"None", b"", b"true", b"1e999", b"\xff", b"[" * 9999])
+def test_what_is_no_number_ends_the_held_value(tmp_path, payload):
+    assert read(tmp_path, "topic = 't'", ("t", b"5"), ("t", payload)) is None
+
+
+def test_a_message_about_something_else_changes_nothing(tmp_path):
+    sensor, first = "topic = 't', path = 'temperature'", ("t", b'{"temperature": 5}')
+    assert read(tmp_path, sensor, first, ("t", b'{"battery": 90}')) == 5
+    assert read(tmp_path, sensor, first, ("t", b'{"temperature": null}')) is None
+
+
+@pytest.mark.parametrize(
+    ("topic", "will", "payload"),
+    [
+        ("shed/sensor/air/state", "shed/status", b"offline"),
+        ("tele/shed/SENSOR", "tele/shed/LWT", b"Offline"),
+        ("zigbee2mqtt/shed", "zigbee2mqtt/shed/availability", b'{"state":"offline"}'),
+    ],
+)
+def test_each_projects_will_is_heeded(tmp_path, topic, will, payload):
+    assert read(tmp_path, f"topic = '{topic}'", (topic, b"5"), (will, b"online")) == 5
+    assert read(tmp_path, f"topic = '{topic}'", (topic, b"5"), (will, payload)) is None
+
+
+def test_a_retained_message_is_no_reading_but_can_outdate_one(tmp_path):
+    assert read(tmp_path, "topic = 't'", ("t", b"5", True)) is None
+    assert read(tmp_path, "topic = 't'", ("t", b"5"), ("t", b"5", True)) == 5
+    assert read(tmp_path, "topic = 't'", ("t", b"5"), ("t", b"6", True)) is None
+
+
+@pytest.mark.parametrize(
+    ("sensor", "board", "said"),
+    [
+        ("topic = 't', channel = 'temperature'", "virtual", 'board = "host"'),
+        ("topic = 'z/+', channel = 'temperature'", "host", "no \\+ or #"),
+        ("topic = 't'", "host", "channel: must name"),
+        ("topic = 't', channel = 'temperature', path = 3", "host", "path: must be text"),
+    ],
+)
+def test_a_mistake_is_named(tmp_path, sensor, board, said):
+    with pytest.raises(InputError, match=said):
+        fleet(tmp_path, sensor, board)
+
+
+@pytest.mark.parametrize(
+    ("reports", "movers", "expected"),
+    [
+        ((0, 600, 1200, 1800), 2, 15),
+        ((0, 600, 1200, 1800), 1, 10),  # one witness may be the liar
+        ((0, 300, 900, 1200, 1800), 2, 15),  # lost messages
+        ((0, 5, 600, 1200, 1800), 2, 15),  # a restart
+        ((-9000, 0, 600, 1200, 1800), 2, 15),  # an outage
+        ((0, 60, 700, 800, 1800), 2, 10),  # it reports on change, and has seen none
+    ],
+)
+def test_only_a_sensor_that_reports_by_the_clock_is_carried_along(reports, movers, expected):
+    room = Room(3)
+    slow, *fast = (Reporter(room, place, 5400) for place in range(3))
+    for time in sorted({*range(0, 2000, 50), *reports}):
+        for place, reporter in enumerate(fast):
+            reporter.report(time, 5.0 * (time > 1800 and place < movers))
+        if time in reports:
+            slow.report(time, 10 + (time - 1800) / 1000)
+    assert slow.read(2000) == expected
