@@ -12,7 +12,7 @@ from gossipfit.logs.progress import Progress, quiet
 from gossipfit.recording.reader import Recording
 from gossipfit.regression.design import Design
 from gossipfit.regression.fitting import fit_design
-from gossipfit.regression.from_log import log_cells, log_design
+from gossipfit.regression.from_log import log_design
 from gossipfit.regression.result import Fit
 from gossipfit.regression.timeline import Timeline, walk
 
@@ -92,7 +92,7 @@ def _counts(
     labels = log.labels
     node = None if labels is None else labels[design.rows]
     boards = None if recording is None or node is None else boards_of(recording, design, node, result.faulty_nodes)
-    counts = compare(design, log.frame, node, result, boards, cells=log_cells(log) if design.shared else None)
+    counts = compare(design, log.frame, node, result, boards, cells=design.cells)
     if needed and isinstance(counts, NotRun):
         raise InputError(counts.reason)
     return counts

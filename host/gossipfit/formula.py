@@ -5,10 +5,13 @@ this one result, so their terms have the same names and order.
 """
 
 import ast
+import inspect
 import itertools
 import math
+import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 from formulaic import Formula
@@ -25,6 +28,7 @@ MAX_TERMS = 1_000
 INTERCEPT = "Intercept"
 
 _FORM = 'write it as "response ~ terms", such as "temperature + humidity ~ daily(2) + x"'
+_QUOTED = re.compile(r"""`[^`]*`|(?<![\w.])Q\(\s*(?:"([^"`]+)"|'([^'`]+)')\s*\)""")
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,26 @@ class ParsedFormula:
         """Whether it has `daily` or `trend`."""
         return any(factor.timed for factor in self.factors)
 
+    def without(self, names: Collection[str]) -> "ParsedFormula":
+        """The formula, given that these names in its Python are not columns."""
+
+        def own(factor: Factor) -> Factor:
+            columns = tuple(name for name in factor.columns if name not in names)
+            return replace(factor, columns=columns) if factor.kind == "python" and columns else factor
+
+        return ParsedFormula(tuple(map(own, self.responses)), tuple(tuple(map(own, term)) for term in self.terms))
+
+
+def borrowed_names(text: str, context: Mapping[str, Any], rows: int) -> dict[str, Any]:
+    """Those of a caller's names that a formula for a table of `rows` rows may use."""
+
+    def usable(name: str, value: Any) -> bool:
+        if name in TRANSFORMS:  # a variable C, or math's log, must not hide formulaic's
+            return inspect.isfunction(value)
+        return getattr(value, "shape", None) != (rows,)  # a column outside the table would not follow its rows
+
+    return {name: context[name] for name in re.findall(r"\w+", text) if name in context and usable(name, context[name])}
+
 
 def parse_formula(text: str) -> ParsedFormula:
     """Parse `responses ~ terms`, or raise InputError."""
@@ -109,6 +133,7 @@ def _sides(text: str) -> tuple[list[Any], list[Any]]:
     """formulaic's terms on each side of the `~`."""
     if len(text) > MAX_FORMULA_LENGTH:
         raise InputError(f"the formula is longer than the limit of {MAX_FORMULA_LENGTH} characters")
+    text = _QUOTED.sub(lambda match: f"`{match[1] or match[2]}`" if match.lastindex else match[0], text)
     if "`1`" in text:  # formulaic would take it for the intercept
         raise InputError("a formula cannot use a column named '1'. Rename the column.")
     try:

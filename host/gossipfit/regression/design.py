@@ -1,6 +1,6 @@
 """Turn a formula and a table into y and H for the host, or into the compiled model that boards run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gossipfit.errors import InputError
-from gossipfit.formula import parse_formula, term_name
+from gossipfit.formula import borrowed_names, parse_formula, term_name
 from gossipfit.logs.columns import check_columns, numbers, require_columns
 from gossipfit.logs.times import first_midnight, parse_times
 from gossipfit.regression.regressors import Regressors
@@ -34,7 +34,12 @@ class Design:
     times: np.ndarray | None  # (Q,) Unix seconds
     rows_used: int  # rows of the frame that gave a reading
     evaluate: Callable[[pd.DataFrame], Regressors] = field(repr=False)  # the terms in each row of a table
-    shared: bool = False
+    cells: np.ndarray | None = None  # (Q, p) in a long table, each reading's position in the frame
+
+    @property
+    def shared(self) -> bool:
+        """Whether the table is long."""
+        return self.cells is not None
 
     @property
     def names(self) -> list[str]:
@@ -60,7 +65,8 @@ class Design:
         """The design of some of the samples."""
         y, times = self.y[chosen], None if self.times is None else self.times[chosen]
         rows_used = int(np.isfinite(y).sum()) if self.shared else len(y)
-        return replace(self, y=y, H=self.H.part(chosen), rows=self.rows[chosen], times=times, rows_used=rows_used)
+        rows, cells = self.rows[chosen], None if self.cells is None else self.cells[chosen]
+        return replace(self, y=y, H=self.H.part(chosen), rows=rows, times=times, rows_used=rows_used, cells=cells)
 
     def matrix(self, frame: pd.DataFrame) -> Regressors:
         """H for each row of another table, (rows, responses, d), so that `H @ coef` predicts the responses."""
@@ -85,22 +91,25 @@ def design(
     node: str | None = None,
     origin: int | None = None,
     utc_offset: int = 0,
+    context: Mapping[str, Any] | None = None,
 ) -> Design:
     """Evaluate a formula on a table, leaving out rows that lack a regressor, a time, a label or every response.
 
     `sample` names the column whose equal values, within one `node`, form a vector sample.
     `trend()` counts days from `origin`, by default the UTC midnight before the first time.
+    Python in the formula can use the names of `context`.
     """
-    parsed = parse_formula(formula)
+    context = borrowed_names(formula, context or {}, len(frame))
+    parsed = parse_formula(formula).without(set(context) - set(frame.columns))
     keys = [name for name in (node, sample) if name is not None]
     check_columns(parsed, frame, time, keys)
     frame = frame.reset_index(drop=True)
     times = None if time is None else parse_times(frame[time])
     if origin is None:
         origin = 0 if times is None else first_midnight(times)
-    evaluate = FormulaTerms(parsed, time, origin, utc_offset)
+    evaluate = FormulaTerms(parsed, time, origin, utc_offset, context)
     regressors = evaluate(frame)
-    y = np.column_stack([response_values(factor, frame) for factor in parsed.responses])
+    y = np.column_stack([response_values(factor, frame, context) for factor in parsed.responses])
     responses = [factor.name for factor in parsed.responses]
     labelled = frame[keys].notna().all(axis=1).to_numpy()
     if sample is None:
@@ -184,5 +193,5 @@ def _long(single: Design, cells: np.ndarray) -> Design:
         H=Regressors(np.where(present[:, :, None], single.H[position, 0], 0.0)),
         rows=cells[kept, 0],
         times=None if single.times is None else np.where(present, single.times[position], np.inf).min(axis=1),
-        shared=True,
+        cells=cells[kept],
     )

@@ -1,6 +1,6 @@
 """`gossipfit.fit`: the front of the central estimators."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -51,6 +51,7 @@ def fit(
     sample: str | None = None,
     names: Sequence[str] | None = None,
     channels: Sequence[str] | None = None,
+    context: Mapping[str, Any] | None = None,
 ) -> Fit:
     """Fit y = Hθ + noise, setting aside outliers and faulty nodes.
 
@@ -60,13 +61,13 @@ def fit(
     `names` and `channels` label the coefficients and the channels.
 
     With a formula, as in `fit("temperature ~ daily(2)", data=frame, node="mote", time="time")`, the arguments `node`,
-    `time` and `sample` name columns.
+    `time` and `sample` name columns. The formula can use the caller's functions and constants, or those of `context`.
 
     `method="paper"` is the central estimator of López-Valcarce et al. (2016), which judges no nodes.
     """
     check_method(method)
     if isinstance(y, str):
-        return _fit_formula(y, H if data is None else data, node, time, sample, method)
+        return _fit_formula(y, H if data is None else data, node, time, sample, method, context)
     if H is None or data is not None or sample is not None:
         raise InputError("give arrays as fit(y, H), or a formula as fit('y ~ x', data=frame)")
     samples = check_samples(y, H, node, time)
@@ -110,13 +111,15 @@ def _labels(given: Sequence[str] | None, size: int, what: str, default: Any) -> 
     return labels
 
 
-def _fit_formula(formula: str, frame: Any, node: Any, time: Any, sample: str | None, method: str) -> Fit:
+def _fit_formula(
+    formula: str, frame: Any, node: Any, time: Any, sample: str | None, method: str, context: Mapping[str, Any] | None
+) -> Fit:
     if not isinstance(frame, pd.DataFrame | dict):
         raise InputError("a formula needs a table: fit('y ~ x', data=frame)")
     if not all(name is None or isinstance(name, str) for name in (node, time)):
         raise InputError("with a formula, node and time must be names of columns")
     frame = pd.DataFrame(frame)
-    plan = design(formula, frame, time, sample, node=node)
+    plan = design(formula, frame, time, sample, node=node, context=context)
     y = plan.y[:, 0] if plan.y.shape[1] == 1 else plan.y
     labels = None if node is None else frame[node].iloc[plan.rows]
     result = fit(y, plan.H, labels, method, time=plan.times, names=plan.names, channels=plan.channels)

@@ -1,6 +1,5 @@
 """What a log becomes: a design for the host, or a model and samples for boards."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,13 +23,6 @@ def log_design(log: Log) -> Design:
     if isinstance(log.formula, Model):
         return model_design(log.formula, log.frame, log.time)
     return design(log.formula, log.frame, log.time, log.sample, node=log.node, origin=log.origin)
-
-
-def log_cells(log: Log) -> np.ndarray:
-    """The row of `frame` behind each reading of a long table's design, (Q, p); 0 where there is none."""
-    name = log.responses[0]
-    rows = np.where(np.isfinite(numbers(log.frame[name])), np.arange(len(log.frame)), np.nan)
-    return np.nan_to_num(log_design(replace(log, frame=log.frame.assign(**{name: rows}))).y).astype(int)
 
 
 def node_samples(log: Log) -> dict[str, list[dict[str, Any]]]:

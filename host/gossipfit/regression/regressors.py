@@ -69,6 +69,12 @@ class Regressors:
         rows, at = distinct(self.at[chosen])
         return replace(self, table=self.table[rows], at=at)
 
+    def variances(self, cov: np.ndarray) -> np.ndarray:
+        """(Q, p) the variance of `H @ coef`, if the coefficients have the covariance `cov`."""
+        owns = np.arange(len(cov)).reshape(self.responses, -1)
+        parts = [(self.table @ cov[np.ix_(own, own)] * self.table).sum(axis=2) for own in owns]
+        return np.asarray(np.concatenate(parts, axis=1)[self.positions])
+
     def applies(self) -> np.ndarray:
         """(p, d): whether a coefficient has a regressor other than 0 in a channel."""
         return np.kron(np.eye(self.responses, dtype=bool), self.table.any(axis=0))

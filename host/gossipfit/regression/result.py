@@ -1,5 +1,6 @@
 """The result of `gossipfit.fit`."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import NormalDist
@@ -9,8 +10,10 @@ import numpy as np
 import pandas as pd
 
 from gossipfit.errors import InputError
+from gossipfit.regression import goodness
 from gossipfit.regression.events import Event, FleetEvent, find_events, find_fleet_events
 from gossipfit.regression.node_reports import NodeReport
+from gossipfit.regression.regressors import Regressors
 from gossipfit.regression.samples import Samples
 
 if TYPE_CHECKING:
@@ -74,7 +77,7 @@ class Fit:
     @property
     def nobs(self) -> int:
         """The number of samples."""
-        return len(self.outlier)
+        return len(self.samples.y)
 
     @property
     def fittedvalues(self) -> np.ndarray:
@@ -84,29 +87,71 @@ class Fit:
     @property
     def resid(self) -> np.ndarray:
         """y minus `fittedvalues`."""
-        return self._shaped(self.samples.y) - self.fittedvalues
+        return self._shaped(self._residuals)
 
     def _shaped(self, values: np.ndarray) -> np.ndarray:
         return values[:, 0] if self.samples.flat else values
 
+    @property
+    def pvalues(self) -> "pd.Series[float]":
+        """By name, the two-sided p-value of each coefficient against 0. It agrees with `conf_int`."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return pd.Series([math.erfc(z / math.sqrt(2)) for z in abs(self.coef) / self.stderr], index=self.names)
+
+    @property
+    def scale(self) -> Any:
+        """The standard deviation of the residuals that are in the fit: a number, or (p,) for several channels."""
+        return self._by_channel(goodness.residual_scale(self._residuals, self._entered, len(self.coef)))
+
+    @property
+    def rsquared(self) -> Any:
+        """R² of the readings that are in the fit, shaped as `scale`."""
+        return self._by_channel(goodness.explained(self.samples.y, self._residuals, self._entered))
+
+    @property
+    def description_length(self) -> float:
+        """In nats, outliers included. Of formulas for the same readings, the one with the least is best."""
+        return goodness.description_length(self.samples.y, self._residuals, self._entered, len(self.coef))
+
+    @property
+    def _residuals(self) -> np.ndarray:
+        return np.asarray(self.samples.y - self.samples.H @ self.coef)
+
+    @property
+    def _entered(self) -> np.ndarray:
+        return np.asarray(self.used[:, None] & np.isfinite(self.samples.y))
+
+    def _by_channel(self, values: np.ndarray) -> Any:
+        return float(values[0]) if len(values) == 1 else values
+
     def conf_int(self, level: float = 0.95, *, alpha: float | None = None) -> np.ndarray:
         """(d, 2) intervals that cover with probability `level`, or 1 − `alpha`."""
-        level = level if alpha is None else 1 - alpha
-        if not 0.5 <= level < 1:
-            raise InputError(f"level must be from 0.5 to under 1, such as 0.95, not {level}; or write alpha=0.05")
-        half = NormalDist().inv_cdf((1 + level) / 2) * self.stderr
+        half = NormalDist().inv_cdf((1 + coverage(level, alpha)) / 2) * self.stderr
         return np.column_stack((self.coef - half, self.coef + half))
 
     def predict(self, new: Any = None) -> np.ndarray:
         """The model at new regressors: a table if a formula was fitted, else an array like H."""
         if new is None:
             return self.fittedvalues
+        H = self.regressors(new)
+        values = np.asarray(H @ self.coef)
+        return values[:, 0] if isinstance(H, Regressors) and values.shape[1] == 1 else values
+
+    def regressors(self, new: Any) -> Regressors | np.ndarray:
+        """H for what `predict` takes."""
         if self.design is not None and isinstance(new, pd.DataFrame | dict):
-            values = self.design.matrix(pd.DataFrame(new)) @ self.coef
-            return values[:, 0] if values.shape[1] == 1 else values
+            return self.design.matrix(pd.DataFrame(new))
         H = np.asarray(new, dtype=float)
         if H.ndim == 1 and len(self.coef) == 1:
             H = H[:, None]
         if H.ndim == 0 or H.shape[-1] != len(self.coef):
             raise InputError(f"the last axis of the new regressors must have length {len(self.coef)}: got {H.shape}")
-        return np.asarray(H @ self.coef)
+        return H
+
+
+def coverage(level: float, alpha: float | None) -> float:
+    """The probability with which an interval is to cover, given in either way."""
+    level = level if alpha is None else 1 - alpha
+    if not 0.5 <= level < 1:
+        raise InputError(f"level must be from 0.5 to under 1, such as 0.95, not {level}; or write alpha=0.05")
+    return level

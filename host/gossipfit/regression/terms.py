@@ -4,6 +4,8 @@ A formula can run Python, so only `FormulaTerms` and `response_values` evaluate 
 gave. `model_terms` serves recordings and messages, and is plain arithmetic.
 """
 
+import re
+import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -11,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from formulaic import SimpleFormula
-from formulaic.errors import FormulaicError
+from formulaic.errors import DataMismatchWarning, FormulaicError
 from formulaic.parser import types as formulaic_types
 
 from gossipfit.errors import InputError
@@ -34,8 +36,10 @@ class FormulaTerms:
     that later calls predict on the same footing.
     """
 
-    def __init__(self, parsed: ParsedFormula, time: str | None, origin: int, utc_offset: int) -> None:
-        self._parsed = parsed
+    def __init__(
+        self, parsed: ParsedFormula, time: str | None, origin: int, utc_offset: int, context: Mapping[str, Any]
+    ) -> None:
+        self._parsed, self._context = parsed, context
         self._time, self._origin, self._utc_offset = time, origin, utc_offset
         self._spec: Any = None
         self.names: list[str] = []
@@ -65,9 +69,9 @@ class FormulaTerms:
         for name in inputs.select_dtypes("category"):
             inputs[name] = inputs[name].cat.remove_unused_categories()
         if self._spec is None:
-            widths = {factor: _width(factor, inputs) for factor in self._parsed.factors}
+            widths = {factor: _width(factor, inputs, self._context) for factor in self._parsed.factors}
             check_design_size(len(complete), fewest_terms(self._parsed.terms, widths))
-        matrix = _evaluate(_formulaic(self._parsed.terms) if self._spec is None else self._spec, inputs)
+        matrix = _evaluate(_formulaic(self._parsed.terms) if self._spec is None else self._spec, inputs, self._context)
         self._spec, self.names = matrix.model_spec, list(matrix.model_spec.column_names)
         if complete.all():
             return np.ascontiguousarray(matrix, dtype=float)
@@ -85,12 +89,12 @@ def model_terms(model: Model, time_column: str | None, frame: pd.DataFrame) -> R
     return _products([term["factors"] for term in plain["terms"]], inputs, times, plain["origin"], plain["utc_offset"])
 
 
-def response_values(factor: Factor, frame: pd.DataFrame) -> np.ndarray:
+def response_values(factor: Factor, frame: pd.DataFrame, context: Mapping[str, Any]) -> np.ndarray:
     """A response in each row, with NaN where it is missing."""
     if factor.kind == "column":
         return numbers(frame[factor.name])
     inputs = pd.DataFrame({name: numbers(frame[name]) for name in factor.columns})
-    values = np.asarray(_evaluate(_formulaic([[factor]]), inputs), dtype=float)
+    values = np.asarray(_evaluate(_formulaic([[factor]]), inputs, context), dtype=float)
     if values.shape[1] != 1:
         raise InputError(f"the response {factor.name!r} must give one number for each row")
     return np.where(np.isfinite(values[:, 0]), values[:, 0], np.nan)
@@ -134,13 +138,13 @@ def _time_factor(factor: list[Any], times: np.ndarray, origin: int, utc_offset: 
     return np.cos(angle) if factor[0] == "cos" else np.sin(angle)
 
 
-def _width(factor: Factor, inputs: pd.DataFrame) -> int:
+def _width(factor: Factor, inputs: pd.DataFrame, context: Mapping[str, Any]) -> int:
     """The columns that a factor makes on its own, or 1 if a few rows do not show that."""
     if factor.categorical or (factor.kind == "column" and inputs[factor.name].dtype.kind == "O"):
         return int(inputs[factor.columns[0]].nunique())
     if factor.kind == "python":
         with suppress(InputError):  # all the rows may yet do, and otherwise give the message
-            return int(_evaluate(_formulaic([[factor]]), inputs[:: len(inputs) // _PROBE + 1]).shape[1])
+            return int(_evaluate(_formulaic([[factor]]), inputs[:: len(inputs) // _PROBE + 1], context).shape[1])
     return 1
 
 
@@ -155,11 +159,15 @@ def _formulaic(terms: Sequence[Sequence[Factor]]) -> SimpleFormula:
     return SimpleFormula(products, _ordering="none")
 
 
-def _evaluate(spec: Any, inputs: pd.DataFrame) -> Any:
+def _evaluate(spec: Any, inputs: pd.DataFrame, context: Mapping[str, Any]) -> Any:
     """formulaic's matrix, with every row kept: a value such as log(0) marks its row as missing later."""
     try:
-        with np.errstate(all="ignore"):
-            return spec.get_model_matrix(inputs, context={}, output="numpy", na_action="ignore")
+        with np.errstate(all="ignore"), warnings.catch_warnings():
+            warnings.simplefilter("error", DataMismatchWarning)  # or the label would get the baseline's value
+            return spec.get_model_matrix(inputs, context=context, output="numpy", na_action="ignore")
+    except DataMismatchWarning as error:
+        labels = re.sub(r"(?s)^[^{]*{|}[^}]*$", "", str(error))[:200]
+        raise InputError(f"the fit has no coefficient for the label {labels}, which it never saw") from error
     except (FormulaicError, TypeError, ValueError) as error:
         raise InputError(f"cannot evaluate the formula: {first_line(error)}") from error
 
@@ -169,7 +177,12 @@ def _variables(factors: Sequence[Factor], frame: pd.DataFrame, as_numbers: bool)
     names = [name for factor in factors for name in factor.columns]
     require_columns(frame, names)
     labels = {name for factor in factors if factor.categorical for name in factor.columns}
-    return {name: numbers(frame[name]) if as_numbers else _variable(frame[name], name in labels) for name in names}
+    bare = {factor.name for factor in factors if factor.kind == "column"}
+    dates = {name: frame[name] for name in names if frame[name].dtype.kind == "M" and name not in bare}  # for functions
+    others = [name for name in names if name not in dates]
+    return dates | {
+        name: numbers(frame[name]) if as_numbers else _variable(frame[name], name in labels) for name in others
+    }
 
 
 def _variable(column: pd.Series, as_labels: bool) -> Any:

@@ -8,7 +8,6 @@ import pandas as pd
 
 from gossipfit.logs.log import Log
 from gossipfit.regression.design import Design
-from gossipfit.regression.from_log import log_cells
 from gossipfit.regression.result import Fit
 from gossipfit_core.verdicts import NOT_JUDGED
 
@@ -58,14 +57,14 @@ def flag_columns(log: Log, whole: Design, fits: Iterable[tuple[Design, Fit]], va
     size = len(log.frame)
     outlier: Any = pd.array([None] * size, dtype="boolean")
     used, fitted = np.zeros(size, dtype=bool), np.full((size, len(whole.responses)), np.nan)
-    cells = log_cells(log) if whole.shared else None
+    cells = whole.cells
     for design, result in fits:
         if not np.isfinite(result.coef).all():
             continue
         rows, sample, values = design.rows, np.arange(len(design.rows)), design.H @ result.coef
-        if cells is not None:  # a sample of a long table is a row for each channel
+        if design.cells is not None:  # a sample of a long table is a row for each channel
             present = np.isfinite(design.y)
-            rows = cells[pd.Index(whole.rows).get_indexer(pd.Index(rows))][present]
+            rows = design.cells[present]
             sample, values = np.nonzero(present)[0], values[present][:, None]
         outlier[rows], used[rows], fitted[rows] = result.outlier[sample], result.used[sample], values
     named = {f"{name}_fitted": fitted[:, i] for i, name in enumerate(whole.responses)}

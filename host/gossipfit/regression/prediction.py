@@ -1,0 +1,41 @@
+"""Intervals for a fitted model, and for a new reading, at given regressors."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from gossipfit.errors import InputError
+from gossipfit.regression.noise import Noise, measure_noise
+from gossipfit.regression.regressors import Regressors
+from gossipfit.regression.result import Fit
+
+INTERVALS = ("confidence", "prediction")
+
+
+def intervals(fit: Fit, H: Regressors | np.ndarray, kind: str, cover: float) -> np.ndarray:
+    """(rows, channels, 3): the model, and the lower and upper ends of its interval."""
+    if kind not in INTERVALS:
+        raise InputError(f"interval must be 'confidence' or 'prediction', not {kind!r}")
+    if isinstance(H, np.ndarray):
+        H = Regressors(H if H.ndim == 3 else H.reshape(-1, 1, H.shape[-1]))
+    value = H @ fit.coef
+    half = NormalDist().inv_cdf((1 + cover) / 2) * np.sqrt(np.maximum(H.variances(fit.cov), 0))
+    if kind == "prediction":
+        p = len(fit.channels)
+        # A row of a long table does not say which channel it is, so it may have the noise of any.
+        groups = [[c] for c in range(p)] if value.shape[1] == p else [list(range(p))] * value.shape[1]
+        for c, channels in enumerate(groups):
+            half[:, c] = np.hypot(half[:, c], _noise(fit, channels).half_width(value[:, c], cover))
+    return np.stack((value, value - half, value + half), axis=-1)
+
+
+def _noise(fit: Fit, channels: list[int]) -> Noise:
+    """Nodes' offsets and what the formula misses are part of it, as they will be of the next reading."""
+    samples = fit.samples
+    level = (samples.H @ fit.coef)[:, channels]
+    residual = samples.y[:, channels] - level
+    in_fit = np.bincount(samples.index, fit.used) > 0
+    trusted = in_fit & [not fit.nodes[label].faulty for label in samples.labels]
+    sound = np.isfinite(residual) & (fit.used | trusted[samples.index])[:, None]
+    kept = np.broadcast_to(fit.used[:, None], sound.shape)[sound]
+    return measure_noise(level[sound], residual[sound], kept, len(fit.coef) * len(channels) / len(fit.channels))
