@@ -23,6 +23,7 @@ from gossipfit.mqtt import broker_url
 from gossipfit.mqtt.client import Connection
 from gossipfit.recording.recorder import Recorder
 from gossipfit.regression.design import compile_formula
+from gossipfit.views.report.frame import Context
 from gossipfit_core.gossip import topics
 
 WINDOW = 25
@@ -67,7 +68,9 @@ def processes(nodes: int) -> str:
     }
     plan, start = Plan(MODEL, samples), time.monotonic()
     with mosquitto() as (broker, folder):
-        checked = run_fleet(plan, broker, folder / "out", "Benchmark", TIMEOUT_S, partial(print, file=sys.stderr))
+        checked = run_fleet(
+            plan, broker, folder / "out", Context("Benchmark"), TIMEOUT_S, partial(print, file=sys.stderr)
+        )
     gaps = [board.gap_se for board in checked.nodes.values() if board.gap_se is not None]
     seconds, agree = time.monotonic() - start, "Yes" if checked.agree else "No"
     row = (nodes, f"{plan.round_s:g}", f"{seconds:.0f}", len(gaps), f"{max(gaps, default=np.nan):.2f}", agree)

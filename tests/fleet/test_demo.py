@@ -67,7 +67,7 @@ def test_the_wheel_runs_the_demo(repository, tmp_path):
     assert any(greenhouse.STUCK_NODE in line and "stuck" in line for line in done.stdout.splitlines())
     report = (tmp_path / "gossipfit-demo" / "report.html").read_text(encoding="utf-8")
     assert f"Node {greenhouse.STUCK_NODE} is stuck" in report
-    assert report.count("<img") == 3
+    assert "The boards agree with the host" in report and "var uPlot" in report
 
 
 def test_an_install_from_git_runs_the_demo_on_virtual_boards(repository, tmp_path):

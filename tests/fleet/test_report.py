@@ -1,87 +1,143 @@
-"""The report, on plain fits with no boards."""
-
-import base64
-from html.parser import HTMLParser
-from xml.etree import ElementTree
+"""The report, as `fit --report` writes it, in a browser."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from gossipfit.analysis import fit_log
+from gossipfit.cli import main
 from gossipfit.demo import greenhouse
-from gossipfit.regression.design import design
-from gossipfit.regression.fitting import fit
-from gossipfit.times import when
-from gossipfit.views.report import FitView, render
+from gossipfit.logs.log import Log
+from gossipfit.views import log_fit
+from support.browser import DESKTOP, PHONE, drawn, point_at, scrolls_sideways
 
-NAME = r"<b>=1+1 $\frac$ 温室"
-
-
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.links, self.text = set(), [], ""
-        self.feed(html)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.links += [value for name, value in attributes if name in ("src", "href")]
-
-    def handle_data(self, data):
-        self.text += data
+NAME = "</script><b>=1+1 温室"
+START = 1_740_821_580  # 2025-03-01 09:33 UTC
 
 
-def view(log, formula=greenhouse.FORMULA, time="time", node="node"):
-    data = design(formula, log, time)
-    labels = None if node is None else log[node].to_numpy()[data.rows]
-    return FitView(data, fit(data.y, data.H, labels, time=data.times, channels=data.channels), labels)
-
-
-@pytest.mark.filterwarnings("error")
-def test_names_stay_text_and_the_page_needs_nothing_else():
-    log = greenhouse.simulate().replace({greenhouse.STUCK_NODE: NAME}).rename(columns={"humidity": "<i>$rh$"})
-    page = Page(render("<script>", view(log, "temperature + `<i>$rh$` ~ daily(2)")))
-
-    assert f"Node {NAME} is stuck" in page.text
-    assert "<script>" in page.text
-    assert "Noise in <i>$rh$" in page.text
-    assert "boards" not in page.text
-    assert not page.tags & {"script", "link"}
-    assert len(page.links) == 2
-    for link in page.links:
-        kind, content = link.split(",")
-        assert kind == "data:image/svg+xml;base64"
-        assert ElementTree.fromstring(base64.b64decode(content)).tag.endswith("svg")
-
-
-def test_least_squares_is_the_plain_mean_for_a_constant_model():
-    log = greenhouse.simulate()
-    log.loc[0, "temperature"] = 1e6
-    plain = view(log, "temperature ~ 1", time=None, node=None)
-
-    assert plain.least_squares == pytest.approx([log["temperature"].mean()])
-    assert f"off by up to {abs(log['temperature'].mean() - plain.result.coef[0]):.0f} in temperature" in " ".join(
-        Page(render("One column", plain)).text.split()
+def log(nodes=5, days=2.0, step=600):
+    rng, times = np.random.default_rng(0), START + step * np.arange(int(days * 86400 / step))
+    air = 18 - 5 * np.cos(2 * np.pi * (times - 4.5 * 3600) / 86400)
+    frame = pd.DataFrame(
+        {"time": np.tile(times, nodes), "node": np.repeat([f"n{k}" for k in range(nodes)], len(times))}
     )
+    frame["t"] = (np.tile(air, nodes) + rng.normal(0, 0.1, len(frame))).round(2)
+    return frame.assign(day=(frame["time"] - START) / 86400)
 
 
-def test_a_fit_with_no_answer_says_why():
-    log = greenhouse.simulate().assign(twice=lambda log: 2 * log["humidity"])
-    collinear = view(log, "temperature ~ humidity + twice")
+@pytest.fixture
+def opened(browser, tmp_path):
+    contexts, faults = [], []
 
-    assert np.isnan(collinear.result.coef).all()
-    assert f"no answer: {collinear.result.status}" in Page(render("Collinear", collinear)).text
+    def opened(frame, formula="t ~ daily(1)", *options, **settings):
+        frame.to_csv(tmp_path / "log.csv", index=False)
+        files = [str(tmp_path / "log.csv"), "--report", str(tmp_path / "report.html"), "--force"]
+        main(["fit", *files, "--formula", formula, "--node", "node", "--time", "time", *options])
+        settings = {"viewport": DESKTOP, "timezone_id": "Europe/Berlin", "locale": "en-GB", **settings}
+        contexts.append(browser.new_context(offline=True, **settings))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("request", lambda request: request.url.endswith("report.html") or faults.append(request.url))
+        page.goto((tmp_path / "report.html").as_uri())
+        return page
+
+    yield opened
+    for context in contexts:
+        context.close()
+    assert not faults
 
 
-def test_with_no_answer_no_node_is_called_healthy():
-    log = greenhouse.simulate().assign(twice=lambda log: 2 * log["humidity"])
-    html = render("Collinear", view(log, "temperature ~ humidity + twice"))
+def test_the_value_and_the_worst_news_lead_on_a_phone_and_names_stay_text(opened):
+    frame = greenhouse.simulate().replace({greenhouse.STUCK_NODE: NAME})
+    page = opened(frame, greenhouse.FORMULA, viewport=PHONE, color_scheme="dark")
+    assert page.inner_text("#headline") == f"{NAME} is stuck; fig is biased"
+    assert page.locator("#headline").bounding_box()["y"] < PHONE["height"] / 2
+    assert float(page.locator(".values strong").first.inner_text()) == pytest.approx(3.5, abs=0.3)
+    assert f"Node {NAME} is stuck since 10 Apr 2024, 13:00:" in page.inner_text("#findings")
+    assert page.locator("article h3").all_inner_texts()[:2] == [NAME, "fig"]
+    page.evaluate("document.querySelectorAll('details').forEach((part) => { part.open = true; })")
+    assert page.locator("b").count() == 0 and not scrolls_sideways(page)
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(17, 22, 28)"
+    assert "What to do" in page.inner_text("#findings") and "averages" in page.inner_text("#model")
+    assert page.locator("#outliers tbody tr").count() > 10 and "± is a 95% interval" in page.inner_text("footer")
+    assert [bool(line.get("low")) for line in drawn(page)["lines"] if line["kind"] == "model"] == [True]
 
-    assert ">not judged<" in html and ">healthy<" not in html
+
+def test_without_script_it_has_all_that_the_terminal_says(opened, capsys):
+    frame = log(7)
+    frame.loc[frame["node"] == "n1", "t"] += np.random.default_rng(1).normal(0, 0.8, 288)
+    frame.loc[(frame["node"] == "n2") & frame["day"].between(1, 1.124), "t"] += 9
+    frame.loc[frame["node"] == "n3", "t"] = 20.0
+    page = opened(frame[(frame["node"] != "n0") | (frame["day"] < 1.5)], java_script_enabled=False)
+    text = page.inner_text("#findings")
+    assert "Node n0 is silent since 2025-03-02 21:23 UTC" in text and "Node n1 is noisy" in text
+    assert "outliers in a row: from 2025-03-02 09:33 UTC" in text
+    for said in (text, capsys.readouterr().out):
+        assert "Node n3 is stuck since 2025-03-01 09:33 UTC or earlier" in said
 
 
-def test_the_findings_give_the_onset_and_the_terminals_outlier_count():
-    day = view(greenhouse.simulate())
-    text = Page(render("Day", day)).text
+def test_the_axis_follows_the_sound_data_and_a_gap_is_a_break(opened):
+    frame = log(days=4)
+    frame.loc[50, "t"] = -999
+    page = opened(frame[~frame["day"].between(1, 1 + 38 / 24)])
+    chart = drawn(page)
+    assert 11 < chart["y"][0] < chart["y"][1] < 25 and {line["breaks"] for line in chart["lines"]} == {1}
+    assert "n0 down to -999" in page.inner_text("#readings") and "no readings from 2 Mar" in page.inner_text(
+        "#findings"
+    )
+    assert point_at(page, START + 50 * 600, -999) == "n0, 1 Mar 2025, 18:53: -999 (outlier)"
 
-    assert f"is stuck since {when(day.result.nodes[greenhouse.STUCK_NODE].since)}:" in text
-    assert f"{day.result.outlier.sum()} samples were set aside" in text
+
+def test_sixty_days_are_summarised_until_dragging_zooms_and_each_fault_has_its_own_line(opened):
+    frame = log(40, 60, 7200)
+    for k in range(12):
+        frame.loc[(frame["node"] == f"n{k}") & (frame["day"] > 10 + 3 * k), "t"] += (4 + k) * (-1) ** k
+    page = opened(frame)
+    chart = drawn(page)
+    styles = [(line["colour"], str(line.get("dash"))) for line in chart["lines"] if line.get("state")]
+    assert chart["byDay"] and len(set(styles)) == 12 and page.inner_text("#headline") == "12 nodes are biased"
+    point_at(page, START + 20 * 86400, 18)
+    page.mouse.down()
+    point_at(page, START + 24 * 86400, 18)
+    page.mouse.up()
+    chart = drawn(page)
+    assert not chart["byDay"] and np.diff(chart["x"]) == pytest.approx(4 * 86400, rel=0.05)
+    page.get_by_text("Zoom out").click()
+    assert drawn(page)["byDay"]
+
+
+def test_a_measured_regressor_gets_a_plot_against_it(opened):
+    frame = log().assign(rh=lambda frame: 90 - 1.5 * frame["t"] + np.random.default_rng(2).normal(0, 0.3, len(frame)))
+    frame.loc[50, "t"] = -999
+    page = opened(frame, "rh ~ t")
+    assert 50 < drawn(page)["y"][0] < drawn(page)["y"][1] < 75
+    assert drawn(page, "[aria-label='rh against t']")["x"] == pytest.approx([13, 23], abs=0.5)
+    assert "Not drawn: 1 with t from -999" in page.inner_text("#readings")
+
+
+def test_no_extreme_is_quoted_where_there_are_no_data(opened):
+    text = opened(log(days=0.55), timezone_id="UTC").inner_text("#model")
+    assert "hours that have readings" in text and "at 04:30" not in text and "at 16:30" in text
+
+
+def test_with_no_answer_nothing_is_green(opened):
+    page = opened(log().assign(twice=lambda frame: 2 * frame["day"]), "t ~ day + twice")
+    assert "no answer: collinear" in page.inner_text("#headline") and page.locator(".good").count() == 0
+
+
+def test_a_five_week_timeline_has_dates_readings_and_every_episode_in_print(opened):
+    frame = log(6, 35, 1800)
+    frame.loc[(frame["node"] == "n0") & (frame["day"] % 1 > 0.7) & (frame["day"] > 2), "t"] += 6
+    page = opened(frame[~frame["day"].between(10, 14)], "t ~ 1", "--window", "1d", viewport=PHONE)
+    assert page.locator(".strips text").all_text_contents() == ["1 Mar", "15 Mar", "29 Mar"]
+    assert not scrolls_sideways(page) and "no readings from 11 Mar 2025" in page.inner_text("#findings")
+    assert page.inner_text("#findings").count("Node n0 was biased") > 25
+    page.emulate_media(media="print")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert page.locator("article canvas").count() == 6 and page.locator("#windows tbody tr").last.is_visible()
+    assert page.locator("rect[data-state=biased]").first.evaluate("(r) => getComputedStyle(r).fill") != "rgb(0, 0, 0)"
+
+
+def test_the_size_of_a_report_does_not_follow_its_log():
+    frame = log(20, 40, 300)
+    assert len(log_fit.page(fit_log(Log(frame, "t ~ 1", "node", "time")), "long").encode()) < 2_000_000

@@ -11,7 +11,6 @@ import pandas as pd
 import pytest
 
 from gossipfit.cli import main
-from support.browser import PHONE, scrolls_sideways
 
 NAME = "<b>=1+1"
 MODEL = ["--formula", "t ~ daily(1)", "--node", "node", "--time", "time"]
@@ -135,19 +134,3 @@ def test_the_timeline_as_json(run):
     assert code == 0 and "Window 3 of 3" in err and result["faulty_nodes"] == [NAME]
     assert [window["faulty_nodes"] for window in result["windows"]] == [[], [NAME], [NAME]]
     assert [window["mean"]["t"] for window in result["windows"]] == pytest.approx([20] * 3, abs=0.1)
-
-
-@pytest.mark.parametrize("options", [[], ["--window", "1d"]])
-def test_the_report_on_a_phone_with_no_network(run, browser, tmp_path, options):
-    run(*MODEL, *options, "--report", "report.html")
-    with browser.new_context(viewport=PHONE, offline=True) as context:
-        page, asked = context.new_page(), []
-        page.on("request", lambda request: asked.append(request.url))
-        page.goto((tmp_path / "report.html").as_uri())
-        assert f"Node {NAME} is stuck" in page.inner_text("#findings")
-        assert page.locator("#findings b").count() == 0 and not scrolls_sideways(page)
-        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True]
-        assert [url for url in asked if not url.startswith("data:")] == [page.url]
-        if options:
-            stuck, strip = (page.locator(css).first.bounding_box() for css in (".strip [data-state=stuck]", ".strip"))
-            assert stuck["width"] == pytest.approx(strip["width"] * 2 / 3, abs=1)

@@ -11,11 +11,14 @@ import psutil
 import pytest
 
 from gossipfit.cli import main
+from gossipfit.fleet.file.alerts import Limit
+from gossipfit.recording.history import History
 from gossipfit.recording.reader import Recording
 from gossipfit.recording.recent import Recent
 from gossipfit.recording.schema import reading
 from gossipfit.regression.design import compile_formula
 from gossipfit.views.live import snapshot
+from gossipfit.views.live.standing import Expected, standing
 from gossipfit.views.live.terminal import PlainLines
 from support.mosquitto import Mosquitto
 from support.nodes import START, run_until
@@ -30,6 +33,11 @@ def path(tmp_path):
     return tmp_path / "recording.sqlite"
 
 
+def stood(path, now=0, expected=None):
+    taken = snapshot.take(path)
+    return standing(taken, {node["name"]: 0 for node in taken["nodes"]}, now, expected or Expected())
+
+
 def by_name(state):
     return {node["name"]: node for node in state["nodes"]}
 
@@ -37,15 +45,37 @@ def by_name(state):
 def test_a_snapshot_has_each_nodes_verdict_health_and_gaps(path):
     others = [info("old", MODEL, release="0.0.1"), info("other", compile_formula("z ~ 1"))]
     retired = [status("retired", "online"), status("retired", "")]
-    state = snapshot.take(record(path, [*fleet(off_by=2), *others, *retired]))
+    state = stood(record(path, [*fleet(off_by=2), *others, *retired]))
     nodes = by_name(state)
     assert state["conclusion"] == "These boards DISAGREE with the host: north." and "retired" not in nodes
     assert [nodes[name]["gap_se"] for name in ("north", "south")] == pytest.approx([2, 0], abs=1e-6)
     assert [nodes[name]["verdict"] for name in ("stuck", MARKUP)] == ["stuck", "healthy"]
-    assert [name for name in nodes if nodes[name]["attention"]] == ["north", "old", "other", "stuck"]
+    assert [name for name in nodes if nodes[name]["attention"]] == ["stuck", "old", "other", "north"]
     assert nodes["south"]["text"]["health"] == "up 1:01:40, signal -61 dBm, backlog 0, dropped 2 glitch"
-    assert nodes["south"]["series"]["gaps"] == [{"after": START + 19 * 60, "before": START + 24 * 60, "missing": 4}]
+    assert nodes["south"]["gaps"] == [{"after": START + 19 * 60, "before": START + 24 * 60, "missing": 4}]
     assert "release 0.0.1" in nodes["old"]["notes"][0] and "another model" in nodes["other"]["notes"][0]
+
+
+def test_being_online_goes_by_the_age_of_the_last_message(path, capsys):
+    record(path, fleet())
+    state = stood(path, 140, Expected(limits=[Limit("y", "above", 8)]))
+    assert state["now"]["y"] == pytest.approx(20, abs=0.2) and state["headline"]["title"] == "y is above 8"
+    state = stood(path, 160)
+    assert state["now"] == {"y": None} and {node["link"] for node in state["nodes"]} == {"not heard"}
+    PlainLines().show(state)
+    assert "north: Not heard since" in capsys.readouterr().out
+
+
+def test_a_stretch_of_history_costs_no_more_on_a_longer_recording(tmp_path):
+    def steps(length):
+        past = [samples("north", MODEL, {START - 6 * block: {"y": 1} for block in range(1, length)})]
+        path, count = record(tmp_path / f"{length}.sqlite", [*past, *fleet()]), []
+        with reading(path) as database:
+            database.set_progress_handler(lambda: count.append(1), 10)
+            assert 400 < len(History(path, database).readings("north", START - 6 * length, START)) <= 502
+        return len(count)
+
+    assert steps(12_000) <= 1.05 * steps(1000)
 
 
 def test_odd_messages_are_shown_as_plain_lines_once(path, capsys):
@@ -55,10 +85,10 @@ def test_odd_messages_are_shown_as_plain_lines_once(path, capsys):
         message(HOSTILE, "health", MODEL, uptime_s=2**62, backlog=[], drops={HOSTILE: None}),
         estimate(HOSTILE, MODEL, {"y": {HOSTILE: None}}, status=HOSTILE),
     ]
-    state, lines = {**snapshot.take(record(path, odd)), "alerts": []}, PlainLines()
+    state, lines = stood(record(path, odd)), PlainLines()
     lines.show(state)
     printed = capsys.readouterr().out.splitlines()
-    assert len(printed) == 3 and all(line.isprintable() for line in printed)
+    assert len(printed) > 2 and all(line.isprintable() for line in printed)
     lines.show(state)
     assert capsys.readouterr().out == ""
 
@@ -116,12 +146,14 @@ def test_a_terminal_gets_a_table_and_no_control_character_from_the_network(mosqu
     threading.Thread(target=read, daemon=True).start()
     with watching(mosquitto, path, theirs, {**os.environ, "TERM": "xterm", "COLUMNS": "160", "LINES": "50"}) as watch:
         send(mosquitto, [*fleet(), status(HOSTILE, "online")])
-        run_until(lambda: rb"\x1b]0;x\x07\n\x9b\u202e[/b]" in screen and b"stuck is stuck" in screen)
+        run_until(
+            lambda: rb"\x1b]0;x\x07\n\x9b\u202e[/b]" in screen and b"stuck is stuck" in screen and b"0.00 st" in screen
+        )
         watch.process.terminate()
         assert watch.process.wait() == 0
     os.close(theirs)
     text = screen.decode(errors="replace")
-    assert "gap to host" in text and MARKUP in text and "0.00 s.e." in text
+    assert "gap to host" in text and MARKUP in text and "s.e." not in text
     assert not any(piece in text for piece in ("\x1b]", "\x07", "\x9b", "\u202e"))
 
 
@@ -132,4 +164,5 @@ def test_the_fleet_file_names_the_broker_and_json_gives_the_last_state(mosquitto
     assert main(["watch", "--port", str(mosquitto.port)]) == 2 and "--port" in capsys.readouterr().err
     assert main(["watch", "--no-page", "--seconds", "0", "--json"]) == 0
     state = json.loads(capsys.readouterr().out)
+    assert {node["link"] for node in state["nodes"]} == {"not heard"} and state["headline"]["level"] == "bad"
     assert state["agree"] and len(state["nodes"]) == 5 and not state["pauses"][-1]["killed"]

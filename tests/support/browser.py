@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 DESKTOP = {"width": 1280, "height": 900}
-PHONE = {"width": 375, "height": 740}
+PHONE = {"width": 390, "height": 740}
 _QUIET = [
     "--disable-gpu",
     "--disable-quic",
@@ -40,3 +40,26 @@ def browser():
 def scrolls_sideways(page):
     """Whether the page is wider than its window."""
     return page.evaluate("document.documentElement.scrollWidth > document.documentElement.clientWidth")
+
+
+def drawn(page, selector="#readings .chart"):
+    """What a chart has handed to uPlot: the y range, the x range, and each line's label, colour, dash and breaks."""
+    page.locator(f"{selector} canvas").first.wait_for()
+    return page.locator(selector).first.evaluate(
+        """({chart: {plot, view, spec}}) => ({
+            y: [plot.scales.y.min, plot.scales.y.max], x: [plot.scales.x.min, plot.scales.x.max], byDay: view.byDay,
+            lines: view.lines.map((line) => (
+                {...line, breaks: broken(view.x, line.y, line.gap).filter((y) => y === null).length})),
+        })"""
+    )
+
+
+def point_at(page, x, y, selector="#readings .chart"):
+    """Move the mouse to a place in a chart, and return what it tells."""
+    chart = page.locator(selector).first
+    chart.scroll_into_view_if_needed()
+    chart.locator("canvas").wait_for()
+    left, top = chart.evaluate("({chart: {plot}}, [x, y]) => [plot.valToPos(x, 'x'), plot.valToPos(y, 'y')]", [x, y])
+    box = chart.locator(".u-over").bounding_box()
+    page.mouse.move(box["x"] + min(max(left, 1), box["width"] - 1), box["y"] + min(max(top, 1), box["height"] - 1))
+    return chart.locator(".tip").inner_text()

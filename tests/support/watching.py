@@ -29,6 +29,7 @@ def fleet(start=START, off_by=0.0):
     host = gossipfit.fit(y.ravel(), np.ones((y.size, 1)), np.repeat(NAMES, len(times)), time=np.tile(times, len(NAMES)))
     verdicts = {name: {"state": node.verdict, "reason": node.reason} for name, node in host.nodes.items()}
     answer = {"status": "ok", "time": times[-1], "stderr": MODEL.named(host.stderr), "faulty_nodes": ["stuck"]}
+    answer |= {"now": {"y": y[:4, -1].mean()}, "now_stderr": {"y": 0.15}, "now_time": times[-1]}
     answer |= {"verdicts": verdicts, "terms": [[name, 1, 7, times[0], times[-1], len(times), True] for name in NAMES]}
     for name, values in zip(NAMES, y, strict=True):
         north = name == "north"
@@ -62,8 +63,8 @@ class Watch:
 
 
 @contextmanager
-def watching(broker, path, stdout=subprocess.DEVNULL, env=None):
-    command, log = [sys.executable, "-m", "gossipfit", *arguments(broker, path)], path.with_suffix(".log")
+def watching(broker, path, stdout=subprocess.DEVNULL, env=None, more=()):
+    command, log = [sys.executable, "-m", "gossipfit", *arguments(broker, path), *more], path.with_suffix(".log")
     with log.open("w") as errors, subprocess.Popen(command, stdout=stdout, stderr=errors, env=env) as process:
         try:
             yield Watch(process, log)

@@ -4,7 +4,6 @@ import argparse
 from typing import Any
 
 from gossipfit.cli.fleet_arguments import add_fleet_arguments, run_and_report
-from gossipfit.errors import InputError
 from gossipfit.views import printing
 
 
@@ -25,26 +24,8 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Simulate the day and replay it."""
-    from gossipfit.demo import greenhouse, radiation
-    from gossipfit.demo.plan import Plan
-    from gossipfit.logs.log import Log
-    from gossipfit.regression.from_log import log_model, node_samples
+    from gossipfit.demo.stories import demo_plan
 
-    if args.seed < 0:
-        raise InputError("--seed must be 0 or more")
-    if args.counts:
-        frame, formula, title = radiation.simulate(args.seed), radiation.FORMULA, "Simulated counters round a source"
-        story = (
-            f"Simulated Geiger counters in a background of {radiation.BACKGROUND_CPM:g} cpm, round a source of "
-            f"{radiation.SOURCE_CPM:g} cpm at 1 m. There are bursts, and one of {len(radiation.METRES)} tubes dies."
-        )
-    else:
-        frame, formula, title = greenhouse.simulate(args.seed), greenhouse.FORMULA, "A day in a simulated greenhouse"
-        story = (
-            f"Simulated a day in a greenhouse. Of {len(greenhouse.NODES)} sensors, one sticks and one drifts. "
-            "Readings glitch, and before dawn the heater fails."
-        )
-    log = Log(frame, formula, node="node", time="time")
-    plan = Plan(log_model(log), node_samples(log), args.runtime, args.method)
+    plan, context, story = demo_plan(args.counts, args.seed, args.runtime, args.method)
     printing.progress(story)
-    return run_and_report(plan, title, args)
+    return run_and_report(plan, context, args)

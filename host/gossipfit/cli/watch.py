@@ -18,7 +18,7 @@ def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "watch",
         help="record a running fleet and show it live",
-        description="Record a fleet, and show each node's estimate, verdict, health and gap to the host.",
+        description="Record a fleet, and show its value, who is wrong and what to do. Send its alerts.",
     )
     parser.add_argument(
         "recording",
@@ -55,18 +55,18 @@ def port(text: str) -> int:
 
 def run(args: argparse.Namespace) -> int:
     """Watch until told to stop."""
+    from gossipfit.views.live.standing import Expected
     from gossipfit.watch.alerting import alerts_of
-    from gossipfit.watch.session import watch
+    from gossipfit.watch.session import expected_of, watch
 
     is_file = args.broker is None or args.fleet.lower().endswith(".toml")
     fleet, broker = _source(args, is_file)
+    port, expected = None if args.no_page else args.port, expected_of(Path(args.fleet)) if is_file else Expected()
     with alerts_of(Path(args.fleet), broker, printing.progress) if is_file else contextlib.nullcontext():
-        watch(broker, fleet, args.recording, None if args.no_page else args.port, args.seconds, quiet=args.json)
+        state = watch(broker, fleet, args.recording, port, args.seconds, args.json, expected)
     printing.progress(f"Stopped. The recording is {args.recording}.")
     if args.json:
-        from gossipfit.views.live.snapshot import take
-
-        printing.print_json({**take(args.recording), "recording": str(args.recording)})
+        printing.print_json({**state, "recording": str(args.recording)})
     return printing.DONE
 
 

@@ -62,8 +62,8 @@ class Connection:
         if self._refusal:
             raise InputError(f"the broker at {self.broker} refused {self._refusal}")
 
-    def open(self) -> None:
-        """Connect and subscribe, or raise InputError with nothing left running."""
+    def open(self, wait: bool = False) -> None:
+        """Connect and subscribe, or raise InputError with nothing left running. `wait` is for an absent broker."""
         try:
             self.client.connect(self.broker.host, self.broker.port, _KEEPALIVE_S)
         except ssl.SSLCertVerificationError as error:
@@ -72,6 +72,8 @@ class Connection:
                 "Give the CA that signed it, and reach the broker by a name that it lists."
             ) from error
         except (OSError, UnicodeError) as error:
+            if wait and not isinstance(error, UnicodeError | ssl.SSLError):
+                return self.open_when_there()
             raise InputError(f"cannot reach the broker at {self.broker}: {error}") from error
         try:
             self.client.loop_start()

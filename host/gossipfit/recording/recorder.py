@@ -57,17 +57,24 @@ class Recorder:
     Its session on the broker is persistent and belongs to the file, so what was not acknowledged before a
     lost connection or a kill is delivered again. A clean exit unsubscribes, unless `keep_session` asks the
     broker to go on queueing samples for the next run. With `last_run`, any exit removes the session from
-    the broker, for a file that will not be continued.
+    the broker, for a file that will not be continued. With `wait`, a broker that is not there on entry is waited for.
 
     Whenever it hears that a node is online, as it does after either of them has connected, it asks for the samples of
     that node's window. So it has those that the broker lost, or passed on before it began.
     """
 
     def __init__(
-        self, broker: Broker, fleet: str, path: FilePath, keep_session: bool = False, last_run: bool = False
+        self,
+        broker: Broker,
+        fleet: str,
+        path: FilePath,
+        keep_session: bool = False,
+        last_run: bool = False,
+        wait: bool = False,
     ) -> None:
         self._broker, self._fleet, self._path = broker, fleet, path
-        self._keep_session, self._last_run = keep_session, last_run
+        self._keep_session, self._last_run, self._wait = keep_session, last_run, wait
+        self.heard: dict[str, float] = {}  # when each node last spoke; what the broker retained is of any age
         self._queue: queue.Queue[_Arrival | None] = queue.Queue(MAX_QUEUED)
         self._thread = threading.Thread(target=self._write_batches, name="recorder", daemon=True)
         self._failure: str | None = None
@@ -108,7 +115,7 @@ class Recorder:
         self._link = Connection(self._broker, filters, self._on_message, qos=1, session=self._session, manual_ack=True)
         self._thread.start()
         try:
-            self._link.open()
+            self._link.open(self._wait)
         except BaseException:
             self._stop()
             raise
@@ -141,6 +148,8 @@ class Recorder:
         self._queue.put(_Arrival(message, time.time(), self._link.number))
         with suppress(ValueError):  # a topic that no node would write
             fleet, node, kind = topics.parse(message.topic)
+            if fleet == self._fleet and not message.retain and message.payload not in (b"", topics.OFFLINE):
+                self.heard[node] = time.time()
             if (fleet, kind, message.payload) == (self._fleet, topics.STATUS, topics.ONLINE):
                 self._link.client.publish(topics.topic(fleet, node, topics.RESEND), b"window")
 

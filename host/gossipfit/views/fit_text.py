@@ -1,6 +1,7 @@
 """A fit in words."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from gossipfit.names import listed, natural
 from gossipfit.regression.events import FleetEvent
 from gossipfit.regression.result import Fit
 from gossipfit.times import when
+from gossipfit_core.robust.constants import SETTLING
 from gossipfit_core.verdicts import BIASED, HEALTHY, NOT_JUDGED, STUCK
 
 MOST_LISTED = 20
@@ -60,7 +62,7 @@ def _nodes(result: Fit) -> list[str]:
         if state in (HEALTHY, NOT_JUDGED):
             by_reason.setdefault(state if state == HEALTHY else f"{state} ({reason})", []).append(str(label))
         else:
-            since = "" if report.since is None else f" since {when(report.since)}"
+            since = onset(result, label)
             wrong = [name for name, own in report.channels.items() if own in (BIASED, STUCK)]
             what = "It is" if len(wrong) == len(result.channels) else f"Its {' and '.join(wrong)} readings are"
             effect = f" {what} left out of the fit." if wrong else ""
@@ -71,6 +73,17 @@ def _nodes(result: Fit) -> list[str]:
     if spreads and np.isfinite(result.coef).all():
         lines.append(f"Healthy nodes have offsets of about {' and '.join(spreads)}.")
     return lines
+
+
+def onset(result: Fit, label: Any) -> str:
+    """Since when a node has been in trouble, as words to follow its state. It may have begun before the data did."""
+    report, samples = result.nodes[label], result.samples
+    if report.since is None:
+        return ""
+    times = samples.times if report.faulty else None
+    # A sensor is first judged after SETTLING blocks, so one that failed sooner was never seen to be sound.
+    unseen = times is not None and (times[samples.rows[samples.labels.index(label)]] < report.since).sum() < SETTLING
+    return f" since {when(report.since)}{' or earlier' * int(unseen)}"
 
 
 def _events(result: Fit) -> list[str]:

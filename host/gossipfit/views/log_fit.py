@@ -12,6 +12,7 @@ from gossipfit.views import fit_text, timeline_text
 from gossipfit.views.advice import advice
 from gossipfit.views.fit_json import fit_json
 from gossipfit.views.fit_rows import annotated, fit_columns
+from gossipfit.views.log_notes import cautions
 from gossipfit.views.model_text import sentences
 from gossipfit.views.timeline_rows import timeline_columns
 
@@ -26,9 +27,9 @@ def extent(fit: LogFit) -> str:
 
 
 def notes(fit: LogFit) -> list[str]:
-    """What was left out."""
+    """What was left out, and what is in doubt."""
     reasons = ", ".join(f"{count} {reason}" for reason, count in fit.left_out.items())
-    return [f"Left out: {reasons}."] if reasons else []
+    return [*([f"Left out: {reasons}."] if reasons else []), *cautions(fit.log)]
 
 
 def side_notes(fit: LogFit) -> list[str]:
@@ -77,11 +78,13 @@ def rows(fit: LogFit, original: Log) -> pd.DataFrame:
 
 def page(fit: LogFit, title: str) -> str:
     """The report."""
-    from gossipfit.views.report import FitView, render
+    from gossipfit.views.report.frame import Context
+    from gossipfit.views.report.page import render
     from gossipfit.views.report.timeline import render_timeline
+    from gossipfit.views.report.views import FitView
 
+    labels, context = fit.log.labels, Context(title, notes(fit))
+    node = None if labels is None else labels[fit.design.rows]
     if isinstance(fit.result, Timeline):
-        return render_timeline(title, fit.result, [f"{extent(fit)}.", *notes(fit)])
-    labels = fit.log.labels
-    view = FitView(fit.design, fit.result, None if labels is None else labels[fit.design.rows])
-    return render(title, view, None, fit.counts, notes(fit))
+        return render_timeline(context, fit.result, fit.design, node)
+    return render(context, FitView(fit.design, fit.result, node), None, fit.counts)

@@ -11,7 +11,7 @@ from gossipfit.regression.levels import levels
 from gossipfit.regression.timeline import NO_DATA, TOO_SHORT, Timeline, WindowFit
 from gossipfit.times import when
 from gossipfit.views.advice import advice
-from gossipfit.views.fit_text import shortened
+from gossipfit.views.fit_text import MOST_LISTED, shortened
 from gossipfit.views.model_text import shown
 from gossipfit_core import reasons
 from gossipfit_core.estimate import NO_MAJORITY, OK
@@ -40,7 +40,7 @@ def means(window: WindowFit) -> list[str]:
     return [shown(level, level.mean) for level in levels(window.design, window.result).values()]
 
 
-def warnings(timeline: Timeline) -> list[str]:
+def warnings(timeline: Timeline, most: int | None = MOST_LISTED) -> list[str]:
     """A sentence for each stretch of time in which the fleet could not be trusted."""
     lines = []
     for status, windows in stretches(timeline, lambda window: window.status):
@@ -51,7 +51,7 @@ def warnings(timeline: Timeline) -> list[str]:
             )
     if not lines and all(window.result is None for window in timeline.windows):
         lines.append("No window has an answer. Try a longer --window, or a formula with fewer terms.")
-    return shortened(lines, "stretches")
+    return shortened(lines, "stretches", most or len(lines))
 
 
 def findings(timeline: Timeline) -> list[str]:
@@ -116,11 +116,21 @@ def _silent(timeline: Timeline) -> list[str]:
     return [name for name, verdict in timeline.windows[-1].verdicts.items() if verdict.state == SILENT]
 
 
-def _episode(episode: Episode) -> str:
+def episode_title(episode: Episode) -> str:
+    """Who was wrong, and when."""
     since = when(episode.since) + (" or earlier" if episode.maybe_earlier else "")
     if episode.until is None:
-        return f"Node {episode.node} is {episode.state}, in trouble since {since}: {episode.reason}."
-    return f"Node {episode.node} was {episode.state} from {since}, and healthy again from {when(episode.until)}."
+        return f"Node {episode.node} is {episode.state}, in trouble since {since}"
+    return f"Node {episode.node} was {episode.state} from {since}, and healthy again from {when(episode.until)}"
+
+
+def _episode(episode: Episode) -> str:
+    return episode_title(episode) + (f": {episode.reason}." if episode.until is None else ".")
+
+
+def state_in(window: WindowFit, node: str) -> str:
+    """A node's state in a window, or nothing before its first reading."""
+    return window.verdicts[node].state if node in window.verdicts else ""
 
 
 def _table(timeline: Timeline) -> list[str]:

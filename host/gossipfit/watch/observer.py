@@ -12,6 +12,7 @@ from typing import Any, Self
 from gossipfit.errors import InputError
 
 REFRESH_S = 1.0
+RESTART_S = 2.0
 _REST = 3  # times the length of a refresh, so that a large fleet takes at most a quarter of a core
 
 
@@ -27,8 +28,21 @@ class Observer:
         self.problem: str | None = None
 
     def __enter__(self) -> Self:
+        self._stop, self._lock = threading.Event(), threading.Lock()
+        self._process = self._started()
+        self._thread = threading.Thread(target=self._keep_reading, name="observer", daemon=True)
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._stop.set()
+            self._process.kill()
+        self._thread.join()
+
+    def _started(self) -> "subprocess.Popen[bytes]":
         # -P keeps the user's own .py files in the fleet's folder from being imported.
-        self._process = subprocess.Popen(
+        return subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, self._path.absolute()],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -36,22 +50,21 @@ class Observer:
             env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
             start_new_session=True,
         )
-        self._thread = threading.Thread(target=self._read, name="observer", daemon=True)
-        self._thread.start()
-        return self
 
-    def __exit__(self, *_: object) -> None:
-        self._process.kill()
-        self._thread.join()
-
-    def _read(self) -> None:
-        with self._process as process:
-            for line in process.stdout or ():
-                if line.endswith(b"\n"):
-                    snapshot = json.loads(line)
-                    self.problem = snapshot.get("error")
-                    self.latest = self.latest if self.problem else snapshot
-        self.problem = f"its process ended with status {self._process.returncode}"
+    def _keep_reading(self) -> None:
+        while True:
+            with self._process as process:
+                for line in process.stdout or ():
+                    if line.endswith(b"\n"):
+                        snapshot = json.loads(line)
+                        self.problem = snapshot.get("error")
+                        self.latest = self.latest if self.problem else snapshot
+            self.problem = f"its process ended with status {process.returncode}, and is being started again"
+            self._stop.wait(RESTART_S)
+            with self._lock:
+                if self._stop.is_set():
+                    return
+                self._process = self._started()
 
 
 def _report_forever(path: str) -> None:

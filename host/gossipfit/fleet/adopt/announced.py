@@ -130,7 +130,7 @@ def _tasmota(config: dict[str, Any], sensors: dict[str, Any]) -> Iterator[Announ
 
 def _table(value: Any, lengthen: bool = True) -> dict[str, Any]:
     items = value.items() if isinstance(value, dict) else ()
-    return {_SHORT.get(str(key), key) if lengthen else key: item for key, item in items}
+    return {str(_SHORT.get(key, key) if lengthen else key): item for key, item in items}
 
 
 def _text(value: Any) -> str:

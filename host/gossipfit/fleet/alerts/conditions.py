@@ -68,6 +68,6 @@ class Hearing:
             found.append(Condition(NODE, name, verdict["state"] in (BIASED, STUCK, SILENT), facts))
         for limit in self._fleet.alerts.limits:
             if (value := (estimate.get("now") or {}).get(limit.response)) is not None:
-                beyond = value > limit.bound if limit.side == "above" else value < limit.bound
+                beyond = limit.is_passed(value)
                 found.append(Condition(limit.side, limit.response, beyond, {"value": value, "bound": limit.bound}))
         return found

@@ -18,6 +18,10 @@ class Limit:
     side: str
     bound: float
 
+    def is_passed(self, value: float) -> bool:
+        """Whether a value is on the wrong side."""
+        return value > self.bound if self.side == "above" else value < self.bound
+
 
 @dataclass(frozen=True)
 class Alerts:

@@ -1,82 +1,90 @@
-// Polls state.json and redraws. Text from the network only ever becomes text nodes.
+// Keeps the page up to date. Only what has changed is touched, so a selection and an open table stay as they are.
+const REFRESH_MS = 1000, CHARTS_MS = 10000, PATIENCE_MS = 8000;
+const wanted = { span: null, end: null };
+let past = null, fetched = 0, shape = "", asked = 0;
 
-import { plot } from "./plot.js";
-
-const POLL_MS = 1000;
-const ANSWER_MS = 5000;
-const KEY = "Dashed: the node's estimate of the fleet's model. Rings: outliers. Grey bands: missing samples.";
-const main = document.querySelector("main");
-let shown = null;
-
-function element(tag, className, ...children) {
-  const made = Object.assign(document.createElement(tag), { className });
-  made.append(...children);
-  return made;
+async function get(path) {
+  const answer = await fetch(path, { signal: AbortSignal.timeout(PATIENCE_MS) });
+  if (!answer.ok) throw new Error(answer.statusText);
+  return answer;
 }
 
-function named(node) {
-  const swatch = element("span", "swatch");
-  swatch.style.background = node.colour;
-  return [swatch, node.name];
+const keyOf = (node) => (node.nodeType === Node.ELEMENT_NODE
+  ? `${node.tagName} ${node.id} ${node.dataset.key ?? ""} ${node.dataset.chart ?? ""}` : node.nodeName);
+
+function morph(old, fresh) {
+  if (old.nodeType !== Node.ELEMENT_NODE) {
+    if (old.data !== fresh.data) old.data = fresh.data;
+    return;
+  }
+  if ("kept" in old.dataset || "chart" in old.dataset) return;
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (name !== "open" && value !== old.getAttribute(name)) value === null ? old.removeAttribute(name) : old.setAttribute(name, value);
+  }
+  const spare = [...old.childNodes], pairs = [...fresh.childNodes].map((child) => {
+    const at = spare.findIndex((node) => keyOf(node) === keyOf(child));
+    return [at < 0 ? child : spare.splice(at, 1)[0], child];
+  });
+  spare.forEach((node) => node.remove());
+  pairs.forEach(([kept, child], i) => {
+    if (kept !== child) morph(kept, child);
+    if (old.childNodes[i] !== kept) old.insertBefore(kept, old.childNodes[i] ?? null);
+  });
 }
 
-// The plot is drawn later, when the figure has a width.
-function figure(nodes, channel, label, options) {
-  const made = element("figure", "", element("figcaption", "", label));
-  return Object.assign(made, { drawn: (width) => plot(nodes, channel, { ...options, label, width }) });
+async function loadCharts() {
+  const mine = ++asked, query = new URLSearchParams(Object.entries(wanted).filter(([, value]) => value !== null));
+  fetched = Date.now();
+  const answer = await (await get(`history.json?${query}`)).json();
+  if (mine !== asked) return;
+  const moved = wanted.end !== null || past?.span !== answer.span;
+  past = answer;
+  const start = past.end - past.span;
+  for (const host of document.querySelectorAll(".chart")) {
+    const chart = host.chart || new Chart(host);
+    if (moved) chart.zoom = null;
+    chart.show(past.charts[host.dataset.chart], [Math.max(start, Math.min(past.first, past.end - 60)), past.end]);
+  }
+  for (const button of document.querySelectorAll(".controls button")) {
+    const { span, move } = button.dataset;
+    if (span) button.setAttribute("aria-pressed", +span === past.span);
+    else button.disabled = past.first === null || (move < 0 ? start <= past.first : wanted.end === null);
+  }
+  document.getElementById("stretch").textContent = past.end > 1e8 ? `${formatted(start)} to ${formatted(past.end)}` : "";
 }
 
-function overview(state) {
-  const heard = state.nodes.filter((node) => node.series);
-  const nodes = heard.some((node) => node.timed) ? heard.filter((node) => node.timed) : heard;
-  if (!nodes.length) return [];
-  return state.responses.map((response, channel) => element("section", "card",
-    element("h2", "", response),
-    figure(nodes, channel, "Recent samples of every node", { height: 200 }),
-    element("div", "legend", ...nodes.map((node) => element("span", "", ...named(node))))));
+document.addEventListener("click", ({ target: { dataset: { span, move } } }) => {
+  if (!past || !(span || move)) return;
+  const end = (wanted.end ?? past.last) + move * (wanted.span ?? past.span);
+  if (span) wanted.span = +span;
+  else wanted.end = move === "0" || end >= past.last ? null : end;
+  loadCharts().catch(() => { fetched = 0; });
+});
+
+async function refresh() {
+  try {
+    const fresh = new DOMParser().parseFromString(await (await get("body.html")).text(), "text/html");
+    localise(fresh);
+    morph(document.body, fresh.body);
+    document.title = `${document.getElementById("headline").textContent} · ${document.querySelector("h1").textContent}`;
+  } catch {
+    Object.assign(document.getElementById("pinned"), {
+      hidden: false, textContent: "Lost gossipfit watch; trying again. These are the last figures.",
+    });
+    document.querySelector("main").className = "stale";
+    document.title = "Lost gossipfit watch";
+    return;
+  }
+  const now = [...document.querySelectorAll(".chart, .tag")].map((part) => part.dataset.node ?? part.className).join();
+  const due = now !== shape || !fetched || (wanted.end === null && Date.now() - fetched > CHARTS_MS);
+  shape = now;
+  if (due) await loadCharts().catch(() => { fetched = 0; });
 }
 
-function card(node, responses) {
-  const facts = [["Gap to host", node.text.gap], ["Health", node.text.health], ["Estimate", node.status], ...node.text.coef];
-  const figures = responses.map((response, channel) => figure([node], channel, response, { height: 130, detailed: true }));
-  return element("article", node.attention ? "card attention" : "card",
-    element("header", "",
-      element("h2", "", ...named(node)),
-      element("span", node.attention ? "bad" : "good", `${node.verdict}, ${node.link}`)),
-    element("p", "soft", node.reason),
-    ...node.notes.map((note) => element("p", "note", note)),
-    ...(node.series ? figures : []),
-    element("dl", "", ...facts.flatMap(([name, value]) => [element("dt", "", name), element("dd", "", value)])));
-}
-
-function draw(state) {
-  const names = state.nodes.map((node) => node.name).sort();
-  for (const node of state.nodes) node.colour = `hsl(${(210 + 137.5 * names.indexOf(node.name)) % 360} 60% 48%)`;
-  document.title = `${state.fleet} · gossipfit watch`;
-  const scrolled = window.scrollY;
-  main.replaceChildren(
-    element("h1", "", state.fleet),
-    element("p", "soft", `Updated ${new Date(state.taken * 1000).toISOString().slice(0, 19).replace("T", " ")} UTC`),
-    ...state.alerts.map((alert) => element("p", "alert", alert)),
-    element("p", state.agree ? "good" : "", state.conclusion),
-    ...state.notes.map((note) => element("p", "soft", note)),
-    element("div", "cards", ...overview(state)),
-    element("div", "cards", ...state.nodes.map((node) => card(node, state.responses))),
-    element("p", "soft", state.nodes.length ? KEY : ""));
-  const sized = [...main.querySelectorAll("figure")].map((made) => [made, made.clientWidth]);
-  for (const [made, width] of sized) made.append(made.drawn(width));
-  window.scrollTo(0, scrolled);
-}
-
-async function poll() {
-  const text = await fetch("state.json", { signal: AbortSignal.timeout(ANSWER_MS) })
-    .then((answer) => (answer.ok ? answer.text() : null))
-    .catch(() => null);
-  setTimeout(poll, POLL_MS);
-  document.getElementById("lost").hidden = text !== null;
-  main.classList.toggle("stale", text === null);
-  if (text !== null && text !== "null" && text !== shown) draw(JSON.parse((shown = text)));
-}
-
-window.addEventListener("resize", () => shown && draw(JSON.parse(shown)));
-poll();
+(async () => {
+  for (;;) {
+    await refresh();
+    await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
+  }
+})();

@@ -1,18 +1,19 @@
-"""The state of a fleet as plain data: what the terminal, the page and `--json` all show."""
+"""The state of a fleet as its recording has it. standing.py adds what is known of the present."""
 
 from collections import Counter
 from typing import Any
 
 from gossipfit.files import FilePath
 from gossipfit.fleet.validation import Validation, validate
+from gossipfit.recording.gaps import missing_before
 from gossipfit.recording.reader import Message
-from gossipfit.recording.recent import Recent
+from gossipfit.recording.recent import SHOWN_SAMPLES, Recent
 from gossipfit.recording.schema import reading
 from gossipfit.views.live import words
-from gossipfit.views.live.series import node_series
 from gossipfit_core import __version__
 from gossipfit_core.gossip import topics
-from gossipfit_core.verdicts import HEALTHY, NOT_JUDGED
+from gossipfit_core.model import finite, is_integer
+from gossipfit_core.verdicts import NOT_JUDGED
 
 VERSION = 1
 _ONLINE = topics.ONLINE.decode()
@@ -27,13 +28,13 @@ def take(path: FilePath) -> Snapshot:
 
 
 def describe(recent: Recent) -> Snapshot:
-    """Every node that has been heard and not retired. Those that need attention come first."""
+    """Every node that has been heard and not retired."""
     has_model = bool(recent.infos())
     validation = validate(recent, boards_only=True) if has_model else Validation(None, {})
     names = sorted({*recent.infos(), *recent.statuses(), *recent.latest(topics.ESTIMATE)})
     nodes = [_node(recent, validation, name) for name in names]
     if has_model:
-        _add_series(recent, [node for node in nodes if not node["other_model"]])
+        _add_readings(recent, [node for node in nodes if not node["other_model"]])
     notes = [words.pause(pause) for pause in recent.pauses()]
     if drops := recent.drops():
         notes.append(f"The recorder dropped messages: {words.counted(drops)}.")
@@ -45,7 +46,8 @@ def describe(recent: Recent) -> Snapshot:
         "conclusion": words.conclusion(validation) if nodes else "No node of this fleet has been heard yet.",
         "pauses": recent.pauses(),
         "notes": notes,
-        "nodes": sorted(nodes, key=lambda node: not node["attention"]),
+        "disagreeing": validation.disagreeing,
+        "nodes": nodes,
     }
 
 
@@ -54,7 +56,7 @@ def _node(recent: Recent, validation: Validation, name: str) -> dict[str, Any]:
     if info and estimate.get("model_id") != info["model_id"]:  # left on the broker from before a deploy
         estimate = {}
     board, health = validation.nodes.get(name), recent.latest(topics.HEALTH).get(name, {})
-    verdict, reason = _verdict(recent, validation, name)
+    verdict = _verdict(recent, validation, name)
     link, gap = recent.statuses().get(name, "unknown"), board and board.gap_se
     notes = []
     if name in validation.other_models:
@@ -62,16 +64,14 @@ def _node(recent: Recent, validation: Validation, name: str) -> dict[str, Any]:
     if name in validation.other_releases:
         notes.append(f"Runs release {validation.other_releases[name]}; the host has {__version__}.")
     if board and board.missing_terms:
-        notes.append(f"Holds no bulletin from {', '.join(board.missing_terms)}.")
+        notes.append(f"Does not hear {', '.join(board.missing_terms)}.")
     return {
         "name": name,
         "link": link,
-        "verdict": verdict,
-        "reason": reason,
-        "attention": bool(notes)
-        or link != _ONLINE
-        or verdict not in (HEALTHY, NOT_JUDGED)
-        or bool(board and board.disagrees),
+        "last_heard": _last_heard(recent, name, info, estimate),
+        "verdict": verdict["state"],
+        "reason": str(verdict.get("reason", "")),
+        "since": verdict["since"] if is_integer(verdict.get("since")) else None,
         "status": estimate.get("status", "no estimate"),
         "now": estimate.get("now"),
         "now_stderr": estimate.get("now_stderr"),
@@ -81,30 +81,54 @@ def _node(recent: Recent, validation: Validation, name: str) -> dict[str, Any]:
         "health": health,
         "timed": info.get("timed") is not False,
         "other_model": name in validation.other_models,
+        "odd": bool(notes),
         "release": info.get("release"),
         "text": {"coef": words.coefficients(estimate), "gap": words.gap_to_host(board), "health": words.health(health)},
         "notes": notes,
-        "series": None,
+        "reading": None,
+        "gaps": [],
     }
 
 
-def _verdict(recent: Recent, validation: Validation, name: str) -> tuple[str, str]:
-    """What most boards say of a node. Those that are offline are asked only if all are."""
-    statuses = recent.statuses()
+def _last_heard(recent: Recent, name: str, info: Message, estimate: Message) -> float | None:
+    """What the broker has retained arrives late, so the node's own clock is believed where it says earlier."""
+    received = [own["received"] for own in (info, estimate, recent.latest(topics.HEALTH).get(name)) if own]
+    block, length = estimate.get("time"), info.get("block_s")
+    dated = [block + length] if isinstance(block, int) and isinstance(length, int) else []
+    return min([max(received), *dated]) if received else None
+
+
+def _verdict(recent: Recent, validation: Validation, name: str) -> Message:
+    """What most boards say of a node. Those that are offline or have stopped are asked only if all have."""
+    statuses, infos = recent.statuses(), recent.infos()
     boards = {board: message for board, message in recent.latest(topics.ESTIMATE).items() if board in validation.nodes}
     judges = [board for board in boards if statuses.get(board) == _ONLINE] or list(boards)
-    views: list[Message] = [boards[judge].get("verdicts", {}).get(name, {}) for judge in sorted(judges)]
-    reasons = [(view["state"], str(view.get("reason", ""))) for view in views if isinstance(view.get("state"), str)]
-    if not reasons:
-        return NOT_JUDGED, ""
-    state = Counter(state for state, _ in reasons).most_common(1)[0][0]
-    return state, dict(reasons)[state]
+    blocks = {board: boards[board]["time"] if is_integer(boards[board].get("time")) else 0 for board in judges}
+    length = next((own["block_s"] for own in infos.values() if is_integer(own.get("block_s"))), 0)
+    newest = max(blocks.values(), default=0)
+    views = [
+        boards[judge].get("verdicts", {}).get(name, {})
+        for judge in sorted(judges)
+        if blocks[judge] >= newest - abs(length)
+    ]
+    views = [view for view in views if isinstance(view.get("state"), str)] or [{"state": NOT_JUDGED}]
+    state = Counter(view["state"] for view in views).most_common(1)[0][0]
+    return next(view for view in views if view["state"] == state)
 
 
-def _add_series(recent: Recent, nodes: list[dict[str, Any]]) -> None:
+def _add_readings(recent: Recent, nodes: list[dict[str, Any]]) -> None:
+    """Each node's latest reading, and where samples are missing before it."""
     by_node = dict(iter(recent.samples().groupby(recent.node_column)))
-    for node in nodes:
-        if (name := node["name"]) in by_node:
-            estimate = recent.latest(topics.ESTIMATE).get(name, {}) if node["coef"] else {}
-            node["series"] = node_series(recent, name, by_node[name], estimate)
-            node["notes"] += words.missing_samples(node["series"]["gaps"], node["timed"])
+    for node in (node for node in nodes if node["name"] in by_node):
+        samples = by_node[node["name"]].tail(SHOWN_SAMPLES)
+        times, last = samples[recent.time_column].to_numpy(), samples.iloc[-1]
+        missing = missing_before(times, recent.infos().get(node["name"], {}).get("block_s"))
+        node["reading"] = {
+            "time": int(times[-1]),
+            "values": {name: finite(last[name]) for name in recent.model.responses},
+        }
+        node["gaps"] = [
+            {"after": int(times[row - 1]), "before": int(times[row]), "missing": int(missing[row])}
+            for row in missing.nonzero()[0]
+        ]
+        node["notes"] += words.missing_samples(node["gaps"], node["timed"])

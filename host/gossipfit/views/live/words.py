@@ -6,6 +6,7 @@ from typing import Any
 from gossipfit.fleet.validation import BoardCheck, Validation
 from gossipfit.recording.reader import Message
 from gossipfit.times import format_time
+from gossipfit.views.pages.words import measured, term
 
 _HEALTH = {
     "signal_dbm": "signal {:,.0f} dBm",
@@ -17,16 +18,13 @@ _LISTED_GAPS = 3
 
 
 def coefficients(estimate: Message) -> list[list[str]]:
-    """[label, "value ± error"] for the value now of each response, and for each coefficient."""
+    """[label, "value ± interval"] for the value now of each response, and for each coefficient."""
     errors, unsure = estimate.get("stderr") or {}, estimate.get("now_stderr", {})
-    now = [
-        [f"{name} now", f"{_number(x, 5)} ± {_number(unsure.get(name), 2)}"]
-        for name, x in estimate.get("now", {}).items()
-    ]
+    now = [[f"{name} now", measured(x, unsure.get(name))] for name, x in estimate.get("now", {}).items()]
     return now + [
-        [f"{response}: {term}", f"{_number(value, 5)} ± {_number(errors.get(response, {}).get(term), 2)}"]
+        [f"{response}: {term(name)}", measured(value, errors.get(response, {}).get(name))]
         for response, terms in (estimate.get("coef") or {}).items()
-        for term, value in terms.items()
+        for name, value in terms.items()
     ]
 
 
@@ -49,7 +47,7 @@ def gap_to_host(board: BoardCheck | None) -> str:
     """How far a board is from the host's fit to the same samples."""
     if board is None or board.gap_se is None:
         return "not checked"
-    return f"{board.gap_se:.2f} s.e." + (", DISAGREES" if board.disagrees else "")
+    return f"{board.gap_se:.2f} standard errors" + (", DISAGREES" if board.disagrees else "")
 
 
 def missing_samples(gaps: list[dict[str, int]], timed: bool) -> list[str]:
@@ -77,7 +75,3 @@ def conclusion(validation: Validation) -> str:
         return "The boards agree with the host."
     wait = " The check starts once a whole window has been recorded." if "and the recording has" in reason else ""
     return f"Not checked against the host: {reason}.{wait}"
-
-
-def _number(value: float | None, digits: int) -> str:
-    return "?" if value is None else f"{value:.{digits}g}"

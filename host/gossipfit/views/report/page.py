@@ -1,118 +1,166 @@
-"""Fills in the report's template."""
+"""The report on one fit and, if there was one, on the fleet that made it."""
 
-import itertools
-import math
-from collections.abc import Sequence
-from datetime import UTC, datetime
 from typing import Any
 
-import jinja2
 import numpy as np
 
 from gossipfit.counts.fleets.comparison import Comparison, NotRun
-from gossipfit.names import natural
+from gossipfit.regression.design import Design
+from gossipfit.regression.levels import levels
 from gossipfit.times import when
-from gossipfit.views import counters_text as text
+from gossipfit.views import counters_text
 from gossipfit.views.advice import advice
-from gossipfit.views.fit_text import fleet_event
 from gossipfit.views.model_text import sentences
-from gossipfit.views.report import figures
+from gossipfit.views.pages.news import headline
+from gossipfit.views.pages.words import BAD, GOOD, WARN, Finding, measured, number, term
+from gossipfit.views.report import frame, news
+from gossipfit.views.report.charts import fit_charts
+from gossipfit.views.report.frame import Card, Context
 from gossipfit.views.report.views import FitView, FleetView
 
-_MOST_DIFFERING = 25
-
-
-def template(name: str) -> jinja2.Template:
-    """Load one of the report's templates, which escape all that they are given."""
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("gossipfit.views.report", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["number"] = _number
-    environment.filters["when"] = when
-    return environment.get_template(name)
+MOST_ROWS = 50  # in a table of samples
 
 
 def render(
-    title: str,
-    fit: FitView,
-    fleet: FleetView | None = None,
-    counts: Comparison | NotRun | None = None,
-    notes: Sequence[str] = (),
+    context: Context, fit: FitView, fleet: FleetView | None = None, counts: Comparison | NotRun | None = None
 ) -> str:
-    """Return the report as HTML that needs no other file, no network and no script. `notes` go under the title."""
-    nodes = _nodes(fit)
-    faulty = [name for name, node in nodes.items() if node.faulty]
-    faults = dict(zip(faulty, itertools.cycle(figures.FAULT_COLOURS), strict=False))
+    """The report as HTML."""
+    result, timed = fit.result, fit.times is not None
+    nodes = {} if fit.node is None else {str(label): node for label, node in result.nodes.items()}
     states = {name: node.verdict for name, node in nodes.items()}
-    return template("report.html").render(
-        title=title,
-        fit=fit,
-        fleet=fleet,
-        faults=faults,
-        colours=figures.COLOURS,
-        span=_span(fit),
-        nodes=nodes,
-        states=states,
-        notes=notes,
-        events=[fleet_event(event) for event in fit.result.fleet_events[:_MOST_DIFFERING]],
-        advice=[] if fleet else advice(states),
-        words=[] if fleet else sentences(fit.design, fit.result),
-        outliers=int(fit.result.outlier.sum()),
-        faulty_outliers=int((fit.result.outlier & fit.from_faulty_node).sum()),
-        responses=_responses(fit, faults),
-        convergence=figures.convergence_chart(fleet, faults) if fleet and fleet.has_history else None,
-        counts=_counts(counts) if isinstance(counts, Comparison) else None,
-        counts_not_run=text.not_run(counts) if isinstance(counts, NotRun) else None,
+    findings, boards = news.of_fit(result, bool(nodes), timed), fleet and _boards(fleet)
+    if isinstance(counts, Comparison):
+        findings += [Finding(WARN, "Take care with the counts", line) for line in counters_text.warnings(counts)]
+    if boards and boards["finding"].level != GOOD:
+        findings.append(boards["finding"])
+    return frame.fill(
+        "report/fit.html",
+        context,
+        fit.design,
+        timed,
+        [Card(name, node.verdict, _card_lines(context, node)) for name, node in nodes.items()],
+        fit_charts(context, fit),
+        values=_values(context, fit, counts),
+        headline=headline(states, findings),
+        findings=findings,
+        advice=advice(states),
+        words=sentences(fit.design, result, context.units),
+        coefficients=_coefficients(context, fit) if fit.answered else [],
+        set_aside=_set_aside(context, fit) if fit.answered else "",
+        outliers=_outliers(context, fit) if fit.answered else [],
+        counts=counts and _counts(context, counts),
+        boards=boards,
     )
 
 
-def _counts(counts: Comparison) -> dict[str, Any]:
-    return {
-        "coefficients": text.coefficient_rows(counts),
-        "warnings": text.warnings(counts),
-        "notes": text.notes(counts),
-        "agreement": text.agreement(counts),
-        "chart": figures.counts_chart(counts),
-        "samples": text.sample_rows(counts, _MOST_DIFFERING),
-        "more": max(0, len(counts.differing) - _MOST_DIFFERING),
-    }
-
-
-def _nodes(fit: FitView) -> dict[str, Any]:
-    """Return the host's view of each node by name, the faulty first."""
-    if fit.node is None:
-        return {}
-    ordered = sorted(fit.result.nodes.items(), key=lambda item: (not item[1].faulty, natural(item[0])))
-    return {str(label): node for label, node in ordered}
-
-
-def _responses(fit: FitView, faults: dict[str, str]) -> list[dict[str, Any]]:
-    """Return each response's chart, and its rows of (term, coefficient, standard error, least squares)."""
-    named = [fit.design.named(vector) for vector in (fit.result.coef, fit.result.stderr, fit.least_squares)]
-    error = fit.least_squares_error()
-    return [
-        {
-            "name": response,
-            "chart": figures.data_chart(fit, channel, faults),
-            "least_squares_error": error[channel],
-            "terms": [(term, *(column[response][term] for column in named)) for term in named[0][response]],
-        }
-        for channel, response in enumerate(fit.design.responses)
+def _values(context: Context, fit: FitView, counts: Comparison | NotRun | None) -> list[dict[str, str]]:
+    """What the page leads with: what each term counts, or else the fleet's last value, or else the model's mean."""
+    if isinstance(counts, Comparison):
+        ep = counts.ep
+        rows = [(*_named(context, fit.design, j), ep.coef[j], ep.stderr[j]) for j in np.flatnonzero(ep.coef >= 0)]
+        return [{"label": label, "text": measured(x, error, unit), "note": ""} for label, unit, x, error in rows]
+    value = None if fit.times is None else fit.result.fleet_value
+    value = None if value is None else np.where(fit.result.outlier[:, None], np.nan, value)
+    return frame.last_values(context, fit.design, value) or [
+        {"label": f"{name} on average", "text": measured(level.mean, level.stderr, context.units.get(name)), "note": ""}
+        for name, level in (levels(fit.design, fit.result) if fit.answered else {}).items()
     ]
 
 
-def _span(fit: FitView) -> str | None:
-    if fit.times is None:
-        return None
-    first, last = (datetime.fromtimestamp(int(pick(fit.times)), UTC) for pick in (np.min, np.max))
-    return f"{first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M} UTC"
+def _named(context: Context, design: Design, j: Any) -> tuple[str, str | None]:
+    """A coefficient in words, and its response's unit."""
+    response, name = design.responses[j // len(design.term_names)], design.term_names[j % len(design.term_names)]
+    return context.meanings.get(name) or f"{response}: {term(name)}", context.units.get(response)
 
 
-def _number(value: float | None, digits: int = 4) -> str:
-    if value is None or not math.isfinite(value):
-        return "–"
-    return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e7 else f"{value:#.{digits}g}".rstrip(".")
+def _card_lines(context: Context, node: Any) -> list[str]:
+    noises = [
+        f"{number(noise, 2)} {context.units.get(name, '')}".strip() + f" in {name}"
+        for name, noise in zip(node.names, node.noise, strict=True)
+        if np.isfinite(noise)
+    ]
+    scatter = f" Scatter about the model: {', '.join(noises)}." if noises else ""
+    return [f"It {node.reason}." if node.reason.startswith(("agrees", "has ")) else f"{node.reason}.",
+            f"Outliers: {node.outliers:,} of {node.samples:,} samples.{scatter}"]  # fmt: skip
+
+
+def _coefficients(context: Context, fit: FitView) -> list[dict[str, str]]:
+    columns = zip(fit.result.coef, fit.result.stderr, fit.least_squares, strict=True)
+    return [
+        {"term": _named(context, fit.design, j)[0], "gossipfit": measured(x, error), "least squares": number(plain)}
+        for j, (x, error, plain) in enumerate(columns)
+    ]
+
+
+def _set_aside(context: Context, fit: FitView) -> str:
+    count, faulty = int(fit.result.outlier.sum()), int((fit.result.outlier & fit.from_faulty_node).sum())
+    told = (
+        "1 sample was set aside as an outlier" if count == 1 else f"{count or 'No'} samples were set aside as outliers"
+    )
+    errors = [
+        f"{number(error, 3)} {context.units.get(name, '')}".strip() + f" in {name}"
+        for name, error in zip(fit.design.channels, fit.least_squares_error(), strict=True)
+    ]
+    told += f", {faulty} of them on faulty nodes" if faulty else ""
+    return f"{told}. Least squares, which trusts every reading, is off by up to {' and '.join(errors)}."
+
+
+def _outliers(context: Context, fit: FitView) -> list[dict[str, str]]:
+    """The furthest of those that no faulty node explains, in their order."""
+    design, result = fit.design, fit.result
+    rows = np.flatnonzero(result.outlier & ~fit.from_faulty_node)
+    expected = design.H.part(rows) @ result.coef
+    if result.fleet_value is not None:
+        expected = np.where(np.isfinite(result.fleet_value[rows]), result.fleet_value[rows], expected)
+    gaps = np.nan_to_num(abs(design.y[rows] - expected))
+    far = gaps / (gaps.mean(axis=0) + 1e-300) if len(rows) else gaps
+    table = []
+    for i in sorted(
+        np.argsort(-far.max(axis=1))[:MOST_ROWS], key=lambda i: rows[i] if fit.times is None else fit.times[rows[i]]
+    ):
+        row = {"row": str(design.rows[rows[i]] + 1)} if fit.times is None else {"time": when(fit.times[rows[i]])}
+        row |= {} if fit.node is None else {"node": str(fit.node[rows[i]])}
+        for c, name in enumerate(design.channels):
+            reading = measured(design.y[rows[i], c], unit=context.units.get(name))
+            row[f"{name} read"] = f"{reading}, not {number(expected[i, c])}"
+        table.append(row)
+    return table
+
+
+def _counts(context: Context, counts: Comparison | NotRun) -> dict[str, Any]:
+    if isinstance(counts, NotRun):
+        return {"lines": [counters_text.not_run(counts)], "coefficients": [], "samples": []}
+    answers: dict[str, Any] = {"Poisson EP": counts.ep, "central MDL": counts.mdl, "boards": counts.boards}
+    coefficients = []
+    for j in np.flatnonzero(np.isfinite(counts.ep.floor)):
+        label, unit = _named(context, counts.design, j)
+        found = {name: measured(own.coef[j], own.stderr[j], unit) for name, own in answers.items() if own is not None}
+        coefficients.append({"term": label, **found})
+    return {
+        "lines": [*counters_text.notes(counts), counters_text.agreement(counts)],
+        "coefficients": coefficients,
+        "samples": counters_text.sample_rows(counts, MOST_ROWS),
+    }
+
+
+def _boards(fleet: FleetView) -> dict[str, Any]:
+    if fleet.cannot_check:
+        finding = Finding(WARN, "The boards could not be checked", f"{fleet.cannot_check}.")
+    else:
+        finding = Finding(
+            *(
+                (GOOD, "The boards agree with the host")
+                if fleet.agree
+                else (BAD, "The boards do not agree with the host")
+            )
+        )
+    rows = [
+        {
+            "board": name,
+            "gap": number(own.gap_se, 2),
+            "names as faulty": ", ".join(own.faulty_nodes) or "–",
+            "runtime": own.runtime,
+        }
+        for name, own in fleet.boards.items()
+    ]
+    return {"finding": finding, "notes": fleet.notes, "rows": rows}

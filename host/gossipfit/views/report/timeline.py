@@ -1,41 +1,103 @@
 """The report on a log that was fitted window by window."""
 
-from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from gossipfit.regression.levels import levels
+from gossipfit.regression.design import Design
 from gossipfit.regression.timeline import Timeline
+from gossipfit.times import DAY, when
 from gossipfit.views import timeline_text as text
-from gossipfit.views.report import figures
-from gossipfit.views.report.page import template
+from gossipfit.views.pages.chart import MOST_LINES, Curve, Readings, chart
+from gossipfit.views.pages.news import headline
+from gossipfit.views.report import frame, news
+from gossipfit.views.report.frame import Card, Context
+from gossipfit_core import reasons
+from gossipfit_core.estimate import NO_MAJORITY
+from gossipfit_core.verdicts import NOT_JUDGED
+
+MOST_TICKS = 5  # that a phone has room for
+_STEPS = (60, 600, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600, DAY, 2 * DAY, 4 * DAY)
 
 
-def render_timeline(title: str, timeline: Timeline, notes: Sequence[str] = ()) -> str:
-    """Return the report as HTML that needs no other file. `notes` say what was read and what was left out."""
-    return template("timeline.html").render(
-        title=title,
-        timeline=timeline,
-        notes=notes,
-        text=text,
-        strips={node: _strip(timeline, node) for node in timeline.nodes},
-        charts=_charts(timeline),
+def render_timeline(context: Context, timeline: Timeline, design: Design, node: np.ndarray | None) -> str:
+    """The report as HTML. `design` is that of the whole log, and `node` labels its samples."""
+    times, last = np.asarray(design.times), timeline.windows[-1].verdicts
+    states = {name: verdict.state for name, verdict in last.items()}
+    # A fault that has not ended counts for more than the silence that followed it.
+    states |= {episode.node: episode.state for episode in timeline.episodes if episode.until is None}
+    lost = [window.start for window in timeline.windows if window.status == NO_MAJORITY]
+    if timeline.fleet_value is not None:  # a window with no majority has no value to show
+        unsure = np.isin(times - (times - timeline.windows[0].start) % timeline.length, lost)
+        timeline = replace(timeline, fleet_value=np.where(unsure[:, None], np.nan, timeline.fleet_value))
+    findings = news.of_timeline(timeline, times)
+    cards = [Card(name, state, [_story(timeline, name)]) for name, state in states.items()]
+    return frame.fill(
+        "report/timeline.html",
+        context,
+        design,
+        True,
+        cards,
+        _charts(context, timeline, design, node, states),
+        values=frame.last_values(context, design, timeline.fleet_value),
+        headline=headline(states, findings),
+        findings=findings,
+        advice=text.actions(timeline),
+        states=list(text.MARKS),
+        ticks=_ticks(timeline.windows[0].start, timeline.windows[-1].end),
+        strips={name: _strip(timeline, name) for name in timeline.nodes[: 5 * MOST_LINES]},
+        windows=[_row(context, timeline, window) for window in timeline.windows],
     )
 
 
-def _strip(timeline: Timeline, node: str) -> list[tuple[str, int, int, int]]:
-    """A node's stretches of one state, as (state, windows, start, end). Before its first reading it has none."""
-    runs = text.stretches(timeline, lambda window: window.verdicts[node].state if node in window.verdicts else "")
-    return [(state, len(windows), windows[0].start, windows[-1].end) for state, windows in runs]
+def _story(timeline: Timeline, node: str) -> str:
+    told = [f"{text.episode_title(episode)}." for episode in timeline.episodes if episode.node == node]
+    return (
+        " ".join(told[:3]) or f"At the end: {reasons.reason(timeline.windows[-1].verdicts[node], timeline.channels)}."
+    )
 
 
-def _charts(timeline: Timeline) -> dict[str, str]:
-    found = [levels(w.design, w.result) if w.design and w.result else {} for w in timeline.windows]
-    if not any(found):
-        return {}
-    edges = np.array([timeline.windows[0].start, *(window.end for window in timeline.windows)])
-    charts = {}
-    for name in timeline.responses:
-        mean, error = np.array([(f[name].mean, f[name].stderr) if f else (np.nan, np.nan) for f in found]).T
-        charts[name] = figures.level_chart(edges, mean, 1.96 * error)
-    return charts
+def _charts(context: Context, timeline: Timeline, design: Design, node: Any, states: dict[str, str]) -> list[Any]:
+    index, labels = (np.zeros(len(design.y), int), [""]) if node is None else pd.factorize(node)
+    labels = [str(label) for label in labels]
+    flagged = [w.design.rows[w.result.outlier] for w in timeline.windows if w.design and w.result]
+    outlier, times, found = np.isin(design.rows, np.concatenate([[], *flagged])), np.asarray(design.times), []
+    for c, name in enumerate(design.channels):
+        readings = Readings(times, design.y[:, c], index, outlier, labels, [states.get(x, NOT_JUDGED) for x in labels])
+        curves = [] if timeline.fleet_value is None else [Curve("value", times, timeline.fleet_value[:, c])]
+        found.append(chart(name, context.units.get(name), readings, curves, None, len(design.channels)))
+    return found
+
+
+def _strip(timeline: Timeline, node: str) -> list[tuple[str, float, float, str]]:
+    """A node's stretches of one state, placed in percent. Before its first reading it has none."""
+    start, scale, found = timeline.windows[0].start, 100 / (len(timeline.windows) * timeline.length), []
+    for state, windows in text.stretches(timeline, partial(text.state_in, node=node)):
+        first, end = windows[0].start, windows[-1].end
+        told = f"{state} from {when(first)} to {when(end)}"
+        found += [(state, round((first - start) * scale, 3), round((end - first) * scale, 3), told)] if state else []
+    return found
+
+
+def _ticks(start: int, end: int) -> list[tuple[float, str]]:
+    """Round dates along the strips, placed in percent."""
+    weeks = -(-(end - start) // (MOST_TICKS * 7 * DAY))
+    step = next((step for step in _STEPS if MOST_TICKS * step >= end - start), weeks * 7 * DAY)
+    first = start if step >= DAY else start + -start % step
+    ticks = []
+    for time in range(first, end - step // 2, step):
+        moment = datetime.fromtimestamp(time, UTC)
+        label = f"{moment.day} {moment:%b}" if step >= DAY or time % DAY == 0 else f"{moment:%H:%M}"
+        ticks.append((round(100 * (time - start) / (end - start), 3), label))
+    return ticks
+
+
+def _row(context: Context, timeline: Timeline, window: Any) -> dict[str, str]:
+    means = text.means(window) or ["–"] * len(timeline.responses)
+    named = [f"{name}, {context.units[name]}" if name in context.units else name for name in timeline.responses]
+    remarks = "; ".join(filter(None, [text.outcome(window), text.trouble(window)]))
+    return {"window from": when(window.start), **dict(zip(named, means, strict=True)), "remarks": remarks or "–"}

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from gossipfit.fleet.validation import BoardCheck
 from gossipfit.regression.design import Design
 from gossipfit.regression.result import Fit
 
@@ -32,11 +33,6 @@ class FitView:
         """Whether the fit has coefficients."""
         return bool(np.isfinite(self.result.coef).all())
 
-    @property
-    def judged(self) -> bool:
-        """Whether a node that is not named as faulty can be called healthy."""
-        return self.answered and self.result.method != "paper"
-
     @cached_property
     def least_squares(self) -> np.ndarray:
         """The coefficients of ordinary least squares on every reading, for contrast."""
@@ -55,26 +51,10 @@ class FitView:
 
 
 @dataclass(frozen=True)
-class BoardView:
-    """Where one board ended, and its way there: its gap to the host (in standard errors) at each of `rounds`."""
-
-    gap_se: float | None
-    faulty_nodes: Sequence[str]
-    runtime: str
-    rounds: Sequence[int]
-    gaps: Sequence[float]
-
-
-@dataclass(frozen=True)
 class FleetView:
     """The boards by name, and whether those that are not faulty agree with the host."""
 
-    boards: dict[str, BoardView]
+    boards: dict[str, BoardCheck]
     agree: bool
     cannot_check: str | None = None
     notes: Sequence[str] = ()  # what explains a bad outcome
-
-    @property
-    def has_history(self) -> bool:
-        """Whether any board ever had an answer to compare with the host's."""
-        return any(board.gaps for board in self.boards.values())

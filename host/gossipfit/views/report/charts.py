@@ -1,0 +1,53 @@
+"""The charts of a fit: each channel against time, and against a regressor if the model has one."""
+
+from typing import Any
+
+import numpy as np
+
+from gossipfit.regression.levels import HARMONIC
+from gossipfit.views.pages.chart import Curve, Readings, chart
+from gossipfit.views.pages.words import Z95
+from gossipfit.views.report.frame import Context
+from gossipfit.views.report.views import FitView
+from gossipfit_core.verdicts import NOT_JUDGED
+
+_PROBES = 5000  # samples at which the model's interval is worked out
+
+
+def fit_charts(context: Context, fit: FitView) -> list[dict[str, Any] | None]:
+    """The data for each chart."""
+    design, result, found = fit.design, fit.result, []
+    labels = [""] if fit.node is None else [str(label) for label in result.samples.labels]
+    states = [NOT_JUDGED] if fit.node is None else [result.nodes[label].verdict for label in result.samples.labels]
+    probes = np.arange(len(design.y)) if result.outlier.all() else np.flatnonzero(~result.outlier)
+    probes = probes[:: len(probes) // _PROBES + 1]
+    models = {"plain": design.H @ fit.least_squares, "model": design.H @ result.coef} if fit.answered else {}
+    if result.fleet_value is not None:
+        models["value"] = result.fleet_value
+    # The fault in an outlier may lie in a regressor, which would carry the curves off with it.
+    models = {kind: np.where(result.outlier[:, None], np.nan, y) for kind, y in models.items()}
+    for c, name in enumerate(design.channels):
+        rows = np.asarray(design.H[probes, c])
+        half = Z95 * np.sqrt(np.maximum(((rows @ result.cov) * rows).sum(axis=1), 0))
+        axes = _axes(fit, c, rows)
+        for against, x in axes.items():
+            order = np.argsort(x[probes])
+            halves = {"model": np.interp(x, x[probes][order], half[order])}
+            kinds = [kind for kind in models if kind != "value" or against is None]
+            curves = [Curve(kind, x, models[kind][:, c], halves.get(kind)) for kind in kinds]
+            readings = Readings(x, design.y[:, c], result.samples.index, result.outlier, labels, states)
+            found.append(chart(name, context.units.get(name), readings, curves, against, len(design.channels)))
+    return found
+
+
+def _axes(fit: FitView, c: int, rows: np.ndarray) -> dict[str | None, np.ndarray]:
+    """What to plot a channel against: time, which has no name, and the measured term that explains most."""
+    design = fit.design
+    axes: dict[str | None, np.ndarray] = {} if fit.times is None else {None: fit.times}
+    names = design.term_names * (rows.shape[1] // len(design.term_names))
+    effects = np.ptp(rows, axis=0) * (abs(fit.result.coef) if fit.answered else 1)
+    plain = [j for j, name in enumerate(names) if effects[j] and name != "trend" and not HARMONIC.search(name)]
+    if plain:
+        j = max(plain, key=lambda j: (not set(":([") & set(names[j]), effects[j]))
+        axes[names[j]] = (design.H @ np.eye(len(names))[j])[:, c]
+    return axes or {"sample": np.arange(1.0, len(design.y) + 1)}

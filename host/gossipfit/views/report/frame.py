@@ -1,0 +1,69 @@
+"""What every report has: the fleet's value, the worst news, the findings, the charts and a card for each node."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from gossipfit.names import natural
+from gossipfit.regression.design import Design
+from gossipfit.times import when
+from gossipfit.views.pages import templates
+from gossipfit.views.pages.chart import MOST_LINES
+from gossipfit.views.pages.words import measured, rank
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the data cannot say of themselves."""
+
+    title: str
+    notes: Sequence[str] = ()  # what was left out
+    units: Mapping[str, str] = field(default_factory=dict)  # by response
+    meanings: Mapping[str, str] = field(default_factory=dict)  # of terms, as "the background"
+    local: bool = True  # False for a log that gave no zone, whose times are not to be moved to the reader's
+
+
+@dataclass(frozen=True)
+class Card:
+    """One node."""
+
+    name: str
+    state: str
+    lines: list[str]
+
+
+def fill(
+    template: str, context: Context, design: Design, timed: bool, cards: list[Card], charts: list[Any], **parts: Any
+) -> str:
+    """The page, as HTML that needs no other file and no network."""
+    times = design.times if timed else None
+    span = "" if times is None else f", {when(times.min())} to {when(times.max())}"
+    script, charts = templates.script("report/report.js"), [chart for chart in charts if chart]
+    return templates.fill(
+        template,
+        context=context,
+        extent=f"{len(design.y):,} samples{f' from {len(cards):,} nodes' if cards else ''}{span}.",
+        day="" if times is None else when(times.max())[:10],
+        cards=sorted(cards, key=lambda card: (rank(card.state), natural(card.name)))[:MOST_LINES],
+        uncarded=max(len(cards) - MOST_LINES, 0),
+        charts=charts,
+        by_time=[index for index, chart in enumerate(charts) if not chart["against"]],
+        style=templates.style(),
+        script=script,
+        digest=templates.digest(script),
+        **parts,
+    )
+
+
+def last_values(context: Context, design: Design, value: np.ndarray | None) -> list[dict[str, str]]:
+    """For each channel, the last of the fleet's `value` (Q, p), with its time and its range."""
+    found = []
+    for c, name in enumerate(design.channels):
+        if value is not None and design.times is not None and (known := np.isfinite(value[:, c])).any():
+            own, times, unit = value[known, c], design.times[known], context.units.get(name)
+            text = measured(own[times == times.max()].mean(), unit=unit)
+            note = f"lowest {measured(own.min())}, highest {measured(own.max())}"
+            found.append({"label": f"{name} at {when(times.max())}", "text": text, "note": note})
+    return found
