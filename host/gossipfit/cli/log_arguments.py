@@ -54,7 +54,7 @@ def _names(text: str) -> list[str]:
 
 def add_log_arguments(parser: argparse.ArgumentParser) -> None:
     """Add FILE..., --formula, the nodes, the range of times, --every, the counts and the reading options."""
-    parser.add_argument("files", nargs="+", metavar="FILE", help="tables with the same columns, or one recording")
+    parser.add_argument("files", nargs="+", metavar="FILE", help="tables, or one recording")
     parser.add_argument("--formula", help='the model, such as "temperature + humidity ~ daily(2)"')
     parser.add_argument("--node", metavar="COLUMN", help="the column that names each row's node")
     parser.add_argument(

@@ -61,7 +61,7 @@ class Averager:
         passes = np.cumsum(whole.rows[split]) // MOST_HELD
         for _, keys in whole.frame.loc[split, self._keys].groupby(passes):
             rows = [self._keyed(piece).merge(keys, on=self._keys) for piece in again()]
-            found.append(self._averaged(_concatenated(rows)))
+            found.append(self._averaged(concatenated(rows)))
         return self._in_order(_stacked(found))
 
     def _keyed(self, frame: pd.DataFrame) -> pd.DataFrame:
@@ -82,7 +82,7 @@ class Averager:
                 going_on = pd.Series(key).isin(np.append(last, key[-RECENT:])).to_numpy()
                 if not going_on.all():
                     yield rows[~going_on]
-                piece = _concatenated([rows[going_on], piece])
+                piece = concatenated([rows[going_on], piece])
             rows = piece
         if rows is not None:
             yield rows
@@ -146,10 +146,10 @@ def _order(numbers: np.ndarray) -> np.ndarray:
 
 def _stacked(parts: list[Blocks]) -> Blocks:
     frames, rows, dropped = zip(*parts, strict=True)
-    return Blocks(_concatenated(list(frames)), np.concatenate(rows), np.concatenate(dropped))
+    return Blocks(concatenated(list(frames)), np.concatenate(rows), np.concatenate(dropped))
 
 
-def _concatenated(frames: list[pd.DataFrame]) -> pd.DataFrame:
+def concatenated(frames: list[pd.DataFrame]) -> pd.DataFrame:
     """Frames one under the other. Labels stay categories, as they would not unless each frame had them all."""
     kinds = {
         name: pd.CategoricalDtype(sorted({label for frame in frames for label in frame[name].unique().dropna()}))

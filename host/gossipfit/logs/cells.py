@@ -2,24 +2,30 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
 
 from gossipfit.errors import InputError
 from gossipfit.logs import limits
-from gossipfit.logs.columns import listed
-from gossipfit.logs.grid import grid_pieces
+from gossipfit.logs.columns import quoted
+from gossipfit.logs.count_columns import companions
+from gossipfit.logs.grid import grid_pieces, is_workbook
+from gossipfit.logs.home_assistant import is_home_assistant, state_pieces
 from gossipfit.logs.layout import Layout
+from gossipfit.logs.lines import HEAD, text_pieces
 from gossipfit.logs.options import ReadOptions
 from gossipfit.logs.parquet import is_parquet, parquet_pieces
 from gossipfit.logs.progress import READING, Progress, quiet
-from gossipfit.logs.shapes import chosen
-from gossipfit.logs.text import TEXT, joined
+from gossipfit.logs.records import find_parser, record_cells
+from gossipfit.logs.shapes import chosen, shaping_columns
+from gossipfit.logs.text import TEXT, composed, joined
+from gossipfit.logs.time_columns import time_names
 
 
 class Cells:
-    """One pass over files that have the same columns. It counts the rows that it passes over in `skipped`."""
+    """One pass over files that agree in the columns that are read. Rows that it passes over count in `skipped`."""
 
     def __init__(self, files: list[Path], options: ReadOptions, progress: Progress = quiet) -> None:
         if len({path.resolve() for path in files}) < len(files):
@@ -40,7 +46,7 @@ class Cells:
             yield joined(held)
 
     def _of_all(self, most_bytes: int) -> Iterator[pd.DataFrame]:
-        files, first = self._files, None
+        files, first, top = self._files, None, pd.DataFrame()
         stems = len({path.stem for path in files}) == len(files)
         try:
             sizes, done = [path.stat().st_size for path in files], 0
@@ -49,29 +55,51 @@ class Cells:
             for path, size in zip(files, sizes, strict=True):
                 names: set[str] = set()
                 for cells, share in self._of_one(path):
+                    cells = cells.set_axis([composed(name) for name in cells.columns], axis=1)
                     if "file" in (self._options.node, self._options.channels) and "file" not in cells:
                         cells["file"] = pd.array([path.stem if stems else str(path)], dtype=TEXT).repeat(len(cells))
                     if len(cells):
+                        top = top if names else cells.iloc[:HEAD].copy()
                         names.update(cells.columns)
                         yield cells
                     self._progress(READING, done + int(share * size), total)
                 if not names:
                     raise InputError(f"{path} has a header but no rows")
-                first, done = first or names, done + size
-                if odd := sorted(names ^ first):
+                first, done = first or (names, top), done + size
+                if odd := self._needed(names ^ first[0], first[1], top):
                     raise InputError(
-                        f"{files[0]} and {path} have different columns: only one of them has {listed(odd)}"
+                        f"{files[0]} and {path} have different columns: only one of them has {quoted(odd)}"
                     )
         except OSError as error:
             raise InputError(f"cannot read {error.filename or files[0]}: {error.strerror or error}") from error
 
+    def _needed(self, names: set[str], *tops: pd.DataFrame) -> list[str]:
+        """Those of some columns that will be read, given the top of each file. With no formula, any may be."""
+        options = self._options
+        if not names or not options.wanted:
+            return sorted(names)
+        used = {*options.wanted, *companions(options.wanted), *options.text, *shaping_columns(names, options)}
+        return sorted(names & used.union(*(time_names(top, options) for top in tops)))
+
     def _of_one(self, path: Path) -> Iterator[tuple[pd.DataFrame, float]]:
+        options, texts = self._options, None
         if is_parquet(path):
-            yield from parquet_pieces(path, self._options.columns)
+            yield from parquet_pieces(path, options.columns)
             return
+        if is_home_assistant(path):
+            yield from state_pieces(path)
+            return
+        if not (is_workbook(path) or options.separator or options.columns):
+            rest = text_pieces(path, options)
+            start = next(rest)
+            parser, texts = find_parser(path, start.head), chain(iter([start]), rest)
+            del start  # so that the first piece is freed once it is read
+            if parser is not None:
+                yield from ((record_cells(path, text.lines, parser, self.skipped), text.share) for text in texts)
+                return
         layout = None
-        for piece in grid_pieces(path, self._options):
-            layout = layout or Layout(path, piece.separator, self._options, self.skipped)
+        for piece in grid_pieces(path, options, texts):
+            layout = layout or Layout(path, piece.separator, options, self.skipped)
             self.semicolons |= piece.separator == ";"
             yield layout.rows(piece.grid, piece.last), piece.share
 

@@ -1,6 +1,7 @@
 """Find a table's columns, and take numbers from them, with a message that says what to do when that fails."""
 
 import difflib
+import re
 from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
@@ -19,7 +20,11 @@ def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
         if name not in frame.columns:
             folded = {column.casefold(): column for column in columns}
             close = difflib.get_close_matches(str(name).casefold(), folded, n=1)
-            advice = f"Did you mean {folded[close[0]]!r}?" if close else f"The columns are {listed(columns)}."
+            advice = f"Did you mean {folded[close[0]]!r}?" if close else f"The columns are {quoted(columns)}."
+            if inside := [own for own in columns if name in re.split(r" *[,;|\t] *", own)]:
+                advice = f"It is a part of {inside[0]!r}. If the rows are split in the wrong places, give --separator."
+            elif nested := [own for own in columns if own.endswith(f".{name}")]:
+                advice = f"Did you mean {quoted(nested)}?"
             raise InputError(f"there is no column {name!r}. {advice}")
 
 
@@ -34,6 +39,11 @@ def numbers(column: pd.Series) -> np.ndarray:
         advice = "If that means no reading, name it with --missing"
         bad, advice = (words, advice) if len(words) else (bad, "Write all its decimals with a point")
         cell = str(bad.iloc[0])[:60]
+        units = words.astype(str).str.extract(r"^[-+]?\d[\d.,]*\s?([^-+\d\s.,:]\S*)$")[0].dropna()
+        if 2 * len(units) > column.count():
+            cell = str(bad[~bad.index.isin(units.index)].iloc[0])[:60] if len(units) < len(bad) else cell
+            if units.nunique() > 1:
+                advice = f"Its cells have the units {quoted(list(units.unique()), 4)}: save them all in one"
         raise InputError(f"column {column.name!r} must hold numbers, but has {cell!r} ({len(bad)} in all). {advice}.")
     floats = values.to_numpy(dtype=float, na_value=np.nan)
     return np.where(np.isfinite(floats), floats, np.nan)
@@ -59,8 +69,8 @@ def mask_codes(values: pd.Series, missing: Collection[str]) -> pd.Series:
     return values.mask(values.isin(found)) if len(found) else values
 
 
-def listed(names: Sequence[str], limit: int = 20) -> str:
-    """Names for a message."""
+def quoted(names: Sequence[str], limit: int = 20) -> str:
+    """Names for a message, each in quotes."""
     return ", ".join(repr(name) for name in names[:limit]) + (", ..." if len(names) > limit else "")
 
 

@@ -12,12 +12,12 @@ from gossipfit.times import MAX_SECONDS
 
 _NAMES = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"]
 _MONTH = rf"(?:{'|'.join(_NAMES)})[A-Z]*"
-CLOCK = r"\d\d?(?::\d\d(?::\d\d(?:[.,]\d+)?)?|\.\d\d\.\d\d)(?: ?[AP]M)?(?: ?(?:[A-Z]{1,4}|[-+][\d:]+))?"
+CLOCK = r"\d\d?(?::\d\d(?::\d\d(?:[.,]\d+)?)?|\.\d\d\.\d\d)(?: ?[AP]M?)?(?: ?(?:[A-Z]{1,4}|[-+][\d:]+))?"
 STAMP = (
     rf"(?:(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? )?(?P<a>\d{{1,4}}|{_MONTH})(?:ST|ND|RD|TH)?(?P<mark>[-/., ]+)"
     rf"(?P<b>\d\d?|{_MONTH})(?:ST|ND|RD|TH)?[-/., ]+(?P<c>\d{{1,4}})"
     r"(?:(?:T|_|,? +(?:AT )?)(?P<hour>\d\d?)[:.](?P<minute>\d\d?)(?:[:.](?P<second>\d\d?(?:[.,]\d+)?))?"
-    r"\s?(?P<half>[AP]M)?)? ?(?P<zone>[A-Z]{0,4} ?(?:[-+]\d\d?(?::?\d\d)?)?)"
+    r"\s?(?P<half>[AP]M|[AP]\b)?)? ?(?P<zone>[A-Z]{0,4} ?(?:[-+]\d\d?(?::?\d\d)?)?)"
 )
 _COMPACT = r"^(\d{4})(\d\d)(\d\d)[T_ -]?(\d\d)(\d\d)(\d\d)(Z?)$"
 _SCALES = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -111,7 +111,7 @@ def _from_spellings(text: pd.Series, what: str, options: ReadOptions) -> tuple[n
     hour, minute, second = (_numbers(parts[name]) for name in ("hour", "minute", "second"))
     twelve = parts["half"] != ""
     refuse((twelve & (hour > 12)) | (minute > 59) | (second >= 61) | (hour * 3600 + minute * 60 + second > 86_400))
-    hour = hour.mask(twelve, hour % 12 + 12 * (parts["half"] == "PM"))
+    hour = hour.mask(twelve, hour % 12 + 12 * parts["half"].str.startswith("P"))
     days = pd.to_datetime(_dates(parts, text, what, options.day_first), errors="coerce")
     offsets = parts["zone"].map({zone: offset_seconds(zone) for zone in parts["zone"].unique()}).astype(float)
     refuse(days.isna() | offsets.isna() | (days.dt.year < 1678) | (days.dt.year > 2241))

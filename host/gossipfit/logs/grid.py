@@ -2,10 +2,9 @@
 
 import re
 import zipfile
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import NamedTuple
 
 import pandas as pd
 import pyarrow as pa
@@ -14,15 +13,14 @@ from python_calamine import CalamineError
 
 from gossipfit.errors import InputError
 from gossipfit.logs import limits
-from gossipfit.logs.columns import listed
+from gossipfit.logs.columns import quoted
+from gossipfit.logs.lines import Text, text_pieces
 from gossipfit.logs.options import ReadOptions
 from gossipfit.logs.splitting import split
 from gossipfit.logs.text import TEXT
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
-HEAD = 300  # rows in which the separator and the header are looked for
-_QUOTED_LINES = 100  # by which a piece is made longer so as not to end inside a cell
 
 
 class Piece(NamedTuple):
@@ -40,51 +38,31 @@ def read_grid(path: Path, options: ReadOptions) -> tuple[pd.DataFrame, str | Non
     return pd.concat([piece.grid for piece in pieces]).astype(TEXT), pieces[0].separator
 
 
-def grid_pieces(path: Path, options: ReadOptions) -> Iterator[Piece]:
-    """The same, piece by piece. There is at least one."""
-    if path.suffix.lower() in WORKBOOKS:
+def grid_pieces(path: Path, options: ReadOptions, texts: Iterable[Text] | None = None) -> Iterator[Piece]:
+    """The same, piece by piece. There is at least one. Give the file's `texts` if they are already being read."""
+    if is_workbook(path):
         sheet = _workbook(path, options.sheet)
         yield Piece(_stripped([pa.array(cells) for _, cells in sheet.items()], 0), None, True, 1.0)
         return
-    try:
-        with path.open(encoding=options.encoding, newline="") as file:
-            head = list(islice(file, HEAD))
-            if "\0" in "".join(head[:1]):
-                raise UnicodeError
-            head[:1] = [line.removeprefix("\ufeff") for line in head[:1]]
-            separator = SEPARATORS[options.separator] if options.separator else _separator(head)
-            rows, done, size = 0, 0, max(path.stat().st_size, 1)
-            for text, last in _texts(file, "".join(head)):
-                grid = _stripped(split(path, text, separator, rows).columns, rows)
-                rows, done = rows + len(grid), done + len(text)
-                yield Piece(grid, separator, last, min(done / size, 1.0))
-    except UnicodeError as error:
-        name = "UTF-8" if options.encoding == ReadOptions.encoding else options.encoding
-        raise InputError(f"{path} is not {name} text. Name its encoding, as in --encoding cp1252 or utf-16.") from error
-    except LookupError as error:
-        raise InputError(f"--encoding {options.encoding!r} is not a known text encoding") from error
+    rows, separator = 0, SEPARATORS[options.separator] if options.separator else None
+    for text in texts or text_pieces(path, options):
+        separator = separator or _separator(text.head)
+        grid = _stripped(split(path, text.lines, separator, rows).columns, rows)
+        rows += len(grid)
+        yield Piece(grid, separator, text.last, text.share)
 
 
-def _texts(file: TextIO, start: str) -> Iterator[tuple[str, bool]]:
-    """Whole lines, and whether they are the last. The last are never few, so a closing summary is all among them."""
-    while True:
-        text = "".join((start, file.read(limits.PIECE), file.readline()))
-        is_open = '"' in text and text.count('"') % 2
-        lines: list[str] = []
-        while is_open and len(lines) < _QUOTED_LINES:
-            lines.append(file.readline())
-            is_open = not lines[-1].count('"') % 2
-        text, ahead = "".join((text, *lines)), list(islice(file, HEAD))
-        start = "".join(ahead)
-        if len(ahead) < HEAD:
-            yield text + start, True
-            return
-        yield text, False
+def is_workbook(path: Path) -> bool:
+    """Whether a file is named as one."""
+    return path.suffix.lower() in WORKBOOKS
 
 
 def _separator(head: list[str]) -> str:
     """The mark that most rows hold. Of several, the first that a line of names holds too."""
-    lines = [re.sub(r'"[^"]*"', lambda cell: re.sub(r"[\t;|, ]", "_", cell[0]), line[:5000]) for line in head]
+    lines = [
+        re.sub(r'"[^"]*"|\([^()"]*\)|\[[^][]*;[^][]*\]', lambda cell: re.sub(r"[\t;|, ]", "_", cell[0]), line[:5000])
+        for line in head
+    ]
     lines = [line.strip(" \r\n") for line in lines if re.search(r"\w", line) and not line.startswith("#")]
     rows = lines[len(lines) // 2 :]
     marks = [mark for mark in "\t;|," if 2 * sum(mark in row for row in rows) > len(rows)]
@@ -105,14 +83,14 @@ def _workbook(path: Path, sheet: str | None) -> pd.DataFrame:
         with pd.ExcelFile(path, engine="calamine") as book:
             names = [str(name) for name in book.sheet_names]
             if sheet is not None and sheet not in names:
-                raise InputError(f"{path} has no sheet {sheet!r}. Give --sheet one of {listed(names)}.")
+                raise InputError(f"{path} has no sheet {sheet!r}. Give --sheet one of {quoted(names)}.")
             chosen = names if sheet is None else [sheet]
             sheets = pd.read_excel(book, list(chosen), header=None, dtype=object, na_filter=False)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} cannot be read as a workbook: {error}") from error
     filled = {str(name): cells for name, cells in sheets.items() if not cells.empty}
     if len(filled) > 1:
-        raise InputError(f"{path} has the sheets {listed(list(filled))}. Choose one with --sheet.")
+        raise InputError(f"{path} has the sheets {quoted(list(filled))}. Choose one with --sheet.")
     return next(iter(filled.values()), pd.DataFrame()).astype(TEXT).fillna("")
 
 

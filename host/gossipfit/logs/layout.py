@@ -12,16 +12,21 @@ import pyarrow.compute as pc
 
 from gossipfit.errors import InputError
 from gossipfit.logs.dates import STAMP
-from gossipfit.logs.grid import HEAD
+from gossipfit.logs.lines import HEAD
 from gossipfit.logs.options import ReadOptions
 from gossipfit.logs.row_fitter import RowFitter, columns_of, filled
-from gossipfit.logs.text import joined
+from gossipfit.logs.text import CUT, CUT_REASON, joined
 from gossipfit.logs.values import MISSING_WORDS
 
-_VALUE = rf"[-+−]?[.,]?\d[\d.,:'’ {chr(0xA0)}{chr(0x202F)}]*(?:E[-+]?\d+| ?[AP]M| ?%| ?°[CF])?|{STAMP}"
+_VALUE = rf"[-+−]?[.,]?\d[\d.,:'’ {chr(0xA0)}{chr(0x202F)}]*(?:E[-+]?\d+| ?[AP]M|:\d\d ?[AP]| ?%| ?°[CF])?|{STAMP}"
 _UNIT = re.compile(r"[\[(].*[\])]|.*[°%/].*|-|deg ?[cf]|[cfkvsm]|[hk]?pa|pp[mb]|lux|mv|utc|units?|", re.I)
 _INFLUX = ["", "result", "table"]
-_SUMMARY = r"(?:grand )?totals?:?|sum:?|average:?|mean:?"
+_BARE_UNIT = re.compile(r"[\[(][^][()]*[\])]|\S{0,3}[°%/]\S{0,4}|deg|m?bar|k?wh?|[cm]m|mph|dba?|ma|rh", re.I)
+_SUMMARY = (
+    r"(?:(?:grand )?totals?|sum|average|avg|mean|median|min(?:imum)?|max(?:imum)?|count|num|std ?(?:dev)?|stdev)"
+    r"(?:[.:]| \D*)?"
+)
+_SUMMARY_ROWS = 30
 
 
 def find_table(
@@ -38,12 +43,14 @@ class Layout:
         self._path, self._separator, self._options, self._skipped = path, separator, options, skipped
         self._influx: bool | None = None
         self._header: list[str] = []
+        self._own: list[str] = []  # the columns' names, which can take a part from the row above the header
         self._numeric: list[int] | None = None
         self._fitter: RowFitter | None = None
 
     def rows(self, grid: pd.DataFrame, last: bool = True) -> pd.DataFrame:
         """The next piece's rows of data, under their column names."""
         grid = self._without(grid, ~np.asarray(filled(grid).any(axis=1)), "empty")
+        grid = self._without(grid, _starts_with(grid, [CUT]), CUT_REASON)
         if self._influx is None:
             if grid.empty:
                 raise InputError(f"{self._path} is empty")
@@ -56,10 +63,9 @@ class Layout:
         if self._numeric:
             body = self._without(body, _wordy(columns_of(body, self._numeric), self._options), "unit or text")
         if last:
-            closing = body[0].iloc[-3:].str.fullmatch(_SUMMARY, case=False, na=False).to_numpy(bool)
-            body = self._without(body, np.append(np.zeros(len(body) - len(closing), bool), closing), "summary")
+            body = self._without(body, _summary(body[0]), "summary")
         if self._fitter is None:
-            names = self._header
+            names = self._own
             if self._separator == "\t" and len(names) == 1 and len(body):
                 names = names[0].split() if len(names[0].split()) == body.iloc[0].count() else names
             self._fitter = RowFitter(self._path, list(self._options.columns) or names, self._options, self._skipped)
@@ -77,6 +83,8 @@ class Layout:
 
     def _below_header(self, grid: pd.DataFrame) -> pd.DataFrame:
         comments = _comments(grid)
+        if self._separator != " " and grid.shape[1] > 2:  # a header can call its column of row numbers #
+            comments &= ~(_starts_with(grid, ["#"]) & filled(grid.iloc[:, 1:3]).all(axis=1))
         remarks, grid = grid[comments], grid[~comments]
         head = grid.iloc[:HEAD].fillna("")
         values = head.apply(_is_value).to_numpy(bool)
@@ -89,11 +97,15 @@ class Layout:
             raise InputError(f"{self._path} has a header but no rows")
         at = _header_row(head, values[:, numeric], words[:, numeric])
         self._header, self._numeric = [] if at is None else list(grid.iloc[at].dropna()), list(grid.columns[numeric])
+        self._own = self._header
+        if at and (whole := _two_rows(list(grid.iloc[at - 1].dropna()), self._header)):
+            self._own = whole
+            self._skipped["title"] -= 1
         if at is None and len(above := remarks[remarks.index < grid.index[0]]):
             last = list(above.iloc[-1].dropna())
             last = [last[0].lstrip("#/ "), *last[1:]][int(self._separator == " " and last[0] == "#") :]
             if len(last) == grid.iloc[0].count():
-                self._header, remarks = last, remarks.drop(above.index[-1])
+                self._header, self._own, remarks = last, last, remarks.drop(above.index[-1])
         self._skipped.update({"comment": len(remarks), "title": at or 0})
         return grid if at is None else grid.iloc[at + 1 :]
 
@@ -119,6 +131,36 @@ def _header_row(head: pd.DataFrame, values: np.ndarray, words: np.ndarray) -> in
         return sizes[row], words[row].sum(), not units, row if usual <= 2 else -row
 
     return max((row for row in above if words[row, 0] or words[row].mean() > 0.5), key=merit, default=None)
+
+
+def _two_rows(upper: list[str], lower: list[str]) -> list[str] | None:
+    """The names in a header of two rows: names above units, or words above words that would otherwise repeat."""
+    if len(upper) != len(lower) or upper[0]:  # a title starts in the first cell
+        return None
+    below = [own for name, own in zip(upper, lower, strict=True) if name]
+    units = [
+        own for own in below if _BARE_UNIT.fullmatch(own) or (_UNIT.fullmatch(own) and not re.search("[°%/]", own))
+    ]
+    if 2 * len(units) > len(below) and len(set(filter(None, upper))) == len(below):
+        return [name or own for name, own in zip(upper, lower, strict=True)]
+    named = list(filter(None, lower))
+    return [" ".join(pair).strip() for pair in zip(upper, lower, strict=True)] if len(set(named)) < len(named) else None
+
+
+def _summary(first: pd.Series) -> np.ndarray:
+    """The closing rows that start with a word where the others have a date, or with a word such as Total.
+
+    A word that also starts an earlier row is the name of a node, such as Max.
+    """
+    tail = first.iloc[-_SUMMARY_ROWS:].fillna("")
+    closing = tail.str.fullmatch(_SUMMARY, case=False)
+    if 2 * first.iloc[:HEAD].str.upper().str.fullmatch(STAMP, na=False).sum() > len(first.iloc[:HEAD]):
+        closing |= tail.str.fullmatch(r"[A-Za-zÀ-ž]\D*\d{0,2}\D*") & ~tail.str.lower().isin(MISSING_WORDS)
+    else:
+        named = first[first.isin(tail[closing])]
+        closing &= ~tail.isin(named[named.duplicated()])
+    run = np.logical_and.accumulate(closing.to_numpy(bool)[::-1])[::-1]
+    return np.append(np.zeros(len(first) - len(run), bool), run)
 
 
 def _comments(grid: pd.DataFrame) -> np.ndarray:

@@ -10,15 +10,19 @@ import numpy as np
 from gossipfit.errors import InputError
 from gossipfit.files import FilePath
 from gossipfit.formula import parse_formula
-from gossipfit.logs.blocks import Averager
-from gossipfit.logs.columns import is_words, mask_codes
+from gossipfit.logs.angles import refuse_angles
+from gossipfit.logs.blocks import Averager, concatenated
+from gossipfit.logs.columns import check_columns, is_words, mask_codes
 from gossipfit.logs.count_columns import COUNT, counters
+from gossipfit.logs.held import held_blocks
+from gossipfit.logs.home_assistant import CHANGED, is_home_assistant
 from gossipfit.logs.log import Log
 from gossipfit.logs.options import ReadOptions
 from gossipfit.logs.progress import Progress, quiet
 from gossipfit.logs.selection import Selection, stray_reason, without_strays
 from gossipfit.logs.streaming import Stream, is_long
 from gossipfit.logs.table import Table, read_table
+from gossipfit.logs.text import composed
 from gossipfit.logs.times import parse_time, stray_times
 from gossipfit.recording.reader import Recording
 from gossipfit.recording.schema import is_database
@@ -61,25 +65,61 @@ def load_log(
     if every is not None and sample is not None:
         raise InputError("--every cannot be used with --sample: a block would mix a sample's channels")
     selection = Selection(first, last, (start, end, every) != (None, None, None), counts, live)
-    if any(is_database(path) for path in paths):
+    formula = formula and composed(formula)
+    if any(is_database(path) and not is_home_assistant(Path(path)) for path in paths):
         log = _from_recording(paths, formula, node, time, sample, reading)
     elif formula is None:
         raise InputError('a CSV file needs --formula, such as --formula "temperature ~ daily(2)"')
     else:
         files, reading = [Path(path) for path in paths], _for_formula(reading, formula, sample)
-        if block_s is not None and is_long(files):
-            stream = Stream(files, reading, progress)
-            # A counter's rate, count and live time must share a row, and an export may hold them pieces apart.
-            if not (stream.channels and (counts or any(name.endswith(COUNT) for name in stream.channels))):
-                return _streamed(stream, formula, selection, block_s)
-        log = _from_table(read_table(files, reading, progress), formula, sample)
+        reading = replace(reading, held=block_s is not None and not counts)
+        stream = Stream(files, reading, progress) if block_s is not None and is_long(files) else None
+        if stream is not None and reading.held and CHANGED in stream.columns:
+            log = _gathered(stream, formula)
+        # A counter's rate, count and live time must share a row, and an export may hold them pieces apart.
+        elif stream is None or (stream.channels and (counts or any(name.endswith(COUNT) for name in stream.channels))):
+            log = _from_table(read_table(files, reading, progress), formula, sample)
+        else:
+            return _streamed(stream, formula, selection, int(block_s or 0))
+    if block_s is not None and reading.held and log.time == CHANGED:
+        return _held(log, selection, block_s)
     log = selection.placed(log)
     selection.require_rows()
-    log = selection.counted(without_strays(log))
+    log = _checked(selection.counted(without_strays(log)), block_s)
     if block_s is None:
         return log
     blocks = _averager(log, block_s).blocks([log.frame], list)
-    return replace(log, frame=blocks.frame, positions=None, block_s=block_s, readings_dropped=int(blocks.dropped.sum()))
+    log = replace(log, rows_in_blocks=len(log.frame), readings_dropped=int(blocks.dropped.sum()))
+    return replace(log, frame=blocks.frame, positions=None, block_s=block_s)
+
+
+def _checked(log: Log, block_s: int | None) -> Log:
+    """The log, unless a mean would be taken of angles: by the fit, or over blocks."""
+    refuse_angles(log.frame, log.responses if block_s is None else _formula_columns(log))
+    return log
+
+
+def _held(log: Log, selection: Selection, block_s: int) -> Log:
+    """Blocks in which each state holds until the next, even one that began before the range of times."""
+    log = without_strays(replace(selection, first=-np.inf, last=np.inf).placed(log))
+    times = log.frame[CHANGED]
+    if not (times.min() < selection.last and times.max() >= selection.first):
+        selection.placed(log)
+        selection.require_rows()
+    frame = held_blocks(_checked(log, block_s), _formula_columns(log), block_s, selection.first, selection.last)
+    outside = int(((times < selection.first) | (times >= selection.last)).sum())
+    log = replace(log, rows_in_blocks=len(times) - outside, rows_outside=outside)
+    return replace(log, frame=frame, positions=None, block_s=block_s)
+
+
+def _gathered(stream: Stream, formula: str) -> Log:
+    """A long log with only the columns that are read, since a state can hold over any number of pieces."""
+    parsed, frames = parse_formula(formula), []
+    for table in stream:
+        check_columns(parsed, table.frame, table.time_column)
+        kept = {table.time_column, table.node_column, *parsed.columns}
+        frames.append(table.frame[[name for name in table.frame if name in kept]])
+    return _from_table(replace(table, frame=concatenated(frames), skipped=stream.skipped), formula)
 
 
 def _for_formula(reading: ReadOptions, formula: str, sample: str | None) -> ReadOptions:
@@ -99,7 +139,7 @@ def _streamed(stream: Stream, formula: str, selection: Selection, block_s: int) 
     def logs(own: Selection) -> Iterator[Log]:
         for table in stream:
             if len((log := own.placed(_from_table(table, formula))).frame):
-                yield own.counted(log)
+                yield _checked(own.counted(log), block_s)
         own.require_rows()
 
     pieces = logs(selection)
@@ -112,6 +152,7 @@ def _streamed(stream: Stream, formula: str, selection: Selection, block_s: int) 
     return Log(
         blocks.frame[~stray].reset_index(drop=True), formula, log.node, log.time, None, block_s, selection.outside,
         selection.unplaced, int(blocks.dropped[~stray].sum()), skipped,
+        rows_in_blocks=int(blocks.rows[~stray].sum()),
     )  # fmt: skip
 
 
@@ -135,14 +176,19 @@ def _from_recording(
     if reading.where or reading.channels or reading.node_columns:
         raise InputError("--where, --channels and --node-columns are for tables, not for a recording")
     recording = Recording(paths[0])
-    frame = recording.samples()
+    frame, skipped = recording.every_sample()
     if frame.empty:
         raise InputError(f"{paths[0]} holds no samples. Nodes send them only when publish_samples is on.")
     for name in frame.columns.difference([recording.node_column, recording.time_column]):
         frame[name] = mask_codes(frame[name], reading.missing)
     model = recording.model if formula is None else formula
     return Log(
-        frame, model, node or recording.node_column, time or recording.time_column, accepted=recording.accepted()
+        frame,
+        model,
+        node or recording.node_column,
+        time or recording.time_column,
+        skipped=skipped,
+        accepted=recording.accepted(),
     )
 
 

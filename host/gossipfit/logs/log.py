@@ -27,6 +27,7 @@ class Log:
     positions: pd.Index | None = None  # where each row of `frame` stood in the input; None for blocks
     unplaced: pd.DataFrame = field(default_factory=pd.DataFrame)  # rows with no time or node, indexed likewise
     accepted: list[tuple[str, int]] = field(default_factory=list)  # (node, time) of each `gossipfit accept`
+    rows_in_blocks: int | None = None
 
     @property
     def origin(self) -> int:

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from gossipfit.errors import InputError
 from gossipfit.logs import limits
-from gossipfit.logs.columns import listed
+from gossipfit.logs.columns import quoted
 from gossipfit.logs.text import TEXT
 
 
@@ -36,7 +36,7 @@ def parquet_pieces(path: Path, names: Sequence[str] = ()) -> Iterator[tuple[pd.D
             cells = pd.DataFrame({name: _cells(column) for name, column in _columns(batch, index, done).items()})
             if names and not len(names) == len(set(names)) == cells.shape[1]:
                 raise InputError(
-                    f"{path} has the columns {listed(list(cells.columns))}, "
+                    f"{path} has the columns {quoted(list(cells.columns))}, "
                     f"so --columns needs {cells.shape[1]} different names"
                 )
             done += len(batch)

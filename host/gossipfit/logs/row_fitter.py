@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gossipfit.errors import InputError
-from gossipfit.logs.columns import listed
+from gossipfit.logs.columns import quoted
 from gossipfit.logs.options import ReadOptions
 from gossipfit.logs.text import TEXT
 
@@ -67,7 +67,7 @@ class RowFitter:
         names = {k: " ".join(self._header[k].split()) or f"column {k + 1}" for k in used}
         if repeated := [name for name, count in Counter(names.values()).items() if count > 1]:
             raise InputError(
-                f"{self._path} has more than one column named {listed(repeated)}. Rename them with --columns."
+                f"{self._path} has more than one column named {quoted(repeated)}. Rename them with --columns."
             )
         return names
 

@@ -2,16 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 import pandas as pd
 
 from gossipfit.errors import InputError
-from gossipfit.logs.columns import listed, require_columns
+from gossipfit.logs.columns import quoted, require_columns
 from gossipfit.logs.limits import check_size
 from gossipfit.logs.options import ReadOptions
-from gossipfit.logs.text import as_text, is_text
+from gossipfit.logs.text import as_text, composed, composed_cells, is_text
 
 NODE = "node"
 _LISTED = 21  # one more than a message lists, so that it can say that there are more
@@ -46,12 +46,19 @@ def chosen(pieces: Iterable[pd.DataFrame], options: ReadOptions, skipped: Counte
     for condition, lacking in unmatched.items():
         if lacking:
             name = condition.partition("=")[0]
-            raise InputError(f"no value of {name!r} matches {lacking[0]!r}. There are {listed(seen[condition])}.")
+            raise InputError(f"no value of {name!r} matches {lacking[0]!r}. There are {quoted(seen[condition])}.")
 
 
 def channel_columns(cells: pd.DataFrame, options: ReadOptions) -> list[str]:
     """The columns in which `spread` may look for the names of channels."""
     return [name for name in (options.channels, *(export[0] for export in _EXPORTS)) if name and name in cells]
+
+
+def shaping_columns(names: Collection[str], options: ReadOptions) -> set[str]:
+    """Those of some columns that choose rows or change a table's shape."""
+    named = {options.node, options.channels, options.values, *(own.partition("=")[0] for own in options.where)}
+    named.update(name for export in _EXPORTS for name in export[:3])
+    return {name for name in names if name in named}
 
 
 def spread(cells: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
@@ -64,7 +71,7 @@ def spread(cells: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
             if channels is None and asked & {channel, value}:
                 if channel not in asked and len(names := list(cells[channel].unique())) > 1:
                     raise InputError(
-                        f"{value!r} mixes {listed(names)}. Name one of those in the formula, choose with "
+                        f"{value!r} mixes {quoted(names)}. Name one of those in the formula, choose with "
                         f"--where {channel}=NAME, or compare them with --node {channel}."
                     )
                 return cells
@@ -74,7 +81,9 @@ def spread(cells: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
     if channels is None or values is None or channels == values:
         raise InputError("a long table needs both --channels, the column of names, and --values, that of readings")
     require_columns(cells, [channels, values])
-    return _pivoted(cells.assign(**{channels: as_text(cells[channels])}).reset_index(drop=True), channels, values)
+    return _pivoted(
+        cells.assign(**{channels: composed_cells(as_text(cells[channels]))}).reset_index(drop=True), channels, values
+    )
 
 
 def stacked(frame: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
@@ -90,7 +99,7 @@ def stacked(frame: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
     rest = frame.drop(columns=[column for columns in nodes.values() for column in columns])
     added = {options.node or NODE, *(name for columns in nodes.values() for name in columns.values())}
     if taken := sorted(added & set(rest.columns)):
-        raise InputError(f"--node-columns would overwrite the column {listed(taken)}")
+        raise InputError(f"--node-columns would overwrite the column {quoted(taken)}")
     if options.wanted:
         rest = rest[[name for name in rest.columns if name in options.wanted]]
     check_size("the table of nodes", len(frame) * len(nodes), rest.shape[1] + len(added))
@@ -108,7 +117,7 @@ def _pivoted(cells: pd.DataFrame, channels: str, values: str) -> pd.DataFrame:
     """Readings share a row when all their other cells agree. A repeated reading gets a row of its own."""
     rest = cells.drop(columns=[channels, values])
     if taken := sorted(set(cells[channels].unique()) & set(rest.columns)):
-        raise InputError(f"{listed(taken)} is the name of both a column and a channel")
+        raise InputError(f"{quoted(taken)} is the name of both a column and a channel")
     keys = [rest[name] for name in rest.columns]
     repeat = cells.groupby([*keys, cells[channels]], sort=False, dropna=False).cumcount()
     row = cells.groupby([*keys, repeat], sort=False, dropna=False).ngroup()
@@ -126,7 +135,7 @@ def _matching_columns(names: list[str], patterns: str) -> dict[str, str]:
     found = {}
     for pattern, matches in _matches(names, patterns).items():
         if not matches:
-            raise InputError(f"no column matches {pattern!r}. There are {listed(names)}.")
+            raise InputError(f"no column matches {pattern!r}. There are {quoted(names)}.")
         found.update(matches)
     return found
 
@@ -135,6 +144,8 @@ def _matches(names: list[str], patterns: str) -> dict[str, dict[str, str]]:
     """For each of a list of patterns, the names that match it and what its * stands for. Brackets are plain text."""
     found = {}
     for pattern in [patterns] if patterns in names else patterns.split(","):
-        regex = re.compile("(.*)".join(map(re.escape, re.split(r"\*+", pattern.strip()))))
-        found[pattern] = {name: "".join(match.groups()) or name for name in names if (match := regex.fullmatch(name))}
+        regex = re.compile("(.*)".join(map(re.escape, re.split(r"\*+", composed(pattern).strip()))))
+        found[pattern] = {
+            name: "".join(match.groups()) or name for name in names if (match := regex.fullmatch(composed(name)))
+        }
     return found

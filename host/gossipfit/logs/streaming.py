@@ -12,7 +12,7 @@ import pandas as pd
 
 from gossipfit.logs import limits, shapes
 from gossipfit.logs.cells import Cells
-from gossipfit.logs.grid import WORKBOOKS
+from gossipfit.logs.grid import is_workbook
 from gossipfit.logs.options import ReadOptions
 from gossipfit.logs.parquet import is_parquet, parquet_shape
 from gossipfit.logs.progress import SURVEYING, Progress
@@ -26,7 +26,7 @@ WITNESSES = 100  # rows from each piece
 
 def is_long(files: list[Path]) -> bool:
     """Whether files make several pieces, and can be read twice and in pieces, as a pipe and a workbook cannot."""
-    if not all(path.is_file() and path.suffix.lower() not in WORKBOOKS for path in files):
+    if not all(path.is_file() and not is_workbook(path) for path in files):
         return False
     cells = sum(int(np.prod(parquet_shape(path))) for path in files if is_parquet(path))
     return sum(path.stat().st_size for path in files) / limits.PIECE + cells / limits.PIECE_CELLS > 2
@@ -42,6 +42,7 @@ class Stream:
         taken = joined([_witnesses(cells, options) for cells in source.pieces(limits.MAX_STREAMED_BYTES)])
         self._witnesses, self._semicolons = shapes.spread(taken, options), source.semicolons
         self.skipped = dict(+source.skipped)
+        self.columns = list(self._witnesses.columns)
         self.channels = set(self._witnesses.columns) - set(taken.columns)  # that became columns
 
     def __iter__(self) -> Iterator[Table]:

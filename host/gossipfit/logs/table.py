@@ -15,10 +15,12 @@ from gossipfit.errors import InputError
 from gossipfit.files import FilePath
 from gossipfit.logs import limits, shapes
 from gossipfit.logs.cells import Cells
+from gossipfit.logs.held import ENDED
+from gossipfit.logs.home_assistant import CHANGED
 from gossipfit.logs.options import ReadOptions
 from gossipfit.logs.parquet import is_parquet, parquet_shape
 from gossipfit.logs.progress import Progress, quiet
-from gossipfit.logs.text import joined
+from gossipfit.logs.text import is_text, joined
 from gossipfit.logs.time_columns import Clock, read_clock
 from gossipfit.logs.values import typed
 from gossipfit.logs.zones import local_to_utc
@@ -39,7 +41,7 @@ class Table:
 def read_table(
     paths: FilePath | Sequence[FilePath], options: ReadOptions | None = None, progress: Progress = quiet
 ) -> Table:
-    """Read one or more files that have the same columns."""
+    """Read one or more files. They may differ in columns that are not `options.wanted`."""
     options = options or ReadOptions()
     files = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
     check_options(options)
@@ -69,6 +71,10 @@ def typed_cells(cells: pd.DataFrame, clock: Clock | None, options: ReadOptions, 
     if clock is None:
         return typed(cells, labels, options, semicolons)
     frame = typed(cells.drop(columns=clock.name, errors="ignore"), labels, options, semicolons)
+    if options.held and clock.name == CHANGED:
+        for name in frame.select_dtypes(float):
+            said = cells[name] != "" if is_text(cells[name]) and name != "state" else name == "state"
+            frame[name] = frame[name].mask(frame[name].isna() & said, ENDED)
     frame.insert(list(cells.columns).index(clock.name) if clock.name in cells else 0, clock.name, clock.seconds)
     return frame
 

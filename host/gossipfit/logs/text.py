@@ -1,9 +1,24 @@
 """Columns of text, held by Arrow."""
 
+import unicodedata
+
 import pandas as pd
 import pyarrow as pa
 
 TEXT = pd.StringDtype("pyarrow")
+CUT = "\x18"  # stands for a line that a power cut left unfinished
+CUT_REASON = "cut off by NULs"
+
+
+def composed(name: str) -> str:
+    """A name in one Unicode form. An é can be one character, or an e and an accent, as in a Mac's file names."""
+    return unicodedata.normalize("NFC", name)
+
+
+def composed_cells(column: pd.Series) -> pd.Series:
+    """The same for a column of text."""
+    changed = {name: composed(name) for name in column.dropna().unique() if composed(name) != name}
+    return column.replace(changed) if changed else column
 
 
 def is_text(column: pd.Series) -> bool:

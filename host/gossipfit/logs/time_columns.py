@@ -13,14 +13,16 @@ from gossipfit.logs.dates import CLOCK, STAMP, read_times
 from gossipfit.logs.options import ReadOptions
 from gossipfit.logs.text import as_text, is_text
 from gossipfit.logs.values import blanked, finite, strictly
+from gossipfit.logs.zones import zone_in_name
 
 _NAME = re.compile(
     r"_?(?:(?:unix|epoch|date)[ _/]?)?time(?:[ _]?stamp)?(?:[ _]\W?\w{1,3}\W?)?|ts|epoch|unix|date"
-    r"|created_at|last_changed",
+    r"|created_at|last_changed|tst|payload\.(?:time(?:stamp)?|ts)",
     re.I,
 )
 _PARTS = ("year|yyyy", "month", "day", "hours?", "minutes?|min", "seconds?|sec")
 _SERIAL_DAYS = r"[345]\d{4}(?:[.,]\d+)?"  # 1982 to 2064
+_SAMPLE = 200  # rows that show what a column holds
 _STRICT = (pa.float64(), pa.timestamp("ns"), pa.timestamp("ns", "UTC"))
 
 
@@ -36,7 +38,7 @@ def read_clock(cells: pd.DataFrame, options: ReadOptions) -> Clock | None:
     """The times of a table of cells, or None if it has none."""
     if (found := _time_cells(cells, options)) is None:
         return None
-    name, column = found
+    name, column, sources = found
     seconds, zoned = _seconds(column, f"column {name!r}", options)
     # A spreadsheet's dates saved as numbers would pass for a few seconds of 1970.
     low, high = np.fmin.reduce(seconds, initial=np.inf), np.fmax.reduce(seconds, initial=-np.inf)
@@ -46,7 +48,14 @@ def read_clock(cells: pd.DataFrame, options: ReadOptions) -> Clock | None:
             raise InputError(
                 f"column {name!r} has {first}: spreadsheet days, or seconds? Give --time-format excel or s."
             )
-    return Clock(name, seconds, None if zoned else options.timezone)
+    zone = None if zoned else zone_in_name(" ".join(sources), options.timezone)
+    return Clock(name, seconds, None if zone is None or zone.upper() in ("UTC", "GMT") else zone)
+
+
+def time_names(cells: pd.DataFrame, options: ReadOptions) -> list[str]:
+    """The columns that hold a table's times."""
+    found = _time_cells(cells.iloc[:_SAMPLE], options)
+    return [] if found is None else found[2]
 
 
 def _seconds(column: pd.Series, what: str, options: ReadOptions) -> tuple[np.ndarray, bool]:
@@ -66,8 +75,8 @@ def _seconds(column: pd.Series, what: str, options: ReadOptions) -> tuple[np.nda
     return seconds[codes], zoned
 
 
-def _time_cells(cells: pd.DataFrame, options: ReadOptions) -> tuple[str, pd.Series] | None:
-    """The name for the column of times and its cells, or None if the table has no times."""
+def _time_cells(cells: pd.DataFrame, options: ReadOptions) -> tuple[str, pd.Series, list[str]] | None:
+    """The name for the column of times, its cells and the columns they came from, or None if the table has no times."""
     if options.time is None:
         names = _found(cells, options)
     else:
@@ -82,14 +91,14 @@ def _time_cells(cells: pd.DataFrame, options: ReadOptions) -> tuple[str, pd.Seri
     if len(names) > 6:
         raise InputError("--time takes one column, a date and a time, or year, month, day, hour, minute and second")
     if len(names) == 1:
-        return name, cells[names[0]]
+        return name, cells[names[0]], names
     text = as_text(cells[names[0]])
     if len(names) == 2 and text.str.contains(":", regex=False).any():
         text = text.str.replace(r"[ T]00:00:00$", "", regex=True)  # as a workbook gives a date
     for joint, part in zip(" " if len(names) == 2 else "-- ::", names[1:], strict=False):
         added = as_text(cells[part])
         text = (text + joint + added).where((text != "") & (added != ""), "")
-    return name, (text + ":00").where(text != "", "") if len(names) == 4 else text
+    return name, (text + ":00").where(text != "", "") if len(names) == 4 else text, names
 
 
 def _found(cells: pd.DataFrame, options: ReadOptions) -> list[str]:
@@ -120,13 +129,13 @@ def _with_partner(cells: pd.DataFrame, name: str) -> list[str]:
     ]:
         for date, clock in ((name, other), (other, name)):
             if date != clock and _holds(cells[clock], CLOCK) and _holds(cells[date], STAMP):
-                sample = as_text(cells[date].iloc[:200])
+                sample = as_text(cells[date].iloc[:_SAMPLE])
                 if not (sample.str.contains(":") & ~sample.str.endswith("00:00:00")).any():
                     return [date, clock]
     return [name]
 
 
 def _holds(column: pd.Series, pattern: str) -> bool:
-    sample = as_text(column.iloc[:200])
+    sample = as_text(column.iloc[:_SAMPLE])
     matches = sample[sample != ""].str.upper().str.fullmatch(f"(?:{pattern})")
     return bool(2 * matches.sum() > len(matches))

@@ -1,5 +1,6 @@
 """Columns of text to floats: missing words and codes, decimal commas and thousands marks."""
 
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 from gossipfit.errors import InputError
 from gossipfit.logs.columns import mask_codes
 from gossipfit.logs.options import ReadOptions
-from gossipfit.logs.text import as_text
+from gossipfit.logs.text import as_text, composed_cells
 
 MISSING_WORDS = (
     *("", "nan", "-nan", "na", "n/a", "n.a.", "null", "none", "nil", "missing", "unavailable", "unknown", "undefined"),
@@ -25,6 +26,8 @@ _GAP = f"[ '’{chr(0xA0)}{chr(0x202F)}]"
 _OTHER = {".": ",", ",": "."}
 _WHOLE = {mark: rf"(?:\d+|[1-9]\d{{0,2}}(?:(?:[{other}]|{_GAP})\d{{3}})+)" for mark, other in _OTHER.items()}
 _NUMBER = {mark: rf"[-+]?(?:{_WHOLE[mark]}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?" for mark in _OTHER}
+# A number with a unit, as in "20.5 °C" or "3 µg/m³", or with a label, as in "Temp: 20.5".
+_DRESSED = r"^((?:[^\d:=]{1,40}[:=] ?)?)([-+]?[.,]?\d(?:[\d.,]| \d)*)[ \xa0\u202f]?((?:[^-+\d\s.,:][^\s.,:]{0,11})?)$"
 
 
 def typed(cells: pd.DataFrame, labels: Collection[str], options: ReadOptions, semicolons: bool) -> pd.DataFrame:
@@ -45,13 +48,13 @@ def typed(cells: pd.DataFrame, labels: Collection[str], options: ReadOptions, se
         else:
             codes, found = pd.factorize(as_text(cells[name]), use_na_sentinel=False)
             present = blanked(pd.Series(found, name=name), options)
-            signed = present.str.replace("−", "-")
+            signed = _bare(present.str.replace("−", "-"))
             spelt[name] = codes.astype(np.min_scalar_type(len(found))), present, signed, _marks(signed.dropna())
             shown.add(spelt[name][-1])
     for name, (codes, present, signed, mark) in spelt.items():
         if len(mark) == 2:
             mark = _settled(signed, "".join(shown & {".", ","}), options, semicolons)
-        values = mask_codes(_floats(signed, mark), options.missing) if mark else _plain(present)
+        values = mask_codes(_floats(signed, mark), options.missing) if mark else _plain(composed_cells(present))
         frame[name] = values.take(codes).set_axis(cells.index)
     return pd.DataFrame({name: frame[name] for name in cells.columns}, index=cells.index, copy=False)
 
@@ -92,7 +95,7 @@ def finite(values: pd.Series, options: ReadOptions) -> pd.Series:
 
 def _labels(cells: pd.Series, as_categories: bool) -> pd.Series:
     codes, found = pd.factorize(cells, use_na_sentinel=False)
-    names = as_text(pd.Series(found))
+    names = composed_cells(as_text(pd.Series(found)))
     names = _plain(names.mask(names == ""))
     return (names.astype("category") if as_categories else names).take(codes).set_axis(cells.index)
 
@@ -121,6 +124,16 @@ def blanked(cells: pd.Series, options: ReadOptions) -> pd.Series:
     """The cells, with NA for each that means no reading."""
     words = [*MISSING_WORDS, "inf", "-inf", "+inf", *(word.strip().lower() for word in options.missing)]
     return cells.mask(cells.str.lower().isin(words))
+
+
+def _bare(cells: pd.Series) -> pd.Series:
+    """The cells less a unit or a label that they all carry. Where units differ, as W and kW do, they stay text."""
+    found = cells.dropna()
+    if found.empty or not (match := re.match(_DRESSED, found.iloc[0])) or not (match[1] or match[3]):
+        return cells
+    if not (found.str.startswith(match[1]) & found.str.endswith(match[3])).all():
+        return cells
+    return cells.str.removeprefix(match[1]).str.slice(stop=-len(match[3]) or None).str.strip()
 
 
 def _marks(cells: pd.Series) -> str:

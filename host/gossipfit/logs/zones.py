@@ -17,11 +17,42 @@ _HOURS = {
     **{"WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11},
     **{"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
 }
+_PAIRS = {
+    **{"EST/EDT": "America/New_York", "CST/CDT": "America/Chicago", "MST/MDT": "America/Denver"},
+    **{"PST/PDT": "America/Los_Angeles", "GMT/BST": "Europe/London", "CET/CEST": "Europe/Berlin"},
+    **{"EET/EEST": "Europe/Helsinki", "AEST/AEDT": "Australia/Sydney"},
+}
+_UNSURE = re.compile(r"[A-Z]{1,3}[SD]T(?:/[A-Z]{3,4})?")  # looks like a zone, but is unknown or names several
+_LOCAL = ("LST", "LDT", "DST", "TST")  # name no zone
+
+
+def zone_in_name(name: str, given: str | None) -> str | None:
+    """The zone of a column such as `Date Time, GMT-04:00`, as --timezone would give it; if it names none, `given`."""
+    if match := re.search(r"(?:UTC|GMT|\()\s?([-+−]\s?\d[\d:.]*)", name, re.I):
+        offset = match[1].replace("−", "-").replace(" ", "")
+        return offset if np.isfinite(offset_seconds(offset)) else _asked(name, given)
+    for word in re.findall(r"[A-Za-z]+(?:/[A-Za-z_]+)+|[A-Za-z]+", name):
+        if zone := _PAIRS.get(word) or _PAIRS.get("/".join(word.split("/")[::-1])):
+            return zone
+        if word.upper() in ("UTC", "GMT") or word in _HOURS or ("/" in word and word in available_timezones()):
+            return word
+        if _UNSURE.fullmatch(word) and word not in _LOCAL and re.search(rf"[(\[,] ?{word}", name):
+            return _asked(name, given)
+    return "UTC" if re.search(r"[a-z](?:Utc|UTC)$", name) else given
+
+
+def _asked(name: str, given: str | None) -> str:
+    if given is None:
+        raise InputError(
+            f"the zone in the column name {name!r} is unknown, or is the name of several. "
+            "Give --timezone, as in America/Chicago or -06:00."
+        )
+    return given
 
 
 def offset_seconds(text: str) -> float:
     """Seconds east of UTC for a zone such as Z, CEST, +02:00 or GMT-5; NaN if it is none."""
-    if match := re.fullmatch(r"(?:UTC|GMT)? ?([-+])(0?\d|1[0-4]):?([0-5]\d)?", text):
+    if match := re.fullmatch(r"(?:UTC|GMT|Z)? ?([-+])(0?\d|1[0-4]):?([0-5]\d)?", text):
         return int(f"{match[1]}1") * (int(match[2]) * 3600 + int(match[3] or 0) * 60)
     return _HOURS.get(text.strip(), np.nan) * 3600
 

@@ -135,15 +135,44 @@ class Recording:
         for node, time, boot, body in self._sample_rows():
             if (node, time) not in chosen or boots is None or boot <= boots.get(node, boot):
                 chosen[node, time] = body
+        return self._frame(chosen)
+
+    def every_sample(self) -> tuple[pd.DataFrame, dict[str, int]]:
+        """As `samples`, but under whichever model they were sent, and the number of the others by reason."""
+        query = "SELECT node, time, model_id, json_extract(body, '$.timed') IS 0, body FROM samples"
+        chosen: dict[tuple[Any, ...], str] = {}
+        rows, untimed, timed = 0, 0, self.model.timed
+        with self._reading() as database:
+            for node, time, model_id, no_clock, body in database.execute(
+                f"{query} ORDER BY model_id, node, time, revision"
+            ):
+                rows += 1
+                if timed and no_clock:
+                    untimed += 1
+                else:
+                    chosen[node, time, model_id] = body
+        frame = self._frame(chosen)
+        if len(self.models()) > 1:  # a node sends its window again under a new model, whose values then come first
+            current = pd.Series([key[2] == self.model.id for key in chosen], dtype=bool)
+            keys = [self.node_column, self.time_column]
+            frame = pd.concat([frame.loc[current], frame.loc[~current]]).groupby(keys, as_index=False).first()
+        skipped = {
+            "samples from before a clock was set": untimed,
+            "samples that were sent again": rows - untimed - len(frame),
+        }
+        return frame, {reason: count for reason, count in skipped.items() if count}
+
+    def _frame(self, chosen: dict[Any, str]) -> pd.DataFrame:
+        """Samples' bodies as a table. Each key starts with the node and the time."""
         try:
             frame = pd.DataFrame([sample["values"] for sample in _parsed(chosen.values())], dtype=float)
-            times = pd.Series([time for _, time in chosen], frame.index, dtype="int64")
+            times = pd.Series([key[1] for key in chosen], frame.index, dtype="int64")
         except (ValueError, TypeError, KeyError) as error:
             raise self.damaged("a sample") from error
         names = dict.fromkeys([*self.model.responses, *self.model.columns, *frame.columns])
         frame = frame.reindex(columns=[name for name in names if name not in (self.node_column, self.time_column)])
         frame.insert(0, self.time_column, times)
-        frame.insert(0, self.node_column, pd.Series([node for node, _ in chosen], dtype=object))
+        frame.insert(0, self.node_column, pd.Series([key[0] for key in chosen], dtype=object))
         return frame
 
     def _sample_rows(self) -> list[Any]:

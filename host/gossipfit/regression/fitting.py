@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from gossipfit.errors import InputError
+from gossipfit.logs.angles import refuse_angles
 from gossipfit.logs.progress import Progress, quiet
+from gossipfit.logs.text import composed
 from gossipfit.regression.central import GATHERED, CentralFit, compare_nodes, fit_robust
 from gossipfit.regression.central_paper import MAX_SAMPLES, check_size, fit_paper
 from gossipfit.regression.centring import centre
@@ -119,7 +121,10 @@ def _fit_formula(
     if not all(name is None or isinstance(name, str) for name in (node, time)):
         raise InputError("with a formula, node and time must be names of columns")
     frame = pd.DataFrame(frame)
+    if node in frame.columns:
+        frame = frame.assign(**{node: _one_spelling(frame[node])})
     plan = design(formula, frame, time, sample, node=node, context=context)
+    refuse_angles(frame, plan.responses)
     y = plan.y[:, 0] if plan.y.shape[1] == 1 else plan.y
     labels = None if node is None else frame[node].iloc[plan.rows]
     result = fit(y, plan.H, labels, method, time=plan.times, names=plan.names, channels=plan.channels)
@@ -127,6 +132,13 @@ def _fit_formula(
         absent = set(frame[node].dropna().unique().tolist()) - set(result.nodes)
         result.nodes.update({label: without_readings(result.channels) for label in sorted(absent, key=str)})
     return replace(result, design=plan)
+
+
+def _one_spelling(labels: Any) -> Any:
+    """Nodes' names, with any that differ only in Unicode form made one."""
+    names = {name for name in labels.unique() if isinstance(name, str)} if labels.ndim == 1 else set()
+    twins = {name: composed(name) for name in names if composed(name) != name and composed(name) in names}
+    return labels.astype(object).replace(twins) if twins else labels
 
 
 def _message(status: str, samples: Samples, names: list[str], constant: Sequence[str] = ()) -> str:

@@ -66,7 +66,7 @@ def to_json(fit: LogFit) -> dict[str, Any]:
         if log.node is None:
             found["verdicts"] = {}
     counted = {"rows_outside_range": log.rows_outside, "readings_dropped": log.readings_dropped}
-    return {**found, **counted, "left_out": fit.left_out}
+    return {**found, **counted, "rows_in_blocks": log.rows_in_blocks, "left_out": fit.left_out}
 
 
 def rows(fit: LogFit, original: Log) -> pd.DataFrame:

@@ -5,7 +5,7 @@ import json
 import math
 import re
 import sys
-from typing import Any
+from typing import Any, TextIO
 
 DONE = 0
 BAD_RESULT = 1
@@ -23,17 +23,17 @@ def add_json_argument(parser: argparse.ArgumentParser) -> None:
 
 def progress(message: str) -> None:
     """Tell the user what is happening, without touching standard output."""
-    print(_printable(message), file=sys.stderr, flush=True)
+    print(_printable(message, sys.stderr), file=sys.stderr, flush=True)
 
 
 def print_text(text: str) -> None:
     """Print a result for people."""
-    print(_printable(text))
+    print(_printable(text, sys.stdout))
 
 
 def print_line(line: str) -> None:
     """Print one line of a result that goes on, so that a pipe gets it now."""
-    print(_printable(line), flush=True)
+    print(_printable(line, sys.stdout), flush=True)
 
 
 def print_json(result: dict[str, Any]) -> None:
@@ -48,9 +48,10 @@ def print_error(message: str, as_json: bool) -> None:
         print_json({"error": message})
 
 
-def _printable(text: str) -> str:
-    """Escape control characters: names come from files and the network, and must not drive the terminal."""
-    return _CONTROL.sub(lambda match: ascii(match.group())[1:-1], text)
+def _printable(text: str, stream: TextIO) -> str:
+    """Escape what the stream cannot encode, and control characters: names from files must not drive the terminal."""
+    text, encoding = _CONTROL.sub(lambda match: ascii(match.group())[1:-1], text), stream.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def _plain(value: Any) -> Any:

@@ -1,0 +1,51 @@
+"""Refuse to average degrees that wrap round, where the mean of 359 and 1 would be 180."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from gossipfit.errors import InputError
+
+_NAMED = re.compile(
+    r"direction|richtung|bearing|heading|azimuth|angle|compass|vane|(?:wind|wnd|w)_?dir|(?<![a-z])(?:dir|wd|yaw)(?![a-z])",
+    re.I,
+)
+NEAR = 30  # degrees from the seam, within which readings on both sides of it show a wrap
+MOST = 0.75  # of an unnamed column, which must lie in the half of the circle round the seam; an even spread has 0.5
+
+
+def refuse_angles(frame: pd.DataFrame, names: Iterable[str]) -> None:
+    """Raise InputError for the first of these columns whose values go across 0 and 360, or across ±180."""
+    for name in names:
+        if (
+            name in frame
+            and frame[name].dtype.kind in "iuf"
+            and _wraps(name, frame[name].to_numpy(float, na_value=np.nan))
+        ):
+            turned = f"np.radians({name if name.isidentifier() else f'`{name}`'})"
+            raise InputError(
+                f"column {name!r} holds angles that wrap round at 360 degrees, so a mean of them is wrong. Use "
+                f"np.sin({turned}) + np.cos({turned}) in the formula in its place, without --every."
+            )
+
+
+def _wraps(name: str, values: np.ndarray) -> bool:
+    named = bool(_NAMED.search(name))
+    if not named and not 180 - NEAR < np.fmax.reduce(values, initial=0) <= 360:
+        return False
+    values = values[abs(values) <= 360] if named else values[np.isfinite(values)]  # a vane has codes, such as 999
+    for start in (0, -180):
+        turned = values - start
+        if not len(turned) or not (0 <= turned.min() < NEAR and 360 - NEAR < turned.max() <= 360):
+            continue
+        if named:
+            return True
+        # A heater that is off or draws 350 W lies on both sides too, but its readings do not run up to the seam alike.
+        sides = turned[turned < 90], 360 - turned[turned > 270]
+        near, far = sorted(np.median(side) for side in sides)
+        touching = all(side.min() <= np.ptp(side) / 4 and len(side) >= 5 for side in sides)
+        if touching and far < 3 * near and sum(map(len, sides)) > MOST * len(turned):
+            return True
+    return False

@@ -1,0 +1,53 @@
+"""Blocks of a log that has a row only when a state changes, so that each state holds until the next."""
+
+import numpy as np
+import pandas as pd
+
+from gossipfit.logs.columns import numbers
+from gossipfit.logs.limits import check_size
+from gossipfit.logs.log import Log
+
+ENDED = np.inf  # in a column of numbers, "unavailable"; there NaN is a row that another entity's change made
+
+
+def held_blocks(log: Log, columns: dict[str, bool], block_s: int, first: float, last: float) -> pd.DataFrame:
+    """Each node's mean over time in every block of [first, last) from its first row to the log's last.
+
+    `columns` says of each whether it holds labels. A label that changes within a block is missing there.
+    """
+    time, frame = str(log.time), log.frame
+    low = max(first, frame[time].min()) // block_s
+    high = min(np.ceil(last / block_s), frame[time].max() // block_s + 1)
+    nodes = [(None, frame)] if log.node is None else list(frame.groupby(log.node, observed=True))
+    check_size("with a row for each block, the log", int(high - low) * len(nodes), len(columns) + 2)
+    parts = []
+    for _, rows in nodes:
+        rows = rows.sort_values(time, kind="stable")
+        starts = np.arange(max(low, rows[time].iloc[0] // block_s), high + 1).astype(np.int64) * block_s
+        part, edges = pd.DataFrame({time: starts[:-1]}), np.clip(starts, first, last)
+        if log.node is not None:
+            part[log.node] = rows[log.node].array[:1].repeat(len(part))
+        for name in (name for name in columns if name not in (time, log.node)):
+            own = rows[[time, name]].dropna()
+            held = _labels if columns[name] else time_means
+            part[name] = held(own[time].to_numpy(), own[name], edges) if len(own) and len(part) else np.nan
+        parts.append(part)
+    return pd.concat(parts).sort_values(time, kind="stable").reset_index(drop=True)
+
+
+def time_means(times: np.ndarray, states: pd.Series, edges: np.ndarray) -> np.ndarray:
+    """The mean between each two `edges` of states that begin at `times`, over the time in which there is one."""
+    cuts = np.union1d(times[(times > edges[0]) & (times < edges[-1])], edges)
+    values = np.append(np.nan, numbers(states))[np.searchsorted(times, cuts[:-1], "right")]
+    known = np.isfinite(values)
+    block, seconds = np.searchsorted(edges, cuts[:-1], "right")[known] - 1, np.diff(cuts)[known]
+    total = np.bincount(block, seconds, len(edges) - 1)
+    # By shares, so that a state which fills its block comes out exactly.
+    return np.where(total > 0, np.bincount(block, seconds / total[block] * values[known], len(total)), np.nan)
+
+
+def _labels(times: np.ndarray, states: pd.Series, edges: np.ndarray) -> np.ndarray:
+    labels = np.append(np.array([np.nan], object), states.to_numpy(object))
+    changes = np.cumsum(np.append(True, labels[1:] != labels[:-1]))
+    opening, closing = np.searchsorted(times, edges[:-1], "right"), np.searchsorted(times, edges[1:])
+    return np.where(changes[opening] == changes[closing], labels[opening], np.nan)
