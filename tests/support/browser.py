@@ -49,7 +49,7 @@ def drawn(page, selector="#readings .chart"):
         """({chart: {plot, view, spec}}) => ({
             y: [plot.scales.y.min, plot.scales.y.max], x: [plot.scales.x.min, plot.scales.x.max], byDay: view.byDay,
             lines: view.lines.map((line) => (
-                {...line, breaks: broken(view.x, line.y, line.gap).filter((y) => y === null).length})),
+                {...line, breaks: broken(view.x, line.y, line.gap).filter((y, i, all) => y === null && all[i - 1]).length})),
         })"""
     )
 

@@ -17,6 +17,7 @@ from gossipfit.watch.observer import Observer
 from gossipfit.watch.server import PageServer
 
 _POLL_S = 0.25
+STALE_S = 60  # a snapshot older than this may be missing a fault
 
 
 def expected_of(fleet_file: Path) -> Expected:
@@ -39,6 +40,8 @@ def watch(
 
         def state(taken: dict[str, Any] | None, problem: str | None = None) -> dict[str, Any]:
             alerts = [] if recorder.connected else [f"No connection to the broker at {broker}; trying again."]
+            if taken and not problem and time.time() - taken.get("taken", time.time()) > STALE_S:
+                problem = "the host is too busy to keep up"
             alerts += [f"Still recording, but the view is out of date: {problem}."] if problem else []
             recorded = {**NOTHING, "fleet": fleet, "taken": int(time.time()), **(taken or {})}
             return standing(recorded, dict(recorder.heard), time.time(), expected, alerts)

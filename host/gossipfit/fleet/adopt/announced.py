@@ -35,6 +35,13 @@ _SHORT = {
 _KEY = r"""\.(\w+)|\[(\d+)\]|\['([^'\\]+)'\]|\["([^"\\]+)"\]"""
 _PLAIN = re.compile(rf"\{{\{{\s*(?:value|value_json((?:{_KEY})*))(?:\s*\|\s*(?:float|is_defined))*\s*\}}\}}")
 _TASMOTA_UNITS = {"Temperature": "°C", "DewPoint": "°C", "Humidity": "%", "Illuminance": "lx", "CarbonDioxide": "ppm"}
+_TASMOTA_UNITS |= dict.fromkeys(("PM1", "PM2.5", "PM10"), "µg/m³")
+_TASMOTA_PROCESSOR = "ESP32"  # its own temperature, which the other projects mark as diagnostic
+# The projects spell some quantities and units in more than one way.
+_SAME_QUANTITY = {"atmospheric_pressure": "pressure", "pm2_5": "pm25"}
+_SAME_SIGN = str.maketrans({"º": "°", "℃": "°C", "℉": "°F", "\N{GREEK SMALL LETTER MU}": "µ"})
+# Announced as temperatures, but not the air's. Only their names tell.
+_DERIVED = re.compile(r"dew.?point|frost.?point|heat.?index|humidex|wet.?bulb|feels.?like|set.?point", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -88,7 +95,7 @@ def announced(messages: dict[str, Any], prefix: str) -> list[Announced]:
 def _home_assistant(config: dict[str, Any], is_device: bool) -> Iterator[Announced]:
     parts = [{**config, **_table(part)} for part in _table(config.get("components"), False).values()]
     for entity in [part for part in parts if part.get("platform") == "sensor"] if is_device else [config]:
-        unit, kind = _text(entity.get("unit_of_measurement")), _text(entity.get("device_class"))
+        unit, kind = _text(entity.get("unit_of_measurement")).translate(_SAME_SIGN), _text(entity.get("device_class"))
         if entity.get("entity_category") or not unit:  # a battery, a signal or a text
             continue
         device, base = _table(entity.get("device")), _text(entity.get("~"))
@@ -98,11 +105,12 @@ def _home_assistant(config: dict[str, Any], is_device: bool) -> Iterator[Announc
         plain = _PLAIN.fullmatch(template.strip()[:500] or "{{value}}")
         path = tuple("".join(key) for key in re.findall(_KEY, plain[1] or "")) if plain else ()
         name, expiry = _text(entity.get("name")) or kind or topic, entity.get("expire_after")
+        derived = _DERIVED.search(name)
         yield Announced(
             device_id=str(device.get("identifiers") or device.get("name") or topic),
             device=_text(device.get("name")) or name,
             name=name,
-            quantity=_column(kind or ("temperature" if unit in ("°C", FAHRENHEIT) else name)),
+            quantity=_column(derived[0] if derived else kind or ("temperature" if unit in ("°C", FAHRENHEIT) else name)),
             unit=unit,
             topic=topic,
             path=path,
@@ -121,7 +129,7 @@ def _tasmota(config: dict[str, Any], sensors: dict[str, Any]) -> Iterator[Announ
     device = _text(config.get("dn")) if config.get("dn") not in (None, "Tasmota") else _text(config.get("t"))
     for chip, values in readings.items():
         for key, value in _table(values, False).items():
-            if isinstance(value, int | float | None):
+            if isinstance(value, int | float | None) and chip != _TASMOTA_PROCESSOR:
                 unit = _TASMOTA_UNITS.get(key) or _text(readings.get(f"{key}Unit")) or None
                 quantity = _column(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key))
                 where = (f"{base}/SENSOR", (chip, key), (f"{base}/LWT",))
@@ -144,4 +152,5 @@ def _expanded(topic: Any, base: str) -> str:
 
 def _column(name: str) -> str:
     """A name that a formula can hold."""
-    return re.sub(r"^(?=\d|$)", "x", re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_"))[:40]
+    column = re.sub(r"^(?=\d|$)", "x", re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_"))[:40]
+    return _SAME_QUANTITY.get(column, column)

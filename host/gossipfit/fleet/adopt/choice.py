@@ -11,7 +11,7 @@ from gossipfit.fleet.file.mqtt_sensor import FAHRENHEIT
 from gossipfit_core.gossip import wire
 
 # What sensors in one place have in common. Their voltages or their loads, say, need not be alike.
-SHARED = ("temperature", "humidity", "pressure", "atmospheric_pressure", "carbon_dioxide", "pm25", "pm10")
+SHARED = ("temperature", "humidity", "pressure", "carbon_dioxide", "pm25", "pm10")
 _NAME_BYTES = wire.MAX_NAME - 4  # with room for a number
 
 

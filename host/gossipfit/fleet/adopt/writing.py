@@ -50,7 +50,7 @@ def _sensor(sensor: Announced) -> str:
         "availability": list(sensor.wills) if sensor.wills != (usual_will(sensor.topic),) else None,
         "max_age": sensor.max_age_s and f"{sensor.max_age_s}s",
     }
-    return "{ " + ", ".join(f"{key} = {_toml(value)}" for key, value in settings.items() if value) + " }"
+    return "{ " + ", ".join(f"{key} = {_toml(value)}" for key, value in settings.items() if value or value == []) + " }"
 
 
 def _toml(value: Any) -> str:

@@ -30,6 +30,7 @@ class Hearing:
 
     def __init__(self, fleet: Fleet) -> None:
         self._fleet = fleet
+        self._listening: float | None = None  # since when, with no break
         self._heard: dict[str, float] = {}
         self._estimates: dict[str, dict[str, Any]] = {}
 
@@ -52,8 +53,15 @@ class Hearing:
         """All that can be told. Without a broker or a fleet nothing else can, so one outage is one condition."""
         found = [Condition(BROKER, "", not connected)]
         if not connected:
+            self._listening = None
             return found
+        self._listening = now if self._listening is None else self._listening
         live = [node for node, heard in self._heard.items() if now - heard <= QUIET_S and node in self._estimates]
+        # A host node has no verdict, even on itself, while its sensor's first report is not due.
+        starting = [node for node in live if self._is_starting(node)]
+        live = [node for node in live if node not in starting]
+        if not live and (starting or now - self._listening <= QUIET_S):  # too soon to tell
+            return found
         # The widest view, since a node that is cut off takes all the others for silent.
         speaker = max(live, key=lambda node: (len(self._estimates[node]["terms"]), self._heard[node]), default=None)
         estimate = {} if speaker is None else self._estimates[speaker]
@@ -63,6 +71,8 @@ class Hearing:
             return found
         found.append(Condition(DISAGREEMENT, "", estimate["status"] in (DISAGREE, NO_MAJORITY), estimate))
         for name, verdict in verdicts.items():
+            if name in starting:
+                continue
             # In a fleet of two nobody is ever judged, but a node that was silent is known to be back.
             facts = {**verdict, "judged": verdict["state"] != NOT_JUDGED}
             found.append(Condition(NODE, name, verdict["state"] in (BIASED, STUCK, SILENT), facts))
@@ -71,3 +81,6 @@ class Hearing:
                 beyond = limit.is_passed(value)
                 found.append(Condition(limit.side, limit.response, beyond, {"value": value, "bound": limit.bound}))
         return found
+
+    def _is_starting(self, node: str) -> bool:
+        return self._fleet.method == "robust" and node not in self._estimates[node].get("verdicts", {})

@@ -144,6 +144,6 @@ def _beyond(readings: Readings, seen: np.ndarray, low: float, high: float) -> st
         ends = pd.Series(readings.y[seen & off]).groupby(readings.node[seen & off]).agg(pick)
         ends = ends.sort_values(ascending=pick == "min")
         for k, end in zip(ends.index[:_NAMED_BEYOND], ends, strict=False):
-            parts.append(words.format(f"{readings.labels[k]} ".lstrip(), number(end)))
+            parts.append(words.format(f"{readings.labels[k]} ".lstrip(), f"{end:.5g}"))
         parts += [f"and {len(ends) - _NAMED_BEYOND} more"] if len(ends) > _NAMED_BEYOND else []
     return f"Beyond the axis, and marked at its edge: {'; '.join(parts)}." if parts else ""

@@ -58,7 +58,7 @@ function broken(x, y, gap) {
   let last = -1;
   y.forEach((value, i) => {
     if (value === null) return;
-    if (last >= 0 && gap !== null && x[i] - x[last] > gap) out[2 * last + 1] = null;
+    if (last >= 0 && gap !== null && x[i] - x[last] > gap) out.fill(null, 2 * last + 1, 2 * i);
     out[2 * (last = i)] = value;
   });
   return out;
