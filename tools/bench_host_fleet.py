@@ -23,7 +23,7 @@ from gossipfit.mqtt import broker_url
 from gossipfit.mqtt.client import Connection
 from gossipfit.recording.recorder import Recorder
 from gossipfit.regression.design import compile_formula
-from gossipfit.views.report.frame import Context
+from gossipfit.views.report.frame import Backdrop
 from gossipfit_core.gossip import topics
 
 WINDOW = 25
@@ -69,7 +69,7 @@ def processes(nodes: int) -> str:
     plan, start = Plan(MODEL, samples), time.monotonic()
     with mosquitto() as (broker, folder):
         checked = run_fleet(
-            plan, broker, folder / "out", Context("Benchmark"), TIMEOUT_S, partial(print, file=sys.stderr)
+            plan, broker, folder / "out", Backdrop("Benchmark"), TIMEOUT_S, partial(print, file=sys.stderr)
         )
     gaps = [board.gap_se for board in checked.nodes.values() if board.gap_se is not None]
     seconds, agree = time.monotonic() - start, "Yes" if checked.agree else "No"

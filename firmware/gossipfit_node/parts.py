@@ -45,7 +45,7 @@ def build(
 
 
 def start_core(app: "Context", boot: int) -> None:
-    """Begin from the stored window, under a boot number that replaces this node's earlier terms at its peers."""
+    """Begin from the stored window, under a boot number that replaces this node's earlier bulletins at its peers."""
     if app.core:
         snapshot.attempt(snapshot.save_records, app)
     app.core = _core(app, min(boot, LAST_BOOT))
@@ -136,12 +136,12 @@ def make_link(app: "Context", folder: str, receive: "Callable[[bytes, bytes], No
 
 
 def _largest_message(config: "Config") -> int:
-    """The most that a peer with the same model sends: a batch of gossip, a single term, or its info."""
+    """The most that a peer with the same model sends: a batch of gossip, a single bulletin, or its info."""
     if config.method == "paper":
         return wire.MAX_MESSAGE
-    term = separate(config.model.channels, len(config.model.term_names)).bulletin_size + wire.OVERHEAD
+    bulletin = separate(config.model.channels, len(config.model.term_names)).bulletin_size + wire.OVERHEAD
     info = len(json.dumps(config.model.plain).encode()) * 2 + BATCH // 2  # other runtimes escape more of the text
-    return min(2 * wire.MAX_NAME + max(BATCH, term, info), wire.MAX_MESSAGE)
+    return min(2 * wire.MAX_NAME + max(BATCH, bulletin, info), wire.MAX_MESSAGE)
 
 
 def _tls(config: "Config", folder: str) -> "Any":

@@ -12,7 +12,7 @@ import pytest
 
 from gossipfit.cli import main
 from gossipfit.fleet.file.alerts import Limit
-from gossipfit.recording.history import History
+from gossipfit.recording.history import Past
 from gossipfit.recording.reader import Recording
 from gossipfit.recording.recent import Recent
 from gossipfit.recording.schema import reading
@@ -72,7 +72,7 @@ def test_a_stretch_of_history_costs_no_more_on_a_longer_recording(tmp_path):
         path, count = record(tmp_path / f"{length}.sqlite", [*past, *fleet()]), []
         with reading(path) as database:
             database.set_progress_handler(lambda: count.append(1), 10)
-            assert 400 < len(History(path, database).readings("north", START - 6 * length, START)) <= 502
+            assert 400 < len(Past(path, database).readings("north", START - 6 * length, START)) <= 502
         return len(count)
 
     assert steps(12_000) <= 1.05 * steps(1000)

@@ -2,12 +2,9 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gossipfit.views import printing
-
-if TYPE_CHECKING:
-    from gossipfit.fleet.file.loading import Fleet
 
 
 def add_parser(subparsers: Any) -> None:
@@ -26,6 +23,7 @@ def run(args: argparse.Namespace) -> int:
     """Check a fleet file, and say what it describes."""
     from gossipfit.fleet.file.checks import check_boards
     from gossipfit.fleet.file.loading import examine, list_mistakes
+    from gossipfit.views import fleet_text
 
     fleet, findings = examine(args.file)
     if fleet:
@@ -38,38 +36,8 @@ def run(args: argparse.Namespace) -> int:
         if args.json:
             printing.print_json({"error": message, **found})
         return printing.BAD_INPUT
-    summary = _summary(fleet)
     if args.json:
-        printing.print_json({**summary, **found})
+        printing.print_json({**fleet_text.to_json(fleet), **found})
     else:
-        printing.print_text(_describe(summary))
+        printing.print_text(fleet_text.describe(fleet))
     return printing.DONE
-
-
-def _summary(fleet: "Fleet") -> dict[str, Any]:
-    return {
-        "fleet": fleet.name,
-        "broker": str(fleet.broker),
-        "model_id": fleet.model.id,
-        "responses": fleet.model.responses,
-        "terms": fleet.model.term_names,
-        "timing": vars(fleet.timing),
-        "heap_bytes": fleet.heap_needed(),
-        "nodes": {
-            name: {"board": node.profile.name, "channels": node.columns, "constants": node.constants}
-            for name, node in fleet.nodes.items()
-        },
-    }
-
-
-def _describe(summary: dict[str, Any]) -> str:
-    lines = [
-        f"Fleet {summary['fleet']!r} on {summary['broker']} has no mistake.",
-        f"Model {summary['model_id']}: {' + '.join(summary['responses'])} ~ {' + '.join(summary['terms'])}",
-        "A read every {read_s}s, a window of {window} blocks of {block_s}s, a round every {round_s}s.".format(
-            **summary["timing"]
-        ),
-        f"Each node needs about {summary['heap_bytes'] / 1000:,.0f} KB of heap with ulab and one sensor.",
-    ]
-    lines += [f"  {name}: {node['board']}, {', '.join(node['channels'])}" for name, node in summary["nodes"].items()]
-    return "\n".join(lines)

@@ -14,7 +14,7 @@ from gossipfit_core.gossip.wire import METHODS
 
 if TYPE_CHECKING:
     from gossipfit.demo.plan import Plan
-    from gossipfit.views.report.frame import Context
+    from gossipfit.views.report.frame import Backdrop
 
 PASSWORD_VARIABLE = "GOSSIPFIT_BROKER_PASSWORD"
 
@@ -58,7 +58,7 @@ def seconds(text: str) -> float:
     return float(text)
 
 
-def run_and_report(plan: "Plan", context: "Context", args: argparse.Namespace) -> int:
+def run_and_report(plan: "Plan", backdrop: "Backdrop", args: argparse.Namespace) -> int:
     """Run a fleet as the options of `add_fleet_arguments` say, print the result, and return the exit status."""
     from gossipfit.demo import folder
     from gossipfit.demo.errors import FleetError
@@ -69,7 +69,7 @@ def run_and_report(plan: "Plan", context: "Context", args: argparse.Namespace) -
     if broker is not None and broker.tls and args.runtime == "micropython":
         raise InputError("the virtual board has no TLS: use mqtt://, or --runtime cpython")
     try:
-        validation = run_fleet(plan, broker, args.out, context, args.timeout, printing.progress)
+        validation = run_fleet(plan, broker, args.out, backdrop, args.timeout, printing.progress)
     except FleetError as error:
         printing.print_error(str(error), args.json)
         return printing.BAD_RESULT

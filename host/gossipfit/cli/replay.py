@@ -29,7 +29,7 @@ def add_parser(subparsers: Any) -> None:
 def run(args: argparse.Namespace) -> int:
     """Load the log and replay it."""
     from gossipfit.demo.replay import replay_plan
-    from gossipfit.views.report.frame import Context
+    from gossipfit.views.report.frame import Backdrop
 
     log = log_from_arguments(args)
     plan = replay_plan(log, args.runtime, args.method, args.window, args.counts)
@@ -37,4 +37,4 @@ def run(args: argparse.Namespace) -> int:
     printing.progress(f"Read {count} samples from {len(plan.samples)} nodes.")
     if skipped := log.rows_skipped + len(log.frame) - count:
         printing.progress(f"Skipped {skipped} with no time, no node or nothing to fit.")
-    return run_and_report(plan, Context("Replay of " + ", ".join(Path(file).name for file in args.files)), args)
+    return run_and_report(plan, Backdrop("Replay of " + ", ".join(Path(file).name for file in args.files)), args)

@@ -15,7 +15,7 @@ from gossipfit.fleet.validation import Validation, validate
 from gossipfit.mqtt.broker_url import Broker
 from gossipfit.recording.reader import Recording
 from gossipfit.recording.recorder import Recorder
-from gossipfit.views.report.frame import Context
+from gossipfit.views.report.frame import Backdrop
 from gossipfit.views.report.recorded import render_recording
 
 Progress = Callable[[str], None]
@@ -24,7 +24,7 @@ _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP
 
 
 def run_fleet(
-    plan: Plan, broker: Broker | None, out: Path, context: Context, timeout_s: float, progress: Progress
+    plan: Plan, broker: Broker | None, out: Path, backdrop: Backdrop, timeout_s: float, progress: Progress
 ) -> Validation:
     """Run `plan` on `broker` (None for an embedded one), check the boards, and write the results into `out`.
 
@@ -39,7 +39,7 @@ def run_fleet(
         validation = validate(recording)
         if (out / folder.RECORDING).exists():
             progress(f"Replacing the last run's report and recording in {out}.")
-        folder.publish(out, path, render_recording(context, recording, validation))
+        folder.publish(out, path, render_recording(backdrop, recording, validation))
     return validation
 
 

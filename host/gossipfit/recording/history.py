@@ -22,7 +22,7 @@ _VALUE = """SELECT json_extract(body, '$.now_time', '$.now') FROM messages
 WHERE kind = ? AND node = ? AND id >= ? AND id < ? ORDER BY id DESC LIMIT 1"""
 
 
-class History(Recent):
+class Past(Recent):
     """The past of the nodes that are in the fleet now."""
 
     def extent(self) -> tuple[int, int] | None:

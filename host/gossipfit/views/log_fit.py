@@ -78,13 +78,13 @@ def rows(fit: LogFit, original: Log) -> pd.DataFrame:
 
 def page(fit: LogFit, title: str) -> str:
     """The report."""
-    from gossipfit.views.report.frame import Context
+    from gossipfit.views.report.frame import Backdrop
     from gossipfit.views.report.page import render
     from gossipfit.views.report.timeline import render_timeline
     from gossipfit.views.report.views import FitView
 
-    labels, context = fit.log.labels, Context(title, notes(fit))
+    labels, backdrop = fit.log.labels, Backdrop(title, notes(fit))
     node = None if labels is None else labels[fit.design.rows]
     if isinstance(fit.result, Timeline):
-        return render_timeline(context, fit.result, fit.design, node)
-    return render(context, FitView(fit.design, fit.result, node), None, fit.counts)
+        return render_timeline(backdrop, fit.result, fit.design, node)
+    return render(backdrop, FitView(fit.design, fit.result, node), None, fit.counts)

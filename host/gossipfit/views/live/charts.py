@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gossipfit.files import FilePath
-from gossipfit.recording.history import History
+from gossipfit.recording.history import Past
 from gossipfit.recording.schema import reading
 from gossipfit.views.pages.chart import Curve, Readings, chart
 from gossipfit_core.gossip import topics
@@ -20,7 +20,7 @@ FEWEST_BLOCKS = 12  # in the span that the page opens with
 def history(path: FilePath, state: Mapping[str, Any], span: int | None, end: int | None) -> dict[str, Any]:
     """The charts of `span` seconds up to `end`, which by default is the last sample. `state` has the verdicts."""
     with reading(path) as database:
-        past = History(path, database)
+        past = Past(path, database)
         if not past.infos() or (extent := past.extent()) is None:
             return {"charts": [], "span": span or SPANS[0], "end": end, "first": None, "last": None}
         block_s = max([info["block_s"] for info in past.infos().values() if is_integer(info.get("block_s"))] + [1])

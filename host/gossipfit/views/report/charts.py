@@ -7,14 +7,14 @@ import numpy as np
 from gossipfit.regression.levels import HARMONIC
 from gossipfit.views.pages.chart import Curve, Readings, chart
 from gossipfit.views.pages.words import Z95
-from gossipfit.views.report.frame import Context
+from gossipfit.views.report.frame import Backdrop
 from gossipfit.views.report.views import FitView
 from gossipfit_core.verdicts import NOT_JUDGED
 
 _PROBES = 5000  # samples at which the model's interval is worked out
 
 
-def fit_charts(context: Context, fit: FitView) -> list[dict[str, Any] | None]:
+def fit_charts(backdrop: Backdrop, fit: FitView) -> list[dict[str, Any] | None]:
     """The data for each chart."""
     design, result, found = fit.design, fit.result, []
     labels = [""] if fit.node is None else [str(label) for label in result.samples.labels]
@@ -36,7 +36,7 @@ def fit_charts(context: Context, fit: FitView) -> list[dict[str, Any] | None]:
             kinds = [kind for kind in models if kind != "value" or against is None]
             curves = [Curve(kind, x, models[kind][:, c], halves.get(kind)) for kind in kinds]
             readings = Readings(x, design.y[:, c], result.samples.index, result.outlier, labels, states)
-            found.append(chart(name, context.units.get(name), readings, curves, against, len(design.channels)))
+            found.append(chart(name, backdrop.units.get(name), readings, curves, against, len(design.channels)))
     return found
 
 

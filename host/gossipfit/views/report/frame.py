@@ -15,7 +15,7 @@ from gossipfit.views.pages.words import measured, rank
 
 
 @dataclass(frozen=True)
-class Context:
+class Backdrop:
     """What the data cannot say of themselves."""
 
     title: str
@@ -35,7 +35,7 @@ class Card:
 
 
 def fill(
-    template: str, context: Context, design: Design, timed: bool, cards: list[Card], charts: list[Any], **parts: Any
+    template: str, backdrop: Backdrop, design: Design, timed: bool, cards: list[Card], charts: list[Any], **parts: Any
 ) -> str:
     """The page, as HTML that needs no other file and no network."""
     times = design.times if timed else None
@@ -43,7 +43,7 @@ def fill(
     script, charts = templates.script("report/report.js"), [chart for chart in charts if chart]
     return templates.fill(
         template,
-        context=context,
+        backdrop=backdrop,
         extent=f"{len(design.y):,} samples{f' from {len(cards):,} nodes' if cards else ''}{span}.",
         day="" if times is None else when(times.max())[:10],
         cards=sorted(cards, key=lambda card: (rank(card.state), natural(card.name)))[:MOST_LINES],
@@ -57,12 +57,12 @@ def fill(
     )
 
 
-def last_values(context: Context, design: Design, value: np.ndarray | None) -> list[dict[str, str]]:
+def last_values(backdrop: Backdrop, design: Design, value: np.ndarray | None) -> list[dict[str, str]]:
     """For each channel, the last of the fleet's `value` (Q, p), with its time and its range."""
     found = []
     for c, name in enumerate(design.channels):
         if value is not None and design.times is not None and (known := np.isfinite(value[:, c])).any():
-            own, times, unit = value[known, c], design.times[known], context.units.get(name)
+            own, times, unit = value[known, c], design.times[known], backdrop.units.get(name)
             text = measured(own[times == times.max()].mean(), unit=unit)
             note = f"lowest {measured(own.min())}, highest {measured(own.max())}"
             found.append({"label": f"{name} at {when(times.max())}", "text": text, "note": note})

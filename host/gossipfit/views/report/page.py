@@ -15,14 +15,14 @@ from gossipfit.views.pages.news import headline
 from gossipfit.views.pages.words import BAD, GOOD, WARN, Finding, measured, number, term
 from gossipfit.views.report import frame, news
 from gossipfit.views.report.charts import fit_charts
-from gossipfit.views.report.frame import Card, Context
+from gossipfit.views.report.frame import Backdrop, Card
 from gossipfit.views.report.views import FitView, FleetView
 
 MOST_ROWS = 50  # in a table of samples
 
 
 def render(
-    context: Context, fit: FitView, fleet: FleetView | None = None, counts: Comparison | NotRun | None = None
+    backdrop: Backdrop, fit: FitView, fleet: FleetView | None = None, counts: Comparison | NotRun | None = None
 ) -> str:
     """The report as HTML."""
     result, timed = fit.result, fit.times is not None
@@ -35,47 +35,51 @@ def render(
         findings.append(boards["finding"])
     return frame.fill(
         "report/fit.html",
-        context,
+        backdrop,
         fit.design,
         timed,
-        [Card(name, node.verdict, _card_lines(context, node)) for name, node in nodes.items()],
-        fit_charts(context, fit),
-        values=_values(context, fit, counts),
+        [Card(name, node.verdict, _card_lines(backdrop, node)) for name, node in nodes.items()],
+        fit_charts(backdrop, fit),
+        values=_values(backdrop, fit, counts),
         headline=headline(states, findings),
         findings=findings,
         advice=advice(states),
-        words=sentences(fit.design, result, context.units),
-        coefficients=_coefficients(context, fit) if fit.answered else [],
-        set_aside=_set_aside(context, fit) if fit.answered else "",
-        outliers=_outliers(context, fit) if fit.answered else [],
-        counts=counts and _counts(context, counts),
+        words=sentences(fit.design, result, backdrop.units),
+        coefficients=_coefficients(backdrop, fit) if fit.answered else [],
+        set_aside=_set_aside(backdrop, fit) if fit.answered else "",
+        outliers=_outliers(backdrop, fit) if fit.answered else [],
+        counts=counts and _counts(backdrop, counts),
         boards=boards,
     )
 
 
-def _values(context: Context, fit: FitView, counts: Comparison | NotRun | None) -> list[dict[str, str]]:
+def _values(backdrop: Backdrop, fit: FitView, counts: Comparison | NotRun | None) -> list[dict[str, str]]:
     """What the page leads with: what each term counts, or else the fleet's last value, or else the model's mean."""
     if isinstance(counts, Comparison):
         ep = counts.ep
-        rows = [(*_named(context, fit.design, j), ep.coef[j], ep.stderr[j]) for j in np.flatnonzero(ep.coef >= 0)]
+        rows = [(*_named(backdrop, fit.design, j), ep.coef[j], ep.stderr[j]) for j in np.flatnonzero(ep.coef >= 0)]
         return [{"label": label, "text": measured(x, error, unit), "note": ""} for label, unit, x, error in rows]
     value = None if fit.times is None else fit.result.fleet_value
     value = None if value is None else np.where(fit.result.outlier[:, None], np.nan, value)
-    return frame.last_values(context, fit.design, value) or [
-        {"label": f"{name} on average", "text": measured(level.mean, level.stderr, context.units.get(name)), "note": ""}
+    return frame.last_values(backdrop, fit.design, value) or [
+        {
+            "label": f"{name} on average",
+            "text": measured(level.mean, level.stderr, backdrop.units.get(name)),
+            "note": "",
+        }
         for name, level in (levels(fit.design, fit.result) if fit.answered else {}).items()
     ]
 
 
-def _named(context: Context, design: Design, j: Any) -> tuple[str, str | None]:
+def _named(backdrop: Backdrop, design: Design, j: Any) -> tuple[str, str | None]:
     """A coefficient in words, and its response's unit."""
     response, name = design.responses[j // len(design.term_names)], design.term_names[j % len(design.term_names)]
-    return context.meanings.get(name) or f"{response}: {term(name)}", context.units.get(response)
+    return backdrop.meanings.get(name) or f"{response}: {term(name)}", backdrop.units.get(response)
 
 
-def _card_lines(context: Context, node: Any) -> list[str]:
+def _card_lines(backdrop: Backdrop, node: Any) -> list[str]:
     noises = [
-        f"{number(noise, 2)} {context.units.get(name, '')}".strip() + f" in {name}"
+        f"{number(noise, 2)} {backdrop.units.get(name, '')}".strip() + f" in {name}"
         for name, noise in zip(node.names, node.noise, strict=True)
         if np.isfinite(noise)
     ]
@@ -84,28 +88,28 @@ def _card_lines(context: Context, node: Any) -> list[str]:
             f"Outliers: {node.outliers:,} of {node.samples:,} samples.{scatter}"]  # fmt: skip
 
 
-def _coefficients(context: Context, fit: FitView) -> list[dict[str, str]]:
+def _coefficients(backdrop: Backdrop, fit: FitView) -> list[dict[str, str]]:
     columns = zip(fit.result.coef, fit.result.stderr, fit.least_squares, strict=True)
     return [
-        {"term": _named(context, fit.design, j)[0], "gossipfit": measured(x, error), "least squares": number(plain)}
+        {"term": _named(backdrop, fit.design, j)[0], "gossipfit": measured(x, error), "least squares": number(plain)}
         for j, (x, error, plain) in enumerate(columns)
     ]
 
 
-def _set_aside(context: Context, fit: FitView) -> str:
+def _set_aside(backdrop: Backdrop, fit: FitView) -> str:
     count, faulty = int(fit.result.outlier.sum()), int((fit.result.outlier & fit.from_faulty_node).sum())
     told = (
         "1 sample was set aside as an outlier" if count == 1 else f"{count or 'No'} samples were set aside as outliers"
     )
     errors = [
-        f"{number(error, 3)} {context.units.get(name, '')}".strip() + f" in {name}"
+        f"{number(error, 3)} {backdrop.units.get(name, '')}".strip() + f" in {name}"
         for name, error in zip(fit.design.channels, fit.least_squares_error(), strict=True)
     ]
     told += f", {faulty} of them on faulty nodes" if faulty else ""
     return f"{told}. Least squares, which trusts every reading, is off by up to {' and '.join(errors)}."
 
 
-def _outliers(context: Context, fit: FitView) -> list[dict[str, str]]:
+def _outliers(backdrop: Backdrop, fit: FitView) -> list[dict[str, str]]:
     """The furthest of those that no faulty node explains, in their order."""
     design, result = fit.design, fit.result
     rows = np.flatnonzero(result.outlier & ~fit.from_faulty_node)
@@ -121,19 +125,19 @@ def _outliers(context: Context, fit: FitView) -> list[dict[str, str]]:
         row = {"row": str(design.rows[rows[i]] + 1)} if fit.times is None else {"time": when(fit.times[rows[i]])}
         row |= {} if fit.node is None else {"node": str(fit.node[rows[i]])}
         for c, name in enumerate(design.channels):
-            reading = measured(design.y[rows[i], c], unit=context.units.get(name))
+            reading = measured(design.y[rows[i], c], unit=backdrop.units.get(name))
             row[f"{name} read"] = f"{reading}, not {number(expected[i, c])}"
         table.append(row)
     return table
 
 
-def _counts(context: Context, counts: Comparison | NotRun) -> dict[str, Any]:
+def _counts(backdrop: Backdrop, counts: Comparison | NotRun) -> dict[str, Any]:
     if isinstance(counts, NotRun):
         return {"lines": [counters_text.not_run(counts)], "coefficients": [], "samples": []}
     answers: dict[str, Any] = {"Poisson EP": counts.ep, "central MDL": counts.mdl, "boards": counts.boards}
     coefficients = []
     for j in np.flatnonzero(np.isfinite(counts.ep.floor)):
-        label, unit = _named(context, counts.design, j)
+        label, unit = _named(backdrop, counts.design, j)
         found = {name: measured(own.coef[j], own.stderr[j], unit) for name, own in answers.items() if own is not None}
         coefficients.append({"term": label, **found})
     return {

@@ -3,16 +3,16 @@
 from gossipfit.fleet.refit import refit_all
 from gossipfit.fleet.validation import Validation
 from gossipfit.recording.reader import Recording
-from gossipfit.views.report.frame import Context
+from gossipfit.views.report.frame import Backdrop
 from gossipfit.views.report.page import render
 from gossipfit.views.report.views import FitView, FleetView
 from gossipfit.views.validation_text import notes
 
 
-def render_recording(context: Context, recording: Recording, validation: Validation) -> str:
+def render_recording(backdrop: Backdrop, recording: Recording, validation: Validation) -> str:
     """Return the report on a fleet, as HTML."""
     fleet = FleetView(validation.nodes, validation.agree, validation.cannot_check, notes(validation))
-    return render(context, _fit_view(recording, validation), fleet, validation.counts)
+    return render(backdrop, _fit_view(recording, validation), fleet, validation.counts)
 
 
 def _fit_view(recording: Recording, validation: Validation) -> FitView:

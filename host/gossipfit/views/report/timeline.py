@@ -15,7 +15,7 @@ from gossipfit.views import timeline_text as text
 from gossipfit.views.pages.chart import MOST_LINES, Curve, Readings, chart
 from gossipfit.views.pages.news import headline
 from gossipfit.views.report import frame, news
-from gossipfit.views.report.frame import Card, Context
+from gossipfit.views.report.frame import Backdrop, Card
 from gossipfit_core import reasons
 from gossipfit_core.estimate import NO_MAJORITY
 from gossipfit_core.verdicts import NOT_JUDGED
@@ -24,7 +24,7 @@ MOST_TICKS = 5  # that a phone has room for
 _STEPS = (60, 600, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600, DAY, 2 * DAY, 4 * DAY)
 
 
-def render_timeline(context: Context, timeline: Timeline, design: Design, node: np.ndarray | None) -> str:
+def render_timeline(backdrop: Backdrop, timeline: Timeline, design: Design, node: np.ndarray | None) -> str:
     """The report as HTML. `design` is that of the whole log, and `node` labels its samples."""
     times, last = np.asarray(design.times), timeline.windows[-1].verdicts
     states = {name: verdict.state for name, verdict in last.items()}
@@ -38,19 +38,19 @@ def render_timeline(context: Context, timeline: Timeline, design: Design, node: 
     cards = [Card(name, state, [_story(timeline, name)]) for name, state in states.items()]
     return frame.fill(
         "report/timeline.html",
-        context,
+        backdrop,
         design,
         True,
         cards,
-        _charts(context, timeline, design, node, states),
-        values=frame.last_values(context, design, timeline.fleet_value),
+        _charts(backdrop, timeline, design, node, states),
+        values=frame.last_values(backdrop, design, timeline.fleet_value),
         headline=headline(states, findings),
         findings=findings,
         advice=text.actions(timeline),
         states=list(text.MARKS),
         ticks=_ticks(timeline.windows[0].start, timeline.windows[-1].end),
         strips={name: _strip(timeline, name) for name in timeline.nodes[: 5 * MOST_LINES]},
-        windows=[_row(context, timeline, window) for window in timeline.windows],
+        windows=[_row(backdrop, timeline, window) for window in timeline.windows],
     )
 
 
@@ -61,7 +61,7 @@ def _story(timeline: Timeline, node: str) -> str:
     )
 
 
-def _charts(context: Context, timeline: Timeline, design: Design, node: Any, states: dict[str, str]) -> list[Any]:
+def _charts(backdrop: Backdrop, timeline: Timeline, design: Design, node: Any, states: dict[str, str]) -> list[Any]:
     index, labels = (np.zeros(len(design.y), int), [""]) if node is None else pd.factorize(node)
     labels = [str(label) for label in labels]
     flagged = [w.design.rows[w.result.outlier] for w in timeline.windows if w.design and w.result]
@@ -69,7 +69,7 @@ def _charts(context: Context, timeline: Timeline, design: Design, node: Any, sta
     for c, name in enumerate(design.channels):
         readings = Readings(times, design.y[:, c], index, outlier, labels, [states.get(x, NOT_JUDGED) for x in labels])
         curves = [] if timeline.fleet_value is None else [Curve("value", times, timeline.fleet_value[:, c])]
-        found.append(chart(name, context.units.get(name), readings, curves, None, len(design.channels)))
+        found.append(chart(name, backdrop.units.get(name), readings, curves, None, len(design.channels)))
     return found
 
 
@@ -96,8 +96,8 @@ def _ticks(start: int, end: int) -> list[tuple[float, str]]:
     return ticks
 
 
-def _row(context: Context, timeline: Timeline, window: Any) -> dict[str, str]:
+def _row(backdrop: Backdrop, timeline: Timeline, window: Any) -> dict[str, str]:
     means = text.means(window) or ["–"] * len(timeline.responses)
-    named = [f"{name}, {context.units[name]}" if name in context.units else name for name in timeline.responses]
+    named = [f"{name}, {backdrop.units[name]}" if name in backdrop.units else name for name in timeline.responses]
     remarks = "; ".join(filter(None, [text.outcome(window), text.trouble(window)]))
     return {"window from": when(window.start), **dict(zip(named, means, strict=True)), "remarks": remarks or "–"}
