@@ -102,6 +102,16 @@ def test_prediction_intervals_cover_at_low_and_high_levels(size, growth, nodes):
     assert np.mean(covered, axis=0).min() > 0.9 and np.mean(covered, axis=0).max() < 0.98
 
 
+def test_a_confidence_interval_widens_where_noise_grows():
+    rng, covered = np.random.default_rng(1), 0
+    for _ in range(60):
+        x = rng.lognormal(2, 0.6, 200)
+        result = gossipfit.fit("y ~ x", data={"x": x, "y": 2 * x + rng.normal(0, 0.2 * x)})
+        ends = result.predict({"x": [25]}, "confidence")
+        covered += ends.lower[0] < 50 < ends.upper[0]
+    assert covered >= 51
+
+
 def test_a_confidence_interval_at_zero_is_the_intercepts(frame):
     result = gossipfit.fit("y ~ x", data=frame)
     ends = result.predict({"x": [0]}, "confidence", alpha=0.1)
