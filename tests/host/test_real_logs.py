@@ -54,7 +54,7 @@ def fit(capsys):
         ("time,t\n3/20/2024 5:00 PDT,1.5\n3/20/2024 5:01a PDT,-2\n", "t", {}),
         (f"Report\n,t,h\nTime,degC,%\n{A},1.5,7\n{B},-2,7\n", "t", {"title": 1}),
         (f",In,Out\nTime,t (°C),h (%)\n{A},1.5,7\n{B},-2,7\n", "t (°C)", {"title": 1}),
-        (f"Date,t\n{A},1.5\n{B},-2\nMittelwert,0.2\n", "t", {"summary": 1}),
+        (f"Date,t\n{A},1.5\n{B},-2\nMittelwert,0.2\n95th centile,1\n", "t", {"summary": 2}),
         (f"n,Date,t\nMax,{A},1.5\nMax,{B},-2\nMin,,-2\nStd dev,,1\n", "t", {"summary": 2}),
         (f"time,t\r\n{A},1.5\r\n{A},1" + "\0" * 200_000 + f"{B},-2\0\r\n", "t", {"cut off by NULs": 1}),
         (f"time,Tilt (x; y),t\n{A},(0; 9),1.5\n{B},(1; 9),-2\n", "t", {}),
@@ -102,6 +102,7 @@ def test_a_zone_in_the_header_is_used(write, name, given, hours):
     ("text", "said"),
     [
         (f"Time (CST),t\n{A},1\n{B},2\n", "Give --timezone"),
+        (f"time,t\n(UTC+2),°C\n{A},1\n{B},2\n", "--timezone 'UTC+2'"),
         (f"time,t\n{A},900 W\n{B},1.2 kW\n", "units 'W', 'kW'"),
         (f"time,x;y,t\n{A},1;2,3\n{B},1;2,4\n", "give --separator"),
         ('[\n{"t": 1},\n{"t": 2}\n]', "not one object to a line"),
@@ -147,7 +148,8 @@ def test_other_readings_from_0_to_360_are_not_angles():
     rng = np.random.default_rng(0)
     heater = np.tile([4, 352], 100) + rng.uniform(-1, 1, 200)
     frame = pd.DataFrame({"heater": heater, "dust": rng.uniform(0, 360, 200), "wind_dir": rng.normal(180, 20, 200)})
-    assert gossipfit.fit("heater + dust + wind_dir ~ 1", data=frame).nobs == 200
+    frame["spiky"] = np.where(frame.index % 8, rng.uniform(0, 60, 200), rng.uniform(320, 360, 200))
+    assert gossipfit.fit("heater + spiky + dust + wind_dir ~ 1", data=frame).nobs == 200
 
 
 def history():

@@ -13,6 +13,7 @@ _NAMED = re.compile(
     re.I,
 )
 NEAR = 30  # degrees from the seam, within which readings on both sides of it show a wrap
+FEWEST = 10  # readings on each side, to tell a wrap from chance
 MOST = 0.75  # of an unnamed column, which must lie in the half of the circle round the seam; an even spread has 0.5
 
 
@@ -40,12 +41,19 @@ def _wraps(name: str, values: np.ndarray) -> bool:
         turned = values - start
         if not len(turned) or not (0 <= turned.min() < NEAR and 360 - NEAR < turned.max() <= 360):
             continue
-        if named:
-            return True
-        # A heater that is off or draws 350 W lies on both sides too, but its readings do not run up to the seam alike.
-        sides = turned[turned < 90], 360 - turned[turned > 270]
-        near, far = sorted(np.median(side) for side in sides)
-        touching = all(side.min() <= np.ptp(side) / 4 and len(side) >= 5 for side in sides)
-        if touching and far < 3 * near and sum(map(len, sides)) > MOST * len(turned):
+        if named or _crowds_the_seam(turned):
             return True
     return False
+
+
+def _crowds_the_seam(degrees: np.ndarray) -> bool:
+    """Whether readings run up to 0 and to 360 alike.
+
+    A heater that is off or draws 350 W does not, nor do small readings with some outliers near 350.
+    """
+    distance, above = np.minimum(degrees, 360 - degrees), degrees < 180
+    sides = [distance[own & (distance < 90)] for own in (above, ~above)]
+    if sum(map(len, sides)) <= MOST * len(degrees) or min(map(len, sides)) < FEWEST:
+        return False
+    nearest = above[distance <= np.quantile(distance, 0.25)]
+    return bool(0.25 <= nearest.mean() <= 0.75) and all(side.min() <= np.ptp(side) / 10 for side in sides)

@@ -59,7 +59,7 @@ class Cells:
                     if "file" in (self._options.node, self._options.channels) and "file" not in cells:
                         cells["file"] = pd.array([path.stem if stems else str(path)], dtype=TEXT).repeat(len(cells))
                     if len(cells):
-                        top = top if names else cells.iloc[:HEAD].copy()
+                        top = top if names else cells.take(range(min(HEAD, len(cells))))  # a slice would hold all
                         names.update(cells.columns)
                         yield cells
                     self._progress(READING, done + int(share * size), total)

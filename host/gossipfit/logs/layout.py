@@ -17,6 +17,7 @@ from gossipfit.logs.options import ReadOptions
 from gossipfit.logs.row_fitter import RowFitter, columns_of, filled
 from gossipfit.logs.text import CUT, CUT_REASON, joined
 from gossipfit.logs.values import MISSING_WORDS
+from gossipfit.logs.zones import offset_seconds
 
 _VALUE = rf"[-+−]?[.,]?\d[\d.,:'’ {chr(0xA0)}{chr(0x202F)}]*(?:E[-+]?\d+| ?[AP]M|:\d\d ?[AP]| ?%| ?°[CF])?|{STAMP}"
 _UNIT = re.compile(r"[\[(].*[\])]|.*[°%/].*|-|deg ?[cf]|[cfkvsm]|[hk]?pa|pp[mb]|lux|mv|utc|units?|", re.I)
@@ -98,6 +99,8 @@ class Layout:
         at = _header_row(head, values[:, numeric], words[:, numeric])
         self._header, self._numeric = [] if at is None else list(grid.iloc[at].dropna()), list(grid.columns[numeric])
         self._own = self._header
+        if at is not None and self._options.timezone is None:
+            _refuse_zone(self._path, head.iloc[at + 1 : at + 2], values[at + 1 : at + 2])
         if at and (whole := _two_rows(list(grid.iloc[at - 1].dropna()), self._header)):
             self._own = whole
             self._skipped["title"] -= 1
@@ -133,6 +136,13 @@ def _header_row(head: pd.DataFrame, values: np.ndarray, words: np.ndarray) -> in
     return max((row for row in above if words[row, 0] or words[row].mean() > 0.5), key=merit, default=None)
 
 
+def _refuse_zone(path: Path, below: pd.DataFrame, values: np.ndarray) -> None:
+    """A row of units is skipped, so a zone in it would be lost in silence."""
+    for cell in [] if values.any() else below.to_numpy().ravel():
+        if (zone := cell.strip("[]()")) and abs(offset_seconds(zone)) > 0:
+            raise InputError(f"{path} has the zone {zone} below its header. Confirm it with --timezone {zone!r}.")
+
+
 def _two_rows(upper: list[str], lower: list[str]) -> list[str] | None:
     """The names in a header of two rows: names above units, or words above words that would otherwise repeat."""
     if len(upper) != len(lower) or upper[0]:  # a title starts in the first cell
@@ -154,8 +164,10 @@ def _summary(first: pd.Series) -> np.ndarray:
     """
     tail = first.iloc[-_SUMMARY_ROWS:].fillna("")
     closing = tail.str.fullmatch(_SUMMARY, case=False)
-    if 2 * first.iloc[:HEAD].str.upper().str.fullmatch(STAMP, na=False).sum() > len(first.iloc[:HEAD]):
-        closing |= tail.str.fullmatch(r"[A-Za-zÀ-ž]\D*\d{0,2}\D*") & ~tail.str.lower().isin(MISSING_WORDS)
+    if 2 * first.iloc[:HEAD].str.upper().str.fullmatch(STAMP, na=False).sum() >= len(first.iloc[:HEAD]):
+        closing |= tail.str.fullmatch(r"(?:\d\d(?:th|%) )?[A-Za-zÀ-ž]\D*\d{0,2}\D*") & ~tail.str.lower().isin(
+            MISSING_WORDS
+        )
     else:
         named = first[first.isin(tail[closing])]
         closing &= ~tail.isin(named[named.duplicated()])

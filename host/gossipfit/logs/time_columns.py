@@ -17,7 +17,7 @@ from gossipfit.logs.zones import zone_in_name
 
 _NAME = re.compile(
     r"_?(?:(?:unix|epoch|date)[ _/]?)?time(?:[ _]?stamp)?(?:[ _]\W?\w{1,3}\W?)?|ts|epoch|unix|date"
-    r"|created_at|last_changed|tst|payload\.(?:time(?:stamp)?|ts)",
+    r"|created_at|last_changed|tst|(?:\w+\.)+(?:time(?:stamp)?|ts)",
     re.I,
 )
 _PARTS = ("year|yyyy", "month", "day", "hours?", "minutes?|min", "seconds?|sec")
