@@ -6,8 +6,13 @@ import random
 import pytest
 
 from gossipfit.errors import InputError
-from gossipfit.fleet.hosted.running import hosting
+from gossipfit.fleet.alerts.alarm import Alarm
+from gossipfit.fleet.alerts.conditions import Hearing
+from gossipfit.fleet.file.loading import load_fleet
+from gossipfit.fleet.hosted.running import hosting, run
+from gossipfit.mqtt.client import Connection
 from support.hosted import Shed, write_fleet
+from support.mosquitto import Mosquitto
 from support.nodes import Listener, run_until
 
 
@@ -55,11 +60,39 @@ def test_a_value_holds_across_a_restart_until_it_is_too_old(tmp_path, mosquitto)
     with shed.running():
         for _ in range(18):
             shed.tick()
-        assert shed.value() == 20.5 and shed.states()["c"] == "silent"
+        assert shed.hosted.nodes["a"].core.estimate.now.value[0] == 20.5 and "c" not in shed.states()
         assert len(shed.hosted.nodes["a"].core.window.times) > 6
         while shed.seconds < 5400 + 300:
             shed.tick()
-        assert shed.value() is None
+        assert shed.value() is None and shed.states()["c"] == "silent"
+
+
+def test_a_slow_sensor_raises_no_alarm_before_its_first_report_is_due(tmp_path, mosquitto):
+    rng, fleet = random.Random(3), write_fleet(tmp_path, mosquitto.url, "abcd", "[alerts]\nhold_off = '2min'")
+    fleet.path.write_text(fleet.path.read_text().replace("channel =", "max_age = '20min', channel ="))
+    fleet = load_fleet(fleet.path)
+    hearing, alarm, shed, alerts = Hearing(fleet), Alarm(tmp_path / "unused", 120), Shed(fleet), []
+
+    def hear(message):
+        hearing.hear(message.topic, message.payload, message.retain, shed.seconds)
+
+    with Listener(mosquitto) as heard, Connection(fleet.broker, ["gossipfit/#"], hear), shed.running():
+        for tick in range(3 * 30):  # a first speaks after a quarter of an hour, and b never
+            for name in "cda"[: 2 + (tick == 3 * 15)] if tick > 3 * 7 else "":
+                shed.say(name, round(rng.gauss(20, 0.05), 2))
+            shed.tick()
+            changes = alarm.changes(hearing.conditions(True, shed.seconds), shed.seconds)
+            alerts += [(condition.subject, tick // 3) for condition, _ in changes]
+        assert alerts == [("b", pytest.approx(25, abs=4))]
+        assert {name for message in heard.all("fleet", "now") for name in message["nodes"]} == {"b"}
+
+
+def test_a_refused_login_ends_the_run(tmp_path):
+    (tmp_path / "passwords").write_text("")
+    with Mosquitto(tmp_path, [f"password_file {tmp_path}/passwords"]) as server:
+        fleet = write_fleet(tmp_path, f"mqtt://nobody@127.0.0.1:{server.port}", "a")
+        with pytest.raises(InputError, match="refused the connection"):
+            run([fleet], lambda: True, print)
 
 
 def test_the_fleets_topic_outlives_its_speaker_and_problem_waits_for_the_hold_off(tmp_path, mosquitto):

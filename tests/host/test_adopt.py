@@ -58,3 +58,31 @@ def test_names_stay_text_and_rubbish_is_passed_over(tmp_path):
     }
     fleet, _ = adopted(tmp_path, messages)
     assert [node.sensors[0]["topic"] for node in fleet.nodes.values()][2:] == ["shed/t"]
+
+
+def test_a_dew_point_or_a_processors_temperature_is_no_node(tmp_path):
+    (dew,) = esphome("shed1", stat_t="shed1/sensor/dew/state").values()
+    messages = {**esphome("shed1"), "homeassistant/sensor/shed1/dew/config": {**dew, "name": "Dew Point"}}
+    messages |= tasmota("shed2")
+    messages["tasmota/discovery/shed2/sensors"]["sn"]["ESP32"] = {"Temperature": 53.3}
+    assert list(adopted(tmp_path, messages)[0].nodes) == ["shed1", "shed2"]
+
+
+@pytest.mark.parametrize(
+    ("key", "kind", "unit", "response"),
+    [
+        ("PM2.5", "pm25", "\N{GREEK SMALL LETTER MU}g/m³", "pm25"),
+        ("Pressure", "atmospheric_pressure", "hPa", "pressure"),
+        ("Temperature", "temperature", "ºC", "temperature"),
+    ],
+)
+def test_the_projects_spellings_of_a_quantity_are_one(tmp_path, key, kind, unit, response):
+    messages = {**esphome("shed1", unit, dev_cla=kind), **tasmota("shed2")}
+    messages["tasmota/discovery/shed2/sensors"]["sn"] = {"Chip": {"CF1": 3, key: 5}, "PressureUnit": "hPa"}
+    fleet, _ = adopted(tmp_path, messages)
+    assert (fleet.model.responses, len(fleet.nodes)) == ([response], 2) and fleet.units()[response]
+
+
+def test_a_device_that_sleeps_and_announces_no_will_is_given_none(tmp_path):
+    fleet, _ = adopted(tmp_path, esphome("shed1", avty_t=None))
+    assert fleet.nodes["shed1"].sensors[0]["availability"] == []

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from gossipfit.cli import main
+from gossipfit.fleet.alerts.conditions import Hearing
 from gossipfit.watch.alerting import Alerter
 from support.hosted import write_fleet
 from support.webhook import SECRET, Webhook
@@ -88,3 +89,10 @@ def test_the_test_message_says_whether_it_went(store, capsys):
     store.fleet.path.with_name("secrets.toml").write_text(f"[alerts]\nurls = ['nothing://{SECRET}']")
     assert main(command) == 2
     assert SECRET not in "".join(capsys.readouterr())
+
+
+def test_a_fleet_is_not_silent_before_its_nodes_have_had_time_to_speak(tmp_path):
+    hearing = Hearing(write_fleet(tmp_path, "mqtt://127.0.0.1", "abc"))
+    moments = [(True, 0), (True, 100), (True, 200), (False, 300), (True, 400), (True, 600)]
+    held = [[found.kind for found in hearing.conditions(*moment) if found.holds] for moment in moments]
+    assert held == [[], [], ["fleet"], ["broker"], [], ["fleet"]]

@@ -64,6 +64,41 @@ def test_each_projects_will_is_heeded(tmp_path, topic, will, payload):
     assert read(tmp_path, f"topic = '{topic}'", (topic, b"5"), (will, payload)) is None
 
 
+@pytest.mark.parametrize(
+    ("options", "payload", "said"),
+    [
+        ("", b"21.5", "first reading: temperature = 21.5"),
+        ("", b"nan", "on t gives no number"),
+        ("", TASMOTA, "needs a path"),
+        (", path = 'DHT11.Temperature'", TASMOTA, "has no DHT11.Temperature"),
+    ],
+)
+def test_the_first_reading_or_why_there_is_none_is_said_once(tmp_path, options, payload, said):
+    lines, settings = [], "channel = 'temperature', topic = 't'" + options
+    sensors = Sensors(fleet(tmp_path, settings), lambda: 0.0, lambda _node, line: lines.append(line))
+    for _ in range(2):
+        sensors.put("t", payload, False)
+    sensors.poll()
+    assert len(lines) == 1 and said in lines[0]
+
+
+def test_a_restart_awaits_a_sensor_that_was_well_but_not_one_that_was_missing(tmp_path):
+    def awaited(start, end, *payloads):
+        now = start
+        sensors = Sensors(fleet(tmp_path, "channel = 'temperature', topic = 't'"), lambda: now)
+        sensors.restore(tmp_path / "held")
+        for payload in payloads:
+            sensors.put("t", payload, False)
+        sensors.poll()
+        now = end
+        sensors.save(tmp_path / "held")
+        return sensors.by_node["a"][0].is_awaited()
+
+    assert awaited(0, 3000) and not awaited(9000, 12_000) and not awaited(13_000, 13_001)
+    assert not awaited(14_000, 14_001, b"5") and awaited(90_000, 93_000)
+    assert not awaited(94_000, 94_001, b"nan") and not awaited(95_000, 95_001)
+
+
 def test_a_retained_message_is_no_reading_but_can_outdate_one(tmp_path):
     assert read(tmp_path, "topic = 't'", ("t", b"5", True)) is None
     assert read(tmp_path, "topic = 't'", ("t", b"5"), ("t", b"5", True)) == 5
@@ -102,5 +137,23 @@ def test_only_a_sensor_that_reports_by_the_clock_is_carried_along(reports, mover
         for place, reporter in enumerate(fast):
             reporter.report(time, 5.0 * (time > 1800 and place < movers))
         if time in reports:
-            slow.report(time, 10 + (time - 1800) / 1000)
-    assert slow.read(2000) == expected
+            slow.report(time, 10 + (time - 1800) / 1e6)
+    assert slow.read(2000) == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize("periods", [[300] * 6, [300] * 3, [60, 60, 60, 600, 600, 600]])
+def test_a_change_that_a_sensor_showed_first_is_not_added_again(periods):
+    def readings(air):
+        room = Room(len(periods))
+        reporters = [Reporter(room, place, 5400) for place in range(len(periods))]
+        for time in range(0, 12_000, 10):
+            for place, (reporter, period) in enumerate(zip(reporters, periods, strict=True)):
+                if (time + 70 * place) % period == 0:
+                    reporter.report(time, air(time))
+            found = [reporter.read(time) for reporter in reporters]
+            if time > 2000:
+                yield time, found
+
+    assert all(0 <= min(found) <= max(found) <= 10 for _, found in readings(lambda time: time // 2330 % 2 * 10.0))
+    lags = [time / 100 - sum(found) / len(found) for time, found in readings(lambda time: time / 100)]
+    assert sum(map(abs, lags)) / len(lags) < 0.75 * sum(periods) / len(periods) / 200  # of merely holding each value

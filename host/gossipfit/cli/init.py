@@ -1,6 +1,7 @@
 """`gossipfit init`: write a fleet file to start from."""
 
 import argparse
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +52,8 @@ def run(args: argparse.Namespace) -> int:
         lines.append("Nothing was written. Choose sensors that stand in the same air with --match, as in --match shed.")
     else:
         lines.append(f"Wrote {', '.join(map(str, written))}.")
-        lines.append(f"Next: gossipfit run {path}" if broker else f"Next: edit {path}, then run `gossipfit check`.")
+        running = f"Next: gossipfit run {shlex.quote(path.as_posix())}"
+        lines.append(running if broker else f"Next: edit {path}, then run `gossipfit check`.")
     if path.with_name("secrets.toml") not in written and written:
         printing.progress(f"Keeping the existing {path.with_name('secrets.toml')}.")
     if args.json:

@@ -110,7 +110,9 @@ def _home_assistant(config: dict[str, Any], is_device: bool) -> Iterator[Announc
             device_id=str(device.get("identifiers") or device.get("name") or topic),
             device=_text(device.get("name")) or name,
             name=name,
-            quantity=_column(derived[0] if derived else kind or ("temperature" if unit in ("°C", FAHRENHEIT) else name)),
+            quantity=_column(
+                derived[0] if derived else kind or ("temperature" if unit in ("°C", FAHRENHEIT) else name)
+            ),
             unit=unit,
             topic=topic,
             path=path,

@@ -10,7 +10,7 @@ from gossipfit.errors import InputError
 from gossipfit.fleet.file.mqtt_sensor import DRIVER
 from gossipfit.fleet.file.types import Fleet
 from gossipfit.fleet.hosted.sensors import MqttSensor
-from gossipfit_core.robust.standing import replaced
+from gossipfit_core.robust.standing import is_faulty, replaced
 from gossipfit_node.app import App
 from gossipfit_node.errors import ConfigError
 from gossipfit_node.runtime import Clock
@@ -26,11 +26,19 @@ class HostNode(App):
             super().__init__(str(release), sensors, clock, log, str(state))
         except ConfigError as error:
             raise InputError(str(error)) from None
+        self._sensors = sensors
         responses = self.config.model.responses if self.config.method == "robust" else []
         self._reporters = {responses.index(s.column): s.reporter for s in sensors if s.column in responses}
 
     def _add_sample(self, time: int, values: dict[str, Any], block: int | None) -> None:
-        """A value that is only held is no repeat, and so no sign of a stuck sensor."""
+        """A value that is only held is no repeat, and so no sign of a stuck sensor.
+
+        Nor is a sensor silent before its first report is due, so until then the node reports no block. One with a
+        standing fault does, since peers would otherwise take the fault for cleared.
+        """
+        awaited = self._reporters and not values and any(sensor.is_awaited() for sensor in self._sensors)
+        if awaited and not any(map(is_faulty, self.core.records)):
+            return
         for c, reporter in self._reporters.items():
             self.core.resolution[c] = reporter.step(self.config.block_s)
             if reporter.time < time and (record := self.core.records[c]).run > 1:

@@ -16,6 +16,11 @@ GAPS = 2  # that show a period
 WITNESSES = 2  # one alone may be the sensor that is lying
 
 
+def _common(one: float, other: float) -> float:
+    """As much as two changes share: the smaller, or nothing if they are opposed."""
+    return sorted((0.0, one, other))[1]
+
+
 class Room:
     """The sensors of one quantity in a fleet. Each has a place in the arrays."""
 
@@ -43,18 +48,23 @@ class Reporter:
         self.value: float | None = None
         self.time = self._changed = -np.inf
         self._others = room.readings.copy()  # at the last report
+        self._lead = 0.0  # the change in that report which they had yet to show
         self._gaps: deque[float] = deque(maxlen=MEMORY)  # between reports
         self._changes: deque[tuple[float, float]] = deque(maxlen=MEMORY)  # (time since the change before, size)
 
     def report(self, time: float, value: float | None) -> None:
         """Take a reading, or None if the sensor has none."""
+        lead = 0.0
         if value is not None and self.value is not None:
+            # Beyond its reading so far, and beyond the others' whole move, so that one lead is not handed on for ever.
+            change = value - self.value
+            lead = _common(change - self._carried(), change - self._room.moved(self._others, self.time))
             self._gaps.append(time - self.time)
             if value != self.value:
                 self._changes.append((time - self._changed, abs(value - self.value)))
         if value != self.value:
             self._changed = time
-        self.time, self.value, self._others = time, value, self._room.readings.copy()
+        self.time, self.value, self._others, self._lead = time, value, self._room.readings.copy(), lead
         self._room.readings[self._place] = np.nan if value is None else value
         self._tell_room(time)
 
@@ -62,7 +72,7 @@ class Reporter:
         """The sensor's reading now."""
         on_change, reading = self._tell_room(now), None
         if self.value is not None and now - self.time <= self._max_age_s:
-            reading = self.value + (0.0 if on_change else self._room.moved(self._others, self.time))
+            reading = self.value + (0.0 if on_change else self._carried())
         self._room.readings[self._place] = np.nan if reading is None else reading
         return reading
 
@@ -71,6 +81,11 @@ class Reporter:
         if not self._changes or statistics.median(gap for gap, _ in self._changes) <= block_s:
             return 0.0
         return statistics.median(size for _, size in self._changes)
+
+    def _carried(self) -> float:
+        """The others' move since its report, less any that it showed first, which would otherwise count twice."""
+        moved = self._room.moved(self._others, self.time)
+        return moved - _common(moved, self._lead)
 
     def _tell_room(self, now: float) -> bool:
         """Note how far this sensor is a witness, and return whether it has shown that it reports on change."""

@@ -73,7 +73,7 @@ def hosting(
     names = [name for name, node in fleet.nodes.items() if node.profile.hosted]
     if not names:
         raise InputError(f'{fleet.path} has no node with board = "host". `gossipfit deploy` is for other boards.')
-    clock, sensors, nodes = clock or Clock(), Sensors(fleet, now), {}
+    clock, sensors, nodes = clock or Clock(), Sensors(fleet, now, log), {}
     with ExitStack() as stack:
         try:
             stack.enter_context(FileLock(made_folder(fleet.path, "") / "run.lock", timeout=0))
@@ -91,7 +91,7 @@ def hosting(
 
 
 def run(fleets: Sequence[Fleet], stopped: Callable[[], bool], log: Callable[[Fleet, str, str], None]) -> None:
-    """Run until `stopped()`. `log` gets each node's lines. A broker that is away is waited for."""
+    """Run until `stopped()`. `log` gets each node's lines. A broker that is away is waited for; a refusal raises."""
     places = [(str(fleet.broker), fleet.name) for fleet in fleets]
     if twice := [name for broker, name in places if places.count((broker, name)) > 1]:
         raise InputError(f"two of the files describe the fleet {twice[0]!r}. Give each a name of its own.")
@@ -111,5 +111,5 @@ def _listening(fleet: Fleet, sensors: Sensors) -> Connection:
     connection = Connection(
         fleet.broker, sensors.topics, lambda got: sensors.put(got.topic, bytes(got.payload), got.retain)
     )
-    connection.open_when_there()
+    connection.open(wait=True)
     return connection

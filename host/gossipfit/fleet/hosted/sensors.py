@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict, deque
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +19,29 @@ MAX_WAITING = 100_000  # messages between two steps; older ones give way
 
 
 class MqttSensor:
-    """One column of one node, as its sampler reads it."""
+    """One column of one node, as its sampler reads it. `log` is told of its first reading, or why there is none."""
 
-    def __init__(self, settings: dict[str, Any], reporter: Reporter, now: Callable[[], float]) -> None:
-        self.settings, self.reporter, self._now = settings, reporter, now
+    def __init__(
+        self, settings: dict[str, Any], reporter: Reporter, now: Callable[[], float], log: Callable[[str], None]
+    ) -> None:
+        self.settings, self.reporter, self._now, self._log = settings, reporter, now, log
         ((self.column, self._channel),) = settings["channels"].items()
+        self.due = now() + settings["max_age_s"]  # for its first report, which may take as long as any other
+        self._has_read = self._has_complained = False
+
+    def is_awaited(self) -> bool:
+        """Whether it has said nothing since listening began, and is not late yet."""
+        return self._now() < self.due
+
+    def patience_s(self) -> float:
+        """How long a later run should await it. A restart must not forgive one that is missing."""
+        now, max_age_s = self._now(), self.settings["max_age_s"]
+        return float(max(self.due - now, 0) if self.reporter.read(now) is None else max_age_s)
+
+    def go_offline(self, time: float) -> None:
+        """Take its device's will."""
+        self.due = time
+        self.reporter.report(time, None)
 
     def read(self) -> dict[str, float]:
         """The reading, or nothing if it is missing."""
@@ -34,19 +53,34 @@ class MqttSensor:
         try:
             value = payloads.reading(message, self.settings["path"], self.settings["fahrenheit"])
         except LookupError:
-            return
-        if value is not None:
+            return self._complain(f"has no {'.'.join(self.settings['path'])}. Check the sensor's path")
+        if value is None:
+            unopened = isinstance(message, dict) and not self.settings["path"]
+            self._complain("is JSON, so the sensor needs a path" if unopened else "gives no number")
+        else:
             value = finite(self._channel.get("offset", 0) + self._channel.get("gain", 1) * value)
         if not retained:
+            self.due = time
             self.reporter.report(time, value)
+            if value is not None and not self._has_read:
+                self._has_read = True
+                self._log(f"first reading: {self.column} = {value:.6g}")
         elif value != self.reporter.value:  # it may be of any age, but shows that a report was missed
             self.reporter.report(time, None)
+
+    def _complain(self, what: str) -> None:
+        """Once, and only while the settings may be to blame."""
+        if not (self._has_read or self._has_complained):
+            self._has_complained = True
+            self._log(f"no {self.column} yet: a message on {self.settings['topic']} {what}")
 
 
 class Sensors:
     """`by_node` has the sensors of each node. `put` may be called from any thread, and `poll` hands messages on."""
 
-    def __init__(self, fleet: Fleet, now: Callable[[], float]) -> None:
+    def __init__(
+        self, fleet: Fleet, now: Callable[[], float], log: Callable[[str, str], None] = lambda _node, _line: None
+    ) -> None:
         self._now = now
         self._waiting: deque[tuple[str, bytes, bool, float]] = deque(maxlen=MAX_WAITING)
         self._readers: dict[str, list[MqttSensor]] = defaultdict(list)
@@ -56,7 +90,7 @@ class Sensors:
         for place, (name, node) in enumerate(fleet.nodes.items()):
             for settings in (sensor for sensor in node.sensors if sensor["driver"] == DRIVER):
                 room = self.rooms[next(iter(settings["channels"]))]
-                sensor = MqttSensor(settings, Reporter(room, place, settings["max_age_s"]), now)
+                sensor = MqttSensor(settings, Reporter(room, place, settings["max_age_s"]), now, partial(log, name))
                 self.by_node[name].append(sensor)
                 self._readers[settings["topic"]].append(sensor)
                 for will in settings["availability"]:
@@ -79,24 +113,29 @@ class Sensors:
             for sensor in self._readers.get(topic, ()):
                 sensor.hear(message, retained, time)
             for sensor in self._wills.get(topic, ()) if payloads.is_offline(message) else ():
-                sensor.reporter.report(time, None)
+                sensor.go_offline(time)
 
     def save(self, path: Path) -> None:
         """Store each held value with its time, so that a restart need not wait an hour for the next."""
-        held = {key: [r.time, r.value] for key, r in self._reporters().items() if r.value is not None}
+        sensors = self._by_settings()
+        held = {key: [s.reporter.time, s.reporter.value] for key, s in sensors.items() if s.reporter.value is not None}
+        patience = {key: sensor.patience_s() for key, sensor in sensors.items()}
         with replacing(path) as file:
-            file.write(json.dumps({"version": SAVED_VERSION, "held": held}).encode())
+            file.write(json.dumps({"version": SAVED_VERSION, "held": held, "patience": patience}).encode())
 
     def restore(self, path: Path) -> None:
         """Take back what `save` stored. Without it, each sensor is missing until it next reports."""
         try:
-            held = json.loads(path.read_bytes())["held"]
-            for key, reporter in self._reporters().items():
+            saved = json.loads(path.read_bytes())
+            held, patience = saved["held"], saved["patience"]
+            for key, sensor in self._by_settings().items():
                 if key in held and held[key][0] <= self._now():
-                    reporter.report(float(held[key][0]), float(held[key][1]))
+                    sensor.reporter.report(float(held[key][0]), float(held[key][1]))
+                if key in patience:
+                    sensor.due = self._now() + float(patience[key])
         except (OSError, ValueError, LookupError, TypeError):
             return
 
-    def _reporters(self) -> dict[str, Reporter]:
+    def _by_settings(self) -> dict[str, MqttSensor]:
         """By settings, so that a value is not kept across a change of topic or calibration."""
-        return {json.dumps(s.settings, sort_keys=True): s.reporter for own in self.by_node.values() for s in own}
+        return {json.dumps(s.settings, sort_keys=True): s for own in self.by_node.values() for s in own}
