@@ -95,7 +95,7 @@ def fleet(tmp_path):
     (tmp_path / "passwords").write_text("".join(f"{user}:pw\n" for user in users))
     subprocess.run([find_program("mosquitto_passwd"), "-U", tmp_path / "passwords"], check=True)
     with Mosquitto(tmp_path, [f"password_file {tmp_path}/passwords", f"acl_file {tmp_path}/access"]) as server:
-        yield write_fleet(tmp_path, server.port)
+        yield write_fleet(tmp_path, server.port, top="[alerts]\nhold_off = '20s'")
 
 
 def start(fleet, name, clock):
@@ -115,7 +115,9 @@ def test_home_assistant_sees_a_running_fleet_and_its_retirement(fleet, capsys):
     apps = [start(fleet, name, clock) for name in NODES]
     steps = [app.step for app in apps]
     configs = {name: home_assistant.config_topic("homeassistant", fleet.name, name) for name in NODES}
-    wanted = {*configs.values(), *(topics.topic(fleet.name, name, "state") for name in NODES)}
+    configs["fleet"] = home_assistant.fleet_config_topic("homeassistant", fleet.name)
+    whole = topics.fleet_topic(fleet.name)
+    wanted = {*configs.values(), whole, *(topics.topic(fleet.name, name, "state") for name in NODES)}
 
     def shown(name, template="value_template"):
         message = json.loads(heard[configs[name]])
@@ -129,9 +131,22 @@ def test_home_assistant_sees_a_running_fleet_and_its_retirement(fleet, capsys):
         return verdicts == ["healthy", "biased", "healthy", "healthy", "healthy", "silent"]
 
     login = replace(fleet.broker, username="homeassistant")
-    with Connection(login, ["homeassistant/#", "gossipfit/#"], lambda m: heard.update({m.topic: m.payload})) as link:
+
+    def keep(message):
+        heard[message.topic] = message.payload
+
+    with Connection(login, ["homeassistant/#", "gossipfit/#"], keep) as link, Connection(fleet.broker, [whole], keep):
         run_until(lambda: all(app.link.online for app in apps), *steps)
         run_until(judged, *steps, lambda: clock.advance(0.25))
+        assert shown("{{ x }}")["Problem"] == "OFF"  # until the hold-off has passed
+        run_until(
+            lambda: (
+                all(shown(name)["Problem"] == "ON" for name in ("{{ x }}", "dead"))
+                and len(json.loads(heard[whole])["nodes"]) == 2
+            ),
+            *steps,
+            lambda: clock.advance(0.25),
+        )
 
         heard.clear()  # the clock now stands still, so no round sends anything
         link.client.publish("homeassistant/status", "online")
@@ -143,11 +158,18 @@ def test_home_assistant_sees_a_running_fleet_and_its_retirement(fleet, capsys):
         assert dead["temperature"] == "None" and "no readings" in dead["Reason"] and "is off by" in biased["Reason"]
         attributes = json.loads(shown("{{ x }}", "json_attributes_template")["Problem"])
         assert attributes == {"verdict": "biased", "reason": biased["Reason"]}
+        device, attributes = shown("fleet"), json.loads(shown("fleet", "json_attributes_template")["Problem"])
+        assert float(device.pop("temperature")) == pytest.approx(20, abs=0.5) and device == {"Problem": "ON"}
+        assert attributes["nodes"] == ["dead", "{{ x }}"] and "is off by" in attributes["reasons"]["{{ x }}"]
 
         for app in apps:
             app.close()
-        run_until(lambda: heard.get(json.loads(heard[configs["a/b#"]])["availability_topic"]) == b"offline")
+        wills = [json.loads(heard[configs[name]])["availability_topic"] for name in NODES]
+        run_until(lambda: all(heard.get(will) == b"offline" for will in wills))
         assert main(["retire", "a/b#", "--fleet", str(fleet.path), "--json"]) == 0
         assert {"discovery", "state"} <= set(json.loads(capsys.readouterr().out)["cleared"])
         run_until(lambda: heard[configs["a/b#"]] == b"")
-        assert heard[configs["a b"]]
+        for name in (name for name in NODES if name != "a/b#"):
+            assert heard[configs[name]] and heard[configs["fleet"]]
+            assert main(["retire", name, "--fleet", str(fleet.path)]) == 0
+        run_until(lambda: not any(heard[topic] for topic in configs.values()))

@@ -15,7 +15,8 @@ from gossipfit_core.gossip import topics
 def retire(broker: Broker, fleet: str, node: str, force: bool = False, prefix: str | None = None) -> list[str]:
     """Returns the kinds that were cleared. Raises InputError for a node that is unknown or online.
 
-    With Home Assistant's `prefix`, its device is removed too, which is listed as "discovery".
+    With Home Assistant's `prefix`, its device is removed too, which is listed as "discovery". With the last node goes
+    the fleet's device, as "fleet discovery".
     """
     everyone = retained(broker, fleet)
     if node not in everyone:
@@ -26,7 +27,10 @@ def retire(broker: Broker, fleet: str, node: str, force: bool = False, prefix: s
         )
     kinds = sorted(everyone[node])
     # The device goes first: once the node's own topics are cleared, a second attempt would not know the node.
-    removed = prefix is not None and _remove_device(broker, home_assistant.config_topic(prefix, fleet, node))
+    devices = {} if prefix is None else {"discovery": home_assistant.config_topic(prefix, fleet, node)}
+    if prefix is not None and len(everyone) == 1:
+        devices["fleet discovery"] = home_assistant.fleet_config_topic(prefix, fleet)
+    removed = [kind for kind, topic in devices.items() if _remove_device(broker, topic)]
     # The empty status is what tells listeners that the node has gone, so it is sent last, and always.
     order = [*(kind for kind in kinds if kind != topics.STATUS), topics.STATUS]
     _clear(broker, [topics.topic(fleet, node, kind) for kind in order])
@@ -36,7 +40,7 @@ def retire(broker: Broker, fleet: str, node: str, force: bool = False, prefix: s
             f"the broker at {broker} still holds the {', '.join(sorted(left))} of node {node!r}. Either the node is "
             "running, or the broker's access rules do not let this login write to its topics."
         )
-    return ["discovery", *kinds] if removed else kinds
+    return [*removed, *kinds]
 
 
 def retained(broker: Broker, fleet: str) -> dict[str, dict[str, bytes]]:
@@ -55,7 +59,7 @@ def _remove_device(broker: Broker, topic: str) -> bool:
     _clear(broker, [topic])  # even if not: Home Assistant remembers a device that the broker has lost
     if _read(broker, topic):
         raise InputError(
-            f"the broker at {broker} still holds {topic}, the node's device in Home Assistant. Either the node is "
+            f"the broker at {broker} still holds {topic}, a device in Home Assistant. Either the node is "
             "running, or the broker's access rules do not let this login write there."
         )
     return held
