@@ -40,7 +40,7 @@ def test_the_summary_says_who_since_when_what_to_do_and_what_the_model_says(run)
     assert code == 0 and f"Node {NAME} is stuck since 2024-05-02 00:00 UTC" in out
     assert f"Stuck ({NAME}): check the battery" in out
     assert "Healthy: =2+2, n1, n2, n9, n10." in out and "1 rows with missing values" in out
-    said = re.search(r"t averages (\S+) ± .* swings by (\S+), from \S+ at 00:00 to \S+ at 12:00", out)
+    said = re.search(r"t averages (\S+) ± .* swings by (\S+), from \S+ at 00:00 UTC to \S+ at 12:00", out)
     assert [float(x) for x in said.groups()] == pytest.approx([20, 6], abs=0.1)
     assert re.search(r"It falls by (2\.9|3\.0)\d* ± \S+ per unit of a\.", run("--formula", "t ~ a", *MODEL[2:])[1])
 
@@ -125,7 +125,7 @@ def test_no_file_is_replaced_unasked(run, tmp_path):
         assert run(*MODEL, *options)[0] == 2
     assert (tmp_path / "mine.html").read_text() == "mine" and (tmp_path / "log.csv").read_bytes() == before
     assert run(*MODEL, "--report", "mine.html", "--force")[0] == 0
-    assert "Who was wrong" in (tmp_path / "mine.html").read_text(encoding="utf-8")
+    assert "What was found" in (tmp_path / "mine.html").read_text(encoding="utf-8")
 
 
 def test_the_timeline_as_json(run):
