@@ -135,7 +135,7 @@ def test_home_assistant_sees_a_running_fleet_and_its_retirement(fleet, capsys):
     def keep(message):
         heard[message.topic] = message.payload
 
-    with Connection(login, ["homeassistant/#", "gossipfit/#"], keep) as link, Connection(fleet.broker, [whole], keep):
+    with Connection(login, ["homeassistant/#", "gossipfit/#"], keep) as link:
         run_until(lambda: all(app.link.online for app in apps), *steps)
         run_until(judged, *steps, lambda: clock.advance(0.25))
         assert shown("{{ x }}")["Problem"] == "OFF"  # until the hold-off has passed

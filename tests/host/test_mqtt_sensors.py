@@ -157,3 +157,11 @@ def test_a_change_that_a_sensor_showed_first_is_not_added_again(periods):
     assert all(0 <= min(found) <= max(found) <= 10 for _, found in readings(lambda time: time // 2330 % 2 * 10.0))
     lags = [time / 100 - sum(found) / len(found) for time, found in readings(lambda time: time / 100)]
     assert sum(map(abs, lags)) / len(lags) < 0.75 * sum(periods) / len(periods) / 200  # of merely holding each value
+
+
+def test_a_slow_sensors_usual_step_is_its_resolution_but_one_jump_is_not():
+    reporter, steps = Reporter(Room(1), 0, 5400), []
+    for k, value in enumerate([20, 24, 20, 20.5, 21, 21.5]):
+        reporter.report(600 * k, value)
+        steps.append(reporter.step(60))
+    assert steps == [0] * 5 + [0.5] and reporter.step(3600) == 0

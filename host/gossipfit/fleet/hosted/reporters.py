@@ -13,6 +13,7 @@ MEMORY = 32  # reports from which a sensor's habits are judged: a day of an hour
 EARLY = 0.4  # of the long gap. Under a half, so that lost messages do not make the usual gap look early.
 EARLY_CHANGES = 2  # that show a habit, since a restart makes one
 GAPS = 2  # that show a period
+USUAL_CHANGES = 5  # whose median is not that of one jump and its return
 WITNESSES = 2  # one alone may be the sensor that is lying
 
 
@@ -78,7 +79,7 @@ class Reporter:
 
     def step(self, block_s: float) -> float:
         """If values are held from block to block, the usual change between two, which is as fine as they resolve."""
-        if not self._changes or statistics.median(gap for gap, _ in self._changes) <= block_s:
+        if len(self._changes) < USUAL_CHANGES or statistics.median(gap for gap, _ in self._changes) <= block_s:
             return 0.0
         return statistics.median(size for _, size in self._changes)
 
