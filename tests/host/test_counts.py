@@ -48,6 +48,30 @@ def test_overdispersion_widens_the_intervals():
     assert 15 < result.dispersion < 40
 
 
+def test_a_lognormal_tail_is_not_taken_for_anomalies():
+    rng = np.random.default_rng(0)
+    A, x = rng.uniform(0, 50, (600, 2)), np.array([1.0, 2.0])
+    y = rng.poisson(A @ x * rng.lognormal(-0.125, 0.5, 600))
+    result = fit_counts(y, A)
+    assert (result.status, result.anomalies) == ("ok", "additive") and result.anomaly_prob.max() < 0.01
+    assert result.fittedvalues.sum() == pytest.approx(y.sum(), rel=0.02)
+    assert result.dispersion == pytest.approx(1 / np.expm1(0.25), rel=0.15)
+
+
+@pytest.mark.parametrize("dark_rate", [0, 0.3])
+def test_mostly_dead_counters_give_the_live_ones_answer_and_a_warning(dark_rate):
+    y, A, x = draw(7, rows=200, columns=3, rate=0, dead=0.6)
+    with pytest.warns(RuntimeWarning, match="taken as dead"):
+        result = fit_counts(y + (y == 0) * np.random.default_rng(0).poisson(dark_rate, 200), A)
+    assert result.status == "mostly anomalies" and near(result, x) and result.stderr.max() < 0.1
+
+
+def test_zero_from_a_model_that_cannot_have_dead_counters_is_not_ok():
+    y, A, _ = draw(7, rows=200, columns=3, rate=0, dead=0.6)
+    with pytest.warns(RuntimeWarning, match="other counters are dead"):
+        fit_counts(y, A, anomalies="additive", dispersion=None)
+
+
 @pytest.mark.parametrize("fault", [{"dead": 0.1}, {"size": 25}])
 def test_a_forced_model_that_does_not_fit_says_so(fault):
     y, A, _ = draw(3, **fault)

@@ -19,10 +19,12 @@ SCENARIOS = {
     "shape-0.3": (100, {"shape": 0.3}),
     "dead": (40, {"learn": True, "dead": 0.1}),
     "overdispersed": (30, {"learn": True, "size": 20}),
+    "lognormal": (12, {"learn": True, "rate": 0, "sigma": 0.5}),
+    "mostly-dead": (30, {"learn": True, "rate": 0, "dead": 0.6}),
 }
 
 
-def measure(draws, learn=False, level=25, scale=500, rate=0.1, shape=1, alike=False, dead=0.0, size=None):
+def measure(draws, learn=False, level=25, scale=500, rate=0.1, shape=1, alike=False, dead=0.0, size=None, sigma=0):
     """The share of intervals that cover, and how many fits had each (status, anomalies, overdispersed)."""
     hits, outcomes = [], Counter()
     priors = {} if learn else {"coef_prior": (shape, 1), "anomaly_prior": (1, scale), "anomaly_rate": rate}
@@ -33,6 +35,8 @@ def measure(draws, learn=False, level=25, scale=500, rate=0.1, shape=1, alike=Fa
             A = 80 * np.exp(-200 * (np.linspace(0, 1, 500)[:, None] - np.linspace(0, 1, 20)) ** 2)
         groups = np.arange(500) // (25 if alike else 1)
         signal = A @ x * (1 if size is None else rng.gamma(size, 1 / size, 500))
+        if sigma:
+            signal *= rng.lognormal(-(sigma**2) / 2, sigma, 500)
         y = rng.poisson(signal + (rng.random(500) < rate)[groups] * rng.gamma(1, scale, 500))
         result = fit_counts(y * (rng.random(500) >= dead), A, groups, **priors)
         low, high = result.conf_int().T

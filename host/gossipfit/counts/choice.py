@@ -1,19 +1,24 @@
 """Which model to believe: the simplest that fits, with others tried only when its residuals call for them."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import special
 
-from gossipfit.counts.collapsed import Collapsed, fit_collapsed
+from gossipfit.counts.collapsed import MOST_ITERATIONS, Collapsed, fit_collapsed
 from gossipfit.counts.learning import noise_variance
 from gossipfit.counts.problem import Posterior, Problem
+from gossipfit.counts.scatter import fit_scatter
 
 SUSPECT = 2.5  # sd of misfit at which other models are tried
 POOR = 5.0  # sd of misfit at which the user is told
 PENALTY = 3.0  # log evidence that replacement and dispersion must each earn
 OTHER_STARTS = (0.15, 0.7)  # quantiles
 RIVAL_ITERATIONS = 25  # a rival that is not ahead by then is dropped
+SWAMPED = 0.8  # of all counts; anomalies that hold more may be the only counters that work
+MANY_DARK = 0.25  # of the measurements; with fewer dead, a start at the median is still among the live ones
+NO_SIGNAL = 0.9  # of the measurements that counted anything; if more are anomalies, nothing bears the model out
 
 
 def best_fit(problem: Problem, may_replace: bool, may_disperse: bool) -> Collapsed:
@@ -21,11 +26,12 @@ def best_fit(problem: Problem, may_replace: bool, may_disperse: bool) -> Collaps
     fits = [_attempt(problem)]
     if _in_doubt(problem, fits[0]):
         fits += _rivals(problem, may_replace, may_disperse)
+        fits += _mostly_dead(problem, fits[0].posterior, may_disperse) if may_replace else []
     best = max(fits, key=_score)
     finished = set()
     while not best.posterior.converged and (place := fits.index(best)) not in finished:
         finished.add(place)
-        fits[place] = fit_collapsed(best.problem)
+        fits[place] = fit_collapsed(best.problem, best.quantile)
         best = max(fits, key=_score)
     if not best.posterior.converged or mostly_anomalies(problem, best.posterior):
         best = max([best, *(_attempt(best.problem, quantile) for quantile in OTHER_STARTS)], key=_score)
@@ -49,7 +55,26 @@ def _rivals(problem: Problem, may_replace: bool, may_disperse: bool) -> list[Col
         may_disperse = fits[1].posterior.log_evidence > fits[0].posterior.log_evidence + 1
     if may_disperse:
         fits.append(_attempt(_dispersed(problem)))
+        if "rate" in problem.learn:
+            scatter = fit_scatter(problem, MOST_ITERATIONS)
+            fits += [scatter] * scatter.posterior.converged
     return fits
+
+
+def _mostly_dead(problem: Problem, first: Posterior, may_disperse: bool) -> list[Collapsed]:
+    """Fits that start from the high counts and take the low ones as dead, which no start near the middle finds."""
+    y = problem.y[problem.seen]
+    dark = max(float(np.mean(y == 0)), 1 - anomalous_share(problem, first) if _swamped(problem, first) else 0)
+    if not MANY_DARK < dark < 1 - problem.A.shape[1] / len(y):  # the live ones must outnumber the coefficients
+        return []
+    start = {"rate": dark, "anomaly_scale": float(np.sort(y)[: max(int(dark * len(y)), 1)].mean()) + 0.01}
+    learned: dict[str, Any] = {name: value for name, value in start.items() if name in problem.learn}
+    dead = replace(problem, priors=replace(problem.priors, replacement=True, **learned))
+    return [_attempt(one, (1 + dark) / 2) for one in [dead, _dispersed(dead)][: 1 + may_disperse]]
+
+
+def _swamped(problem: Problem, posterior: Posterior) -> bool:
+    return bool(posterior.anomaly_size[problem.seen].sum() > SWAMPED * problem.y[problem.seen].sum())
 
 
 def _dispersed(problem: Problem) -> Problem:
@@ -66,6 +91,8 @@ def _score(fit: Collapsed) -> float:
 def _in_doubt(problem: Problem, fit: Collapsed) -> bool:
     posterior = fit.posterior
     if not posterior.converged or mostly_anomalies(problem, posterior) or misfit(problem, fit) > SUSPECT:
+        return True
+    if _swamped(problem, posterior):
         return True
     # Many anomalies of a learned size within reach of the noise are what overdispersion looks like.
     noise = np.sqrt(np.mean(noise_variance(np.maximum(fit.b, 0), posterior.priors)))
@@ -85,6 +112,18 @@ def mostly_anomalies(problem: Problem, posterior: Posterior) -> bool:
         return share > 0.5
     rate = problem.priors.rate
     return bool(share > min(rate + 3 * np.sqrt(rate * (1 - rate) / len(problem.labels)), max(0.95, (1 + rate) / 2)))
+
+
+def no_signal(problem: Problem, posterior: Posterior) -> bool:
+    """Whether every measurement that counted anything is an anomaly, or nearly. One or two are just spikes."""
+    lit = posterior.anomaly_prob[problem.group[problem.seen & (problem.y > 0)]]
+    return bool(len(lit) > 2 and lit.mean() > NO_SIGNAL)
+
+
+def dead_share(problem: Problem, posterior: Posterior) -> float:
+    """The expected share of measurements whose signal was replaced by under a tenth of itself."""
+    low = (problem.y < 0.1 * (problem.A @ posterior.mean)) & posterior.priors.replacement
+    return float((posterior.anomaly_prob[problem.group] * low)[problem.seen].mean())
 
 
 def misfit(problem: Problem, fit: Collapsed) -> float:

@@ -28,6 +28,7 @@ class Collapsed:
     problem: Problem
     b: np.ndarray
     c: np.ndarray
+    quantile: float  # at which it started
 
 
 def fit_collapsed(problem: Problem, quantile: float | None = None, most: int = MOST_ITERATIONS) -> Collapsed:
@@ -56,7 +57,7 @@ def fit_collapsed(problem: Problem, quantile: float | None = None, most: int = M
         last = move
         if not converged:
             state.learn()
-    return Collapsed(state.finish(converged, iteration), problem, state.b, state.c)
+    return Collapsed(state.finish(converged, iteration), problem, state.b, state.c, quantile)
 
 
 class _State:

@@ -82,10 +82,20 @@ def _names(names: Sequence[str] | None, A: Any, count: int) -> list[str]:
 
 def _status(problem: Problem, posterior: Posterior, misfit: float) -> tuple[str, str]:
     if choice.mostly_anomalies(problem, posterior):
+        if (dead := choice.dead_share(problem, posterior)) > 0.8 * choice.anomalous_share(problem, posterior):
+            return "mostly anomalies", (
+                f"{dead:.0%} of the measurements counted almost nothing and are taken as dead. The coefficients rest "
+                "on the others: if those are the faulty ones, the true coefficients are near zero."
+            )
         hint = "" if "coef_scale" in problem.learn else ", or coef_prior's scale is far too small"
         return "mostly anomalies", (
             f"{choice.anomalous_share(problem, posterior):.0%} of the measurements are taken as anomalies, so do not "
             f"trust the coefficients: the model's columns do not explain the counts{hint}."
+        )
+    if choice.no_signal(problem, posterior):
+        return "mostly anomalies", (
+            "Nearly every measurement that counted anything is taken as an anomaly, so the coefficients are near "
+            "zero. That is wrong if the other counters are dead."
         )
     if not posterior.converged:
         return "not converged", (
