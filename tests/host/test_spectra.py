@@ -1,5 +1,7 @@
 """Reading spectra as instruments and spreadsheets save them."""
 
+import importlib.util
+
 import numpy as np
 import pytest
 
@@ -12,7 +14,7 @@ COUNTS = spectra.measure(np.random.default_rng(0), {"cs": 1}, 300)
 ROWS = list(zip(spectra.edges()[:-1], COUNTS, strict=True))
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".xml", ".n42", ".Spe"])
+@pytest.mark.parametrize("suffix", [".csv", ".json", ".xml", ".n42", ".Spe"])
 def test_each_format_gives_counts_energies_and_live_time(tmp_path, suffix):
     spectra.write(path := tmp_path / f"süd{suffix}", COUNTS, 300)
     spectrum = read_spectrum(path)
@@ -54,6 +56,45 @@ def test_a_stored_background_is_read_only_when_asked_for(tmp_path):
     assert np.array_equal(read_spectrum(path, as_background=True).counts, COUNTS // 7)
 
 
+@pytest.mark.parametrize("version", [1, 2])
+def test_npes_has_a_background_too_and_needs_no_specutils(tmp_path, monkeypatch, version):
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    (path := tmp_path / "a.json").write_text(spectra.npes(COUNTS, 300, (0, 1), COUNTS // 7, version))
+    assert np.array_equal(read_spectrum(path).counts, COUNTS) and read_spectrum(path).edges is None
+    assert np.array_equal(read_spectrum(path, as_background=True).counts, COUNTS // 7)
+
+
+@pytest.mark.parametrize(
+    ("title", "seconds"),
+    [
+        ("Channel,Counts (TotalTime=1200.5s)", 1200.5),
+        ("Channel,Counts (TotalTime=1200,5s)", 1200.5),
+        ("Real time: 310 s\nLive time: 300 s\nChannel,Counts", 300),
+        ("# Measurement time (min),5", 300),
+        ("Total counts,5120\nLIVE_TIME 01:00:30", 3630),
+        ("Measurement time: 2024-03-05 10:00:00", None),
+        ("Measurement time: 10:15:00", None),
+        ("Live time: 2 days", None),
+    ],
+)
+def test_live_times_in_titles(tmp_path, title, seconds):
+    (path := tmp_path / "a.csv").write_text(f"{title}\n" + "".join(f"{k},{n}\n" for k, n in enumerate(COUNTS)))
+    spectrum = read_spectrum(path)
+    assert np.array_equal(spectrum.counts, COUNTS)
+    assert (spectrum.live_s, spectrum.edges) == (seconds, None)
+
+
+@pytest.mark.parametrize("step", [1.0, 2.7])
+def test_a_table_laid_out_as_theremino_does(tmp_path, step):
+    rule = "-" * 40
+    title = [rule, " Histogram", rule, "  Started at: 2025/02/03 08:00:01", "  Total time: 912 sec.", "  Pulses: 77"]
+    rows = [f" {step * k:.1f},      {n}" for k, n in enumerate(COUNTS)]
+    (path := tmp_path / "a.txt").write_text("\n".join([*title, rule, " Energy(KeV)    Counts", rule, *rows]))
+    spectrum = read_spectrum(path)
+    assert np.array_equal(spectrum.counts, COUNTS) and spectrum.live_s == 912
+    assert spectrum.edges == pytest.approx(step * np.arange(1025))
+
+
 def test_xml_entities_are_not_followed(tmp_path):
     (other := tmp_path / "other.txt").write_text("777777")
     text = spectra.radiacode(["&x;", *COUNTS[1:]], 300, spectra.CALIBRATION)
@@ -75,6 +116,11 @@ def test_xml_entities_are_not_followed(tmp_path):
         ("a.csv", "0\n" * 20, "no counts"),
         ("a.xml", spectra.radiacode(COUNTS, 300, spectra.CALIBRATION)[:9000], "cut short"),
         ("a.spe", "\n".join(spectra.FORMATS[".spe"](COUNTS, 300, spectra.CALIBRATION).split("\n")[:500]), "cut short"),
+        ("a.csv", "5\n" * 9 + "oops\n" + "5\n" * 9, "line 10: 'oops'"),
+        ("a.json", spectra.npes(COUNTS, 300, (0, 3))[:900], "cut short"),
+        ("a.json", '{"name": 1}', "no 'resultData'"),
+        ("a.json", "[1, 2]", "not an NPES-JSON"),
+        ("a.json", spectra.npes(COUNTS, 300, (0, 3)).replace("1024", "2048", 1), "declares 2048"),
         ("a.xlsx", "PK", "must end in"),
     ],
     ids=lambda value: value[:12],

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from gossipfit.cli import main
-from support.spectra import edges, line, measure, write
+from support.spectra import edges, emitted, line, measure, write
 
 
 @pytest.fixture
@@ -47,6 +47,7 @@ def test_formats_calibrations_times_gain_and_bad_channels_at_once(rng, unmix):
     assert result["coef"] == pytest.approx({"cs": 0.5, "co": 2, "am": 0}, abs=0.03)
     assert result["gain"]["co"] == pytest.approx(1.015, abs=0.002)
     assert result["explained"] and result["unexplained"] == []
+    assert result["detected"] == {"cs": True, "co": True, "am": False} and 0 < result["upper_limit"]["am"] < 0.03
     assert any("overflow" in note for note in result["notes"])
 
 
@@ -74,6 +75,23 @@ def test_a_withheld_source_is_pointed_at(rng, unmix):
     assert "do not explain" in result["message"] and not result["explained"]
     assert any(abs(r["peak"] - 662) < 10 and r["high"] - r["low"] < 300 for r in result["unexplained"])
     assert result["coef"]["co"] == pytest.approx(1, abs=0.06)
+    assert [one["name"] for one in result["nuclides"]] == ["Cs-137"]
+
+
+def test_an_absent_template_is_said_to_be_not_detected(rng, capsys):
+    mix = write(Path("mix.spe"), measure(rng, {"cs": 1}, 300), 300)
+    assert main(["unmix", mix, *templates(rng, "cs", "co"), background(rng), "--no-plot"]) == 0
+    assert [row.split()[0] for row in capsys.readouterr().out.splitlines() if "not detected: below" in row] == ["co"]
+
+
+def test_a_sample_and_a_background_in_words_json_and_a_plot(rng, unmix, capsys):
+    arguments = [write(Path("a.xml"), measure(rng, {"cs": 1}, 300), 300), background(rng)]
+    result = unmix(*arguments)
+    assert result["background"]["coef"] == 1 and not result["explained"]
+    assert [line["names"] for line in result["lines"]] == [["Cs-137 X-rays"], ["Cs-137"]]
+    assert [region["counts"] > 0 for region in result["unexplained"]] == [True, True]
+    assert main(["unmix", *arguments]) == 0
+    assert "Likely: Cs-137 (industrial)." in capsys.readouterr().out and Path("a-unmix.png").exists()
 
 
 def test_wrong_templates_get_a_verdict_and_no_python_warning(rng, unmix, recwarn):
@@ -119,7 +137,7 @@ def test_the_plot_replaces_only_its_own(rng, capsys):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ([], "nothing to fit"),
+        (["--knots=5"], "needs --continuum"),
         (["--continuum=900:100"], "lower end first"),
         (["--continuum=9000:9900"], "energy range"),
         (["--template=a.spe", "--template=a.spe"], "same counts"),
@@ -130,3 +148,11 @@ def test_the_plot_replaces_only_its_own(rng, capsys):
 )
 def test_bad_arguments(rng, unmix, arguments, cause):
     assert cause in unmix(write(Path("a.spe"), measure(rng, {"cs": 1}, 60), 60), *arguments, status=2)["error"]
+
+
+def test_a_template_settles_on_a_continuum_that_the_splines_miss(rng, unmix):
+    source, low = emitted({661.7: 85}, 2e5), edges()[:-1]
+    rest = emitted({59.5: 36, 122: 9}, 1e5) + emitted({32: 30, 200: 10}, 1e5, width=2) + 200 * np.exp(-low / 700)
+    mix = write(Path("a.json"), rng.poisson(source + rest + 5000 * np.exp(-((low / 230) ** 2)) * (low > 18)), 100)
+    result = unmix(mix, "--template", write(Path("cs.json"), rng.poisson(source), 100), "--continuum=20:2800")
+    assert result["converged"] and result["coef"]["cs"] == pytest.approx(1, abs=0.05)

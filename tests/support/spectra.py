@@ -1,5 +1,7 @@
 """A simulated scintillator, and writers for each format of spectrum file."""
 
+import json
+
 import numpy as np
 from numpy.polynomial.polynomial import polyval
 from scipy.special import ndtr
@@ -30,6 +32,17 @@ def measure(rng, amounts, seconds, calibration=CALIBRATION, gain=1.0, channels=1
     energies = edges(calibration, channels)
     energies = energies[0] + (energies - energies[0]) / gain
     return rng.poisson(seconds * sum(k * rate(name, energies) for name, k in {"room": 1, **amounts}.items()))
+
+
+def emitted(lines, strength, energies=None, width=0.85):
+    """Counts in each channel from {keV: photons per 100 decays}, in a crystal whose efficiency falls above 120 keV."""
+    energies = edges() if energies is None else energies
+    centres, total = (energies[:-1] + energies[1:]) / 2, 0
+    for energy, share in lines.items():
+        edge, sd = energy - energy / (1 + energy / 255.5), width * np.sqrt(energy)
+        shelf = ndtr((edge - centres) / sd) * np.diff(energies) / edge * energy / 250
+        total = total + strength * share / 100 * min(1, 120 / energy) ** 1.3 * (line(energies, energy, sd) + shelf)
+    return total
 
 
 def write(path, counts, seconds, calibration=CALIBRATION):
@@ -75,4 +88,15 @@ def radiacode(counts, seconds, calibration, background=None):
 {record("EnergySpectrum", counts)}{stored}</ResultData></ResultDataList></ResultDataFile>"""
 
 
-FORMATS = {".csv": _csv, ".spe": _spe, ".n42": _n42, ".xml": radiacode}
+def npes(counts, seconds, calibration, background=None, version=2):
+    def record(values):
+        energy = {"polynomialOrder": len(calibration) - 1, "coefficients": list(calibration)}
+        sizes = {"numberOfChannels": len(values), "measurementTime": seconds}
+        return {**sizes, "energyCalibration": energy, "spectrum": [int(n) for n in values]}
+
+    stored = {} if background is None else {"backgroundEnergySpectrum": record(background)}
+    package = {"resultData": {"energySpectrum": record(counts), **stored}}
+    return json.dumps({"schemaVersion": f"NPESv{version}", **(package if version == 1 else {"data": [package]})})
+
+
+FORMATS = {".json": npes, ".csv": _csv, ".spe": _spe, ".n42": _n42, ".xml": radiacode}

@@ -1,11 +1,10 @@
-"""`gossipfit unmix`: how much of each template a gamma spectrum holds, and what is left over."""
+"""`gossipfit unmix`: the lines and nuclides in a gamma spectrum, or how much of each template it holds."""
 
 import argparse
 import math
 from pathlib import Path
 from typing import Any
 
-from gossipfit.errors import InputError
 from gossipfit.views import printing
 
 
@@ -13,14 +12,15 @@ def add_parser(subparsers: Any) -> None:
     """Add the command and its options."""
     parser = subparsers.add_parser(
         "unmix",
-        help="split a gamma spectrum into templates, a continuum and unexplained lines",
-        description="Weigh templates in a spectrum (CSV, Radiacode XML, N42 or SPE), and list what they leave over.",
+        help="name the lines in a gamma spectrum, or weigh templates in it",
+        description="Find and name the lines in a spectrum (CSV, NPES-JSON, Radiacode XML, N42 or SPE). "
+        "With templates, weigh them and list what they leave over.",
         epilog="Exit status: 0 done, even if the templates do not explain the spectrum; 1 no convergence; 2 bad input.",
     )
     add = parser.add_argument
     add("file", type=Path, metavar="FILE", help="the spectrum")
     add("--template", type=Path, action="append", default=[], metavar="FILE", help="one source alone; may be repeated")
-    add("--background", type=Path, metavar="FILE", help="a spectrum with no source; it is taken out of each template")
+    add("--background", type=Path, metavar="FILE", help="a spectrum with no source; it is taken out of the others")
     add("--continuum", type=_span, metavar="LO:HI", help="fit only this range in keV, with a smooth continuum")
     add("--knots", type=int, metavar="N", help="the continuum's knots (default: by the number of channels)")
     add("--live-time", type=_live_time, action="append", default=[], metavar="FILE=SECONDS", help="may be repeated")
@@ -32,31 +32,14 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Unmix a spectrum."""
-    if not (args.template or args.background or args.continuum):
-        raise InputError("there is nothing to fit. Give --template FILE, --background FILE or --continuum LO:HI.")
-    if args.knots is not None and not (args.continuum and args.knots >= 2):
-        raise InputError("--knots needs --continuum, and must be at least 2")
-
-    from gossipfit.counts.spectra.inputs import read_inputs
     from gossipfit.counts.spectra.unmix import unmix
-    from gossipfit.views.spectrum_plot import plot_path, write_plot
-    from gossipfit.views.spectrum_text import as_json, as_text
+    from gossipfit.views.spectrum_plot import plot_path
+    from gossipfit.views.spectrum_report import show
 
-    inputs = read_inputs(args.file, args.template, args.background, dict(args.live_time), args.calibration)
     plot = None if args.no_plot else plot_path(args.plot, args.file)
-    printing.progress(f"Fitting {args.file}.")
-    result = unmix(inputs, args.continuum, args.knots)
-    if plot:
-        try:
-            write_plot(result, plot)
-            printing.progress(f"Wrote {plot}.")
-        except OSError as error:  # the numbers are still worth printing
-            printing.progress(f"Cannot write {plot}: {error.strerror}. Give --plot another place.")
-            plot = None
-    if args.json:
-        printing.print_json({**as_json(result), "plot": plot and str(plot)})
-    else:
-        printing.print_text(as_text(result))
+    live_times = dict(args.live_time)
+    result = unmix(args.file, args.template, args.background, args.continuum, args.knots, live_times, args.calibration)
+    show(result, plot, args.json)
     return printing.DONE if result.weights.converged else printing.BAD_RESULT
 
 

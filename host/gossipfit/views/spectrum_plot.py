@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gossipfit.counts.spectra.unmix import Unmixed
+from gossipfit.counts.spectra.result import Unmixed
 from gossipfit.errors import InputError
 from gossipfit.views.spectrum_text import reference_names, verdict
 
@@ -86,12 +86,14 @@ def _residuals(axes: Axes, result: Unmixed) -> None:
 
 
 def _regions(top: Axes, bottom: Axes, result: Unmixed) -> None:
+    names = {line.energy: line.names[0] for line in result.findings.lines if line.names}
     for rank, region in enumerate(sorted(result.regions, key=lambda region: -region.sigma)):
         colour = "#c0392b" if region.counts > 0 else "#2b6cc0"
         for axes in (top, bottom):
             axes.axvspan(region.low, region.high, color=colour, alpha=0.13, linewidth=0)
         if rank < MOST_LABELS:
             where = top.get_xaxis_transform()
-            top.text(
-                region.peak, 0.99, f"{region.peak:.0f}", transform=where, rotation=90, ha="center", va="top", size=8
-            )
+            name = next((name for energy, name in names.items() if region.low <= energy < region.high), "")
+            name = names.get(region.peak, name)
+            label = f"{region.peak:.0f} {name}".strip()
+            top.text(region.peak, 0.99, label, transform=where, rotation=90, ha="center", va="top", size=8)

@@ -20,11 +20,11 @@ def align(model: Mixture) -> tuple[np.ndarray, np.ndarray, Bins, np.ndarray]:
     if len(gains) and inner.sum() >= 32:
         gains = _fit_gains(model, inner)
     kept = model.covered(gains)
-    bins = model.binned(gains, kept, _bin_starts(model, gains, kept))
+    bins = model.binned(gains, kept, bin_starts(model, gains, kept))
     return gains, kept, bins, _rough_fit(bins)[0]
 
 
-def _bin_starts(model: Mixture, gains: np.ndarray, kept: np.ndarray) -> np.ndarray:
+def bin_starts(model: Mixture, gains: np.ndarray, kept: np.ndarray) -> np.ndarray:
     """Bins are narrow where counts are plenty, and wider where the spectrum or its references are sparse."""
     size = int(kept.sum())
     least = int(np.clip(len(kept) // 256, 1, min(3, max(size // 16, 1))))
@@ -47,18 +47,18 @@ def _bin_starts(model: Mixture, gains: np.ndarray, kept: np.ndarray) -> np.ndarr
 def _rough_fit(bins: Bins, start: np.ndarray | None = None) -> tuple[np.ndarray, float]:
     """Weights by reweighted least squares, and a robust chi-square. Unknown sources add, so it begins from below."""
     design, y = bins.design, bins.y
-    weights = _solve(design, y, 1 / (y + 1)) if start is None else start
+    weights = solve(design, y, 1 / (y + 1)) if start is None else start
     for step in range(-12 if start is None else 0, 5):
         variance = bins.variance(weights)
         z = (y - design @ weights) / np.sqrt(variance)
         trust = np.where(z > 0, 0.25, 0.75) / np.maximum(abs(z), 0.5) if step < 0 else 1 / (1 + z**2 / _ROBUST_SCALE)
-        weights = _solve(design, y, trust / variance)
+        weights = solve(design, y, trust / variance)
     variance = bins.variance(weights)
     squares = (y - design @ weights) ** 2 / variance
     return weights, float(np.sum(_ROBUST_SCALE * np.log1p(squares / _ROBUST_SCALE) + np.log(variance)))
 
 
-def _solve(design: np.ndarray, y: np.ndarray, precision: np.ndarray) -> np.ndarray:
+def solve(design: np.ndarray, y: np.ndarray, precision: np.ndarray) -> np.ndarray:
     """Non-negative least squares, on normal equations scaled so that no column's units matter."""
     weighted = design * precision[:, None]
     gram = weighted.T @ design
@@ -70,7 +70,7 @@ def _solve(design: np.ndarray, y: np.ndarray, precision: np.ndarray) -> np.ndarr
 def _fit_gains(model: Mixture, kept: np.ndarray) -> np.ndarray:
     """One gain for all references, then one of its own for each that clearly needs it."""
     gains = np.ones(len(model.references))
-    starts = _bin_starts(model, gains, kept)
+    starts = bin_starts(model, gains, kept)
     gains = _search(model, kept, starts, gains, np.ones(len(gains), bool), COMMON_GAIN_EVIDENCE)
     for _ in range(3 if len(gains) > 1 else 0):
         before = gains

@@ -1,78 +1,78 @@
-"""Spectra as tables: with or without a header, under title lines, and with any usual separator and decimal mark."""
+"""Spectra as tables. The reader of logs finds the rows and reads the numbers; this tells which column is which."""
 
 import re
+from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
+from gossipfit.counts.spectra.live_time import live_time
 from gossipfit.counts.spectra.spectrum import Spectrum
 from gossipfit.errors import InputError
 from gossipfit.logs.grid import read_grid
+from gossipfit.logs.layout import find_table
 from gossipfit.logs.options import ReadOptions
+from gossipfit.logs.values import typed
 
-Row = tuple[int, list[str]]  # line number, cells
-
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-_GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
-_LIVE_TIME = re.compile(r"\W*(?:live|measurement)[ _]?time\W*(?:s|secs?|seconds)?\W+(\d+(?:[.,]\d+)?) ?s?\W*", re.I)
-_TIME_IN_NAME = re.compile(r"_(\d+)s(?: ?\(\d+\))?$")  # a second download is named `..._300s (1)`
+_GROUPED = r"[1-9]\d{0,2}[.,]\d{3}"
 _ROLES = {"energy": r"energ|[km]ev", "channel": r"^(ch|bin)|channel", "counts": r"count|^data$|^cts|impuls"}
 
 
 def read_csv(path: Path) -> Spectrum:
     """Counts, with an energy (the channel's lower edge) or a channel number beside them if the file has one."""
-    rows = _rows(path)
-    first = next((k for k, (_, cells) in enumerate(rows) if _NUMBER.fullmatch(cells[0])), None)
-    if first is None:
-        raise InputError(f"{path} has no rows of numbers")
-    above, body = [cells for _, cells in rows[:first]], rows[first:]
-    width = len(body[0][1])
-    for line, cells in body:
-        if len(cells) != width:
-            raise InputError(f"{path}, line {line}: {len(cells)} fields, but line {body[0][0]} has {width}")
-    header = _header(path, above, width)
-    roles = _named_roles(path, header) if header and width > 1 else _unnamed_roles(path, body)
-    _refuse_thousands(path, body, roles["counts"])
-    columns = {role: _numbers(path, body, column) for role, column in roles.items()}
-    if "channel" in columns and len(gaps := np.flatnonzero(np.diff(columns["channel"]) != 1)):
-        raise InputError(f"{path}, line {body[gaps[0] + 1][0]}: channels must go up by one, with a row for each")
-    edges = None
-    if "energy" in columns and len(body) > 1:
-        energy = columns["energy"] * (1000 if header and "mev" in header[roles["energy"]].lower() else 1)
-        edges = np.append(energy, 2 * energy[-1] - energy[-2])
-    return Spectrum(path, columns["counts"], edges, _live_time(path, above))
-
-
-def _rows(path: Path) -> list[Row]:
-    """The lines that hold anything, less the empty cells round the table."""
     try:
-        grid, _ = read_grid(path, ReadOptions())
+        grid, separator = read_grid(path, ReadOptions())
     except InputError as error:
         if isinstance(error.__cause__, UnicodeError):  # the reader's advice names an option that `unmix` lacks
             raise InputError(f"{path} is not UTF-8 text. Save it as CSV with the encoding UTF-8.") from error
         raise
-    rows: list[Row] = list(zip(grid.index, grid.fillna("").to_numpy().tolist(), strict=True))
-    used = {column for _, cells in rows for column, cell in enumerate(cells) if _NUMBER.fullmatch(cell)}
-    left = min(used, default=0)
-    for _, cells in rows:
-        while cells and not cells[-1]:
-            cells.pop()
-        if not any(cells[:left]):
-            del cells[:left]
-    return [(line, cells) for line, cells in rows if cells and not cells[0].startswith("sep=")]
+    cells, is_named = _table(path, grid, separator)
+    _refuse_lost_rows(path, grid, cells)
+    above = [(separator or ",").join(row.dropna()) for _, row in grid[grid.index < cells.index[0]].iterrows()]
+    heading = next((line for line in reversed(above) if re.search("[a-z]", line, re.I)), "")
+    roles = _named_roles(path, list(cells.columns)) if is_named else _unnamed_roles(path, cells.shape[1])
+    columns = _numbers(path, cells.iloc[:, list(roles.values())].set_axis(list(roles), axis=1), separator)
+    if not is_named and list(roles) == ["energy", "counts"] and not re.match(r"\W*energ", heading, re.I):
+        first = columns["energy"]  # whole numbers from 0 or 1 are channels, as Radiacode's app writes them
+        if first[0] in (0, 1) and np.median(np.diff(first, prepend=first[0] - 1)) == 1:
+            columns["channel"] = columns.pop("energy")
+    if "channel" in columns and len(gaps := np.flatnonzero(np.diff(columns["channel"]) != 1)):
+        raise InputError(f"{path}, line {cells.index[gaps[0] + 1]}: channels must go up by one, with a row for each")
+    edges = None
+    if "energy" in columns and len(cells) > 1:
+        label = cells.columns[roles["energy"]] if is_named else heading if re.match(r"\W*energ", heading, re.I) else ""
+        energy = columns["energy"] * (1000 if "mev" in label.lower() else 1)
+        edges = np.append(energy, 2 * energy[-1] - energy[-2])
+    return Spectrum(path, columns["counts"], edges, live_time(path, above))
 
 
-def _header(path: Path, above: list[list[str]], width: int) -> list[str] | None:
-    """Of the two lines above the numbers, the one that names most columns. The other is a title or holds units."""
+def _table(path: Path, grid: pd.DataFrame, separator: str | None) -> tuple[pd.DataFrame, bool]:
+    """The rows, and whether a header names their columns. Unlike a log, a spectrum needs none."""
+    with suppress(InputError):
+        cells = find_table(path, grid, separator, ReadOptions(), Counter())
+        is_title = any(name[0].isdigit() for name in cells.columns)  # such as `Total counts,5120`
+        names = "\n".join(cells.columns)
+        if cells.shape[1] > 1 and not is_title and re.search("|".join(_ROLES.values()), names, re.I | re.M):
+            return cells, True
+    options = ReadOptions(columns=[f"column {k + 1}" for k in range(grid.shape[1])], pad_rows=True)
+    try:
+        cells = find_table(path, grid, separator, options, Counter())
+    except InputError as error:
+        raise InputError(f"{path} has no rows of numbers") from error
+    return cells.loc[:, (cells != "").any()], False
 
-    def known(cells: list[str]) -> int:
-        return sum(any(re.search(word, cell, re.I) for word in _ROLES.values()) for cell in cells)
 
-    lines = [cells for cells in above[-2:] if len(cells) >= width and not _NUMBER.fullmatch(cells[-1])]
-    header = max(reversed(lines), key=known, default=[])
-    if len(header) > width and known(header) > 1:
-        raise InputError(f"{path}: the column {header[width]!r} has no values")
-    return header if len(header) == width else None
+def _refuse_lost_rows(path: Path, grid: pd.DataFrame, cells: pd.DataFrame) -> None:
+    """A log can spare a damaged row. In a spectrum, every later channel would move."""
+    if cells.empty:
+        raise InputError(f"{path} has no rows of numbers")
+    lost = grid.loc[cells.index[0] : cells.index[-1]].drop(cells.index).fillna("")
+    if len(lost := lost[(lost != "").any(axis=1)]):
+        raise InputError(
+            f"{path}, line {lost.index[0]}: {' '.join(lost.iloc[0]).strip()[:40]!r} is not a row of numbers"
+        )
 
 
 def _named_roles(path: Path, header: list[str]) -> dict[str, int]:
@@ -91,34 +91,30 @@ def _named_roles(path: Path, header: list[str]) -> dict[str, int]:
     return {role: columns[0] for role, columns in found.items() if columns}
 
 
-def _unnamed_roles(path: Path, body: list[Row]) -> dict[str, int]:
-    """Counts come last. Whole numbers from 0 or 1 before them are channels, as Radiacode's app writes them."""
-    width = len(body[0][1])
+def _unnamed_roles(path: Path, width: int) -> dict[str, int]:
+    """Counts come last, after the energy, after the channel."""
     if width > 3:
         raise InputError(f"{path} has {width} columns and no header. Name them: channel, energy, counts.")
-    if width != 2:
-        return {"counts": 0} if width == 1 else {"channel": 0, "energy": 1, "counts": 2}
-    first = _numbers(path, body, 0)
-    is_channel = first[0] in (0, 1) and np.median(np.diff(first, prepend=first[0] - 1)) == 1
-    return {"channel" if is_channel else "energy": 0, "counts": 1}
+    return {role: k for k, role in enumerate(("channel", "energy", "counts")[-width:])}
 
 
-def _numbers(path: Path, body: list[Row], column: int) -> np.ndarray:
-    for line, cells in body:
-        if not _NUMBER.fullmatch(cells[column]):
-            raise InputError(f"{path}, line {line}: {cells[column][:40]!r} is not a plain number")
-    return np.array([float(cells[column].replace(",", ".")) for _, cells in body])
-
-
-def _refuse_thousands(path: Path, body: list[Row], column: int) -> None:
-    """Among whole numbers, 1,234 or 1.234 is more likely a thousand than a fraction."""
-    marked = [(line, cells[column]) for line, cells in body if not cells[column].isdigit()]
-    if marked and all(_GROUPED.fullmatch(cell) for _, cell in marked):
-        line, cell = marked[0]
-        raise InputError(f"{path}, line {line}: {cell!r} is ambiguous. Save the counts with no thousands separator.")
-
-
-def _live_time(path: Path, above: list[list[str]]) -> float | None:
-    """Seconds, from a line such as `Live time (s), 300` above the table, or from a name such as `soil_300s.csv`."""
-    matches = [*(_LIVE_TIME.fullmatch(" ".join(cells)[:200]) for cells in above), _TIME_IN_NAME.search(path.stem)]
-    return next((float(match[1].replace(",", ".")) or None for match in matches if match), None)
+def _numbers(path: Path, cells: pd.DataFrame, separator: str | None) -> dict[str, np.ndarray]:
+    """Each column, which must have a number in every row."""
+    marked = cells["counts"][~cells["counts"].str.isdigit()]
+    if len(marked) and marked.str.fullmatch(_GROUPED).all():  # among whole counts, 1.234 is more likely a thousand
+        raise InputError(
+            f"{path}, line {marked.index[0]}: {marked.iloc[0]!r} is ambiguous. Save it with no thousands separator."
+        )
+    try:
+        table = typed(cells, (), ReadOptions(), semicolons=separator == ";")
+    except InputError as error:
+        raise InputError(f"{path}: a mark could set off decimals or thousands. Save it with decimal points.") from error
+    for role, values in table.items():
+        if values.isna().all():
+            raise InputError(f"{path}: the column of {role} has no values")
+        if values.dtype.kind != "f":
+            values = pd.to_numeric(values.str.replace(",", "."), errors="coerce")  # only to find the row at fault
+        if values.isna().any() or table[role].dtype.kind != "f":
+            line = cells.index[int(values.isna().argmax())]
+            raise InputError(f"{path}, line {line}: {cells[str(role)][line][:40]!r} is not a plain number")
+    return {str(role): values.to_numpy(float) for role, values in table.items()}

@@ -4,6 +4,7 @@ import importlib.util
 from pathlib import Path
 
 from gossipfit.counts.spectra.csv_file import read_csv
+from gossipfit.counts.spectra.npes import read_npes
 from gossipfit.counts.spectra.spectrum import Spectrum
 from gossipfit.errors import InputError
 
@@ -15,7 +16,7 @@ _TABLES = (".csv", ".tsv", ".txt")
 
 
 def read_spectrum(path: Path, as_background: bool = False) -> Spectrum:
-    """The spectrum in a CSV, Radiacode XML, N42 or SPE file. Of a file with both, `as_background` picks which."""
+    """The spectrum in a table, NPES-JSON, XML, N42 or SPE file. Of a file with both, `as_background` picks which."""
     suffix = path.suffix.lower()
     if not path.is_file():
         raise InputError(f"cannot read {path}: {'it is a folder' if path.is_dir() else 'there is no such file'}")
@@ -23,12 +24,14 @@ def read_spectrum(path: Path, as_background: bool = False) -> Spectrum:
         raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
     if suffix in _TABLES:
         return read_csv(path)
+    if suffix == ".json":
+        return read_npes(path, as_background)
     if suffix not in _PARSERS:
-        raise InputError(f"{path}: a spectrum's name must end in one of {', '.join([*_TABLES, *_PARSERS])}")
+        raise InputError(f"{path}: a spectrum's name must end in one of {', '.join([*_TABLES, '.json', *_PARSERS])}")
     if importlib.util.find_spec("SpecUtils") is None:
         raise InputError(
             f"{path}: this format needs SandiaSpecUtils, which has no build for this kind of computer. "
-            "Export the spectrum as CSV, or run this on an x86-64 computer or a Mac."
+            "Export the spectrum as CSV or NPES-JSON, or run this on an x86-64 computer or a Mac."
         )
     from gossipfit.counts.spectra.instruments import read_instrument
 

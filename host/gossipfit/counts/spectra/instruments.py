@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import SpecUtils
 
-from gossipfit.counts.spectra.spectrum import Spectrum
+from gossipfit.counts.spectra.spectrum import Spectrum, only
 from gossipfit.errors import InputError
 
 _BAD_XML_COUNT = re.compile(rb"<DataPoint>(?!\s*\d[\d.eE+]*\s*<)|<ChannelData[^<>]*>[-+.,\deE\s]*+[^<]")
@@ -57,7 +57,4 @@ def _choose(path: Path, records: list[Any], as_background: bool) -> Any:
     kinds = SpecUtils.SourceType
     backgrounds = [record for record in records if record.sourceType() == kinds.Background]
     samples = [record for record in records if record.sourceType() in (kinds.Foreground, kinds.UnknownSourceType)]
-    chosen = (backgrounds or samples if as_background else samples or backgrounds) or records
-    if len(chosen) != 1:
-        raise InputError(f"{path} holds {len(chosen)} spectra. Export the one that you mean, or their sum, by itself.")
-    return chosen[0]
+    return only(path, (backgrounds or samples if as_background else samples or backgrounds) or records)

@@ -97,12 +97,26 @@ class Mixture:
 
     def covered(self, gains: np.ndarray) -> np.ndarray:
         """The usable channels that every reference reaches at these gains."""
-        covered = self.usable.copy()
+        return self.usable & self._reached(gains)
+
+    def _reached(self, gains: np.ndarray) -> np.ndarray:
+        covered = np.ones(len(self.centres), bool)
         for reference, gain in zip(self.references, gains, strict=True):
             edges = self._seen_by(gain)
             slack = 0.02 * np.diff(edges)
             covered &= (edges[:-1] + slack >= reference.low) & (edges[1:] - slack <= reference.high)
         return covered
+
+    def searchable(self, gains: np.ndarray) -> tuple[int, int]:
+        """The start and stop of the channels in which a line could be seen, whatever range is fitted.
+
+        They begin above the detector's threshold, where the counts first reach half of their level in the lowest
+        tenth of the channels. The rise to it, before a falling continuum, would look like a line.
+        """
+        channels = np.flatnonzero(self.spectrum.working() & self._reached(gains))
+        counts = self.spectrum.counts[channels]
+        rise = int(np.argmax(counts >= np.median(counts[: len(counts) // 10 + 1]) / 2))
+        return int(channels[rise + (rise > 0)]), int(channels[-1]) + 1
 
     def parts(self, gains: np.ndarray) -> np.ndarray:
         """Counts per channel of each column. At a gain of 1.01 a reference's lines appear 1% higher."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -61,6 +62,13 @@ class Spectrum:
             if min(np.median(side) for side in sides) >= NEVER_ZERO:
                 working[start:stop] = False
         return working
+
+
+def only(path: Path, records: list[Any]) -> Any:
+    """The one spectrum among a file's `records`."""
+    if len(records) != 1:
+        raise InputError(f"{path} holds {len(records)} spectra. Export the one that you mean, or their sum, by itself.")
+    return records[0]
 
 
 def runs(mask: np.ndarray) -> list[tuple[int, int]]:
