@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import gossipfit
-from gossipfit.cli import main
+from gossipfit.cli import build_parser, main
 from gossipfit.errors import InputError
 from gossipfit.logs import limits
 from gossipfit.logs.loading import load_log
@@ -105,6 +105,7 @@ def test_a_zone_in_the_header_is_used(write, name, given, hours):
         (f"time,t\n(UTC+2),°C\n{A},1\n{B},2\n", "--timezone 'UTC+2'"),
         (f"time,t\n{A},900 W\n{B},1.2 kW\n", "units 'W', 'kW'"),
         (f"time,x;y,t\n{A},1;2,3\n{B},1;2,4\n", "give --separator"),
+        (f'time,"t, °F"\n{A},1\n{B},2\n', "Write that name whole"),
         ('[\n{"t": 1},\n{"t": 2}\n]', "not one object to a line"),
         ('{"a":{"t":1}}\n{"a":{"t":2}}', "Did you mean 'a.t'"),
         ("t: 1 t: 2\n" * 4, "one label to two values"),
@@ -180,8 +181,76 @@ def test_a_label_holds_too_and_is_missing_in_the_block_where_it_changes(write):
     assert doors.fillna("").tolist() == ["shut", "shut", "", *["open"] * 7]
 
 
-def test_without_blocks_the_mean_over_time_is_told(write, fit):
-    assert "Over time, the mean of a is 11.08. Give --every" in fit(write(history_text()), "--formula", "a ~ 1")[2]
+def test_states_hold_unasked_where_rows_leave_gaps(write):
+    path = write(history_text())
+    alone = load_log([path], "a ~ 1")
+    assert alone.block_s == 300 and alone.frame.a.mean() == pytest.approx(11.08, abs=0.01)
+    assert len(alone.source.frame) == 67 and not np.isinf(alone.source.frame.b).any()
+    long = load_log([path], "state ~ 1", node="entity_id", start="2024-03-20 12:30").frame
+    assert long.last_changed.min() == NOON + 1800 and long.state[long.entity_id == "a"].median() == 10
+
+
+@pytest.mark.parametrize(
+    ("steps", "formula", "held"),
+    [
+        ([1700, 1900] * 20, "a ~ 1", False),  # on a timer
+        ([5] * 100 + [300] * 9, "a ~ 1", False),  # uneven, but never silent for long
+        ([60] * 500 + [1200], "a ~ 1", False),  # a gap that hardly counts
+        ([3600, 7200] * 9, "a ~ 1", True),
+        ([60] * 50, "a ~ b", True),  # two entities never share a row
+    ],
+)
+def test_rows_that_leave_no_gaps_are_fitted_as_they_are(write, steps, formula, held):
+    times = NOON + np.cumsum([0, *steps])
+    rows = "".join(f"a,{k % 5},{at}\nb,{k % 3},{at + 1}\n" for k, at in enumerate(times))
+    assert (load_log([write("entity_id,state,last_changed\n" + rows)], formula).block_s is not None) == held
+
+
+def test_an_outage_is_no_gap_and_the_mean_over_time_is_told(write, fit):
+    rows = [*((k % 2, 60 * k) for k in range(40)), ("unavailable", 2400), (0, 9000)]
+    path = write("entity_id,state,last_changed\n" + "".join(f"a,{state},{NOON + at}\n" for state, at in rows))
+    _, result, err = fit(path, "--node", "entity_id", "--formula", "state ~ 1")
+    assert result["rows_used"] == 41 and "Over time, the mean of state is 0.5." in err
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "zone", "absolute"),
+    [
+        ("time", "2024-03-20 12:00:{:02}", None, False),
+        ("time", "{}", None, False),
+        ("time", "2024-03-20 12:00:{:02}", "UTC", True),
+        ("time", "2024-03-20T12:00:{:02}Z", None, True),
+        ("time_utc", "2024-03-20 12:00:{:02}", None, True),
+        ("time", "17109360{:02}", None, True),
+    ],
+)
+def test_the_report_moves_only_true_instants_to_the_readers_zone(write, fit, tmp_path, name, first, zone, absolute):
+    path = write(f"{name},t\n" + "".join(f"{first.format(k)},{k % 7}\n" for k in range(30)))
+    options = ["--time", name, "--report", tmp_path / "r.html", *(["--timezone", zone] if zone else [])]
+    assert fit(path, "--formula", "t ~ 1", *options)[0] == 0
+    assert ('<html lang="en" data-zone="UTC"' in (tmp_path / "r.html").read_text("utf-8")) != absolute
+
+
+@pytest.mark.parametrize(("piece", "every"), [(limits.PIECE, None), (limits.PIECE, "5min"), (400, "5min")])
+def test_a_change_of_shape_is_counted(write, monkeypatch, piece, every):
+    monkeypatch.setattr(limits, "PIECE", piece)
+    wide = pd.DataFrame({"time": NOON + 60 * np.arange(400), "a": np.arange(400) % 7, "b": np.arange(400) % 5})
+    long = wide.melt("time").sort_values("time")
+    for table, formula, reading in (
+        (wide, "value ~ 1", ReadOptions(node_columns=["a,b"])),
+        (long, "a ~ b", ReadOptions(channels="variable", values="value")),
+    ):
+        log = load_log([write(table.to_csv(index=False))], formula, every=every, reading=reading)
+        assert log.absolute and (log.rows_in_blocks or len(log.frame)) - log.reshaped == len(table)
+
+
+def test_a_short_year_is_read_when_a_day_above_12_stands_in_the_middle(write):
+    assert read_table(write("time,t\n03/12/24 12:00:00 PM,1\n03/20/24 12:00:00 PM,2\n")).frame.time[1] == NOON
+
+
+def test_help_is_ascii():
+    commands = next(action for action in build_parser()._actions if isinstance(action.choices, dict)).choices
+    assert [name for name, parser in commands.items() if not parser.format_help().isascii()] == []
 
 
 def test_home_assistants_database_reads_as_its_download(write, tmp_path):

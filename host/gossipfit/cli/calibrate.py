@@ -21,7 +21,7 @@ def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "calibrate",
         help="find the offset and gain of sensors that stood side by side",
-        description="Find each sensor's offset and gain, such that true value = offset + gain × reading.",
+        description="Find each sensor's offset and gain, such that true value = offset + gain * reading.",
         epilog="Exit status: 0 done, 1 no sensor could be calibrated, 2 bad input.",
     )
     add = parser.add_argument

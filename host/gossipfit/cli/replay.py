@@ -37,4 +37,5 @@ def run(args: argparse.Namespace) -> int:
     printing.progress(f"Read {count} samples from {len(plan.samples)} nodes.")
     if skipped := log.rows_skipped + len(log.frame) - count:
         printing.progress(f"Skipped {skipped} with no time, no node or nothing to fit.")
-    return run_and_report(plan, Backdrop("Replay of " + ", ".join(Path(file).name for file in args.files)), args)
+    backdrop = Backdrop("Replay of " + ", ".join(Path(file).name for file in args.files), local=log.absolute)
+    return run_and_report(plan, backdrop, args)

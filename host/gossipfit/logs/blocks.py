@@ -17,7 +17,7 @@ ENOUGH = 1000  # readings of one node that show its resolution
 MOST_HELD = 5_000_000  # rows that one more pass gathers
 
 
-class Blocks(NamedTuple):
+class BlockRows(NamedTuple):
     """Blocks in order of time and node."""
 
     frame: pd.DataFrame
@@ -43,7 +43,7 @@ class Averager:
         self._responses, self._counters = responses, counters
         self._steps: dict[tuple[str, Any], tuple[int, float]] = {}  # by column and node: readings, and resolution
 
-    def blocks(self, frames: Iterable[pd.DataFrame], again: Callable[[], Iterable[pd.DataFrame]]) -> Blocks:
+    def blocks(self, frames: Iterable[pd.DataFrame], again: Callable[[], Iterable[pd.DataFrame]]) -> BlockRows:
         """The blocks of all the `frames`. Those whose readings lie far apart are gathered from the frames `again`."""
         parts = _stacked([self._averaged(rows) for rows in self._closed(frames)])
         frame, sizes = parts.frame, parts.rows
@@ -54,10 +54,10 @@ class Averager:
         block, labels = grouped.ngroup().to_numpy(), [name for name, label in self._columns.items() if label]
         self._refuse_changes(grouped[labels].nunique())
         split = (grouped.count().drop(columns=labels) > 1).any(axis=1).to_numpy()
-        whole = Blocks(
+        whole = BlockRows(
             grouped.first().reset_index(), *(np.bincount(block, x).astype(int) for x in (sizes, parts.dropped))
         )
-        found = [Blocks(whole.frame[~split], whole.rows[~split], whole.dropped[~split])]
+        found = [BlockRows(whole.frame[~split], whole.rows[~split], whole.dropped[~split])]
         passes = np.cumsum(whole.rows[split]) // MOST_HELD
         for _, keys in whole.frame.loc[split, self._keys].groupby(passes):
             rows = [self._keyed(piece).merge(keys, on=self._keys) for piece in again()]
@@ -92,7 +92,7 @@ class Averager:
         node = np.zeros(len(rows), int) if self._node is None else pd.factorize(rows[self._node])[0]
         return node, rows[self._time].to_numpy() // self._block_s * (node.max() + 1) + node
 
-    def _averaged(self, rows: pd.DataFrame) -> Blocks:
+    def _averaged(self, rows: pd.DataFrame) -> BlockRows:
         node, key = self._numbered(rows)
         group, _ = pd.factorize(key)
         sizes, order = np.bincount(group), _order(group)
@@ -117,7 +117,7 @@ class Averager:
                 steps = self._resolutions(name, values, node, rows)[node[order[starts]]]
                 blocks[name], glitches = robust_means(values[order], starts, steps)
                 dropped += glitches
-        return Blocks(blocks, sizes, dropped)
+        return BlockRows(blocks, sizes, dropped)
 
     def _resolutions(self, name: str, values: np.ndarray, node: np.ndarray, rows: pd.DataFrame) -> np.ndarray:
         """Each node's, from these readings, unless they are few and an earlier piece had more."""
@@ -130,9 +130,9 @@ class Averager:
             steps.append(self._steps[key][1])
         return np.array(steps)
 
-    def _in_order(self, blocks: Blocks) -> Blocks:
+    def _in_order(self, blocks: BlockRows) -> BlockRows:
         frame = blocks.frame.sort_values(self._keys)
-        return Blocks(frame.reset_index(drop=True), blocks.rows[frame.index], blocks.dropped[frame.index])
+        return BlockRows(frame.reset_index(drop=True), blocks.rows[frame.index], blocks.dropped[frame.index])
 
     @staticmethod
     def _refuse_changes(labels_in_blocks: pd.DataFrame) -> None:
@@ -144,9 +144,9 @@ def _order(numbers: np.ndarray) -> np.ndarray:
     return np.argsort(numbers.astype(np.min_scalar_type(numbers.max())), kind="stable")  # linear, for short integers
 
 
-def _stacked(parts: list[Blocks]) -> Blocks:
+def _stacked(parts: list[BlockRows]) -> BlockRows:
     frames, rows, dropped = zip(*parts, strict=True)
-    return Blocks(concatenated(list(frames)), np.concatenate(rows), np.concatenate(dropped))
+    return BlockRows(concatenated(list(frames)), np.concatenate(rows), np.concatenate(dropped))
 
 
 def concatenated(frames: list[pd.DataFrame]) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from gossipfit.logs.columns import quoted
 from gossipfit.logs.count_columns import companions
 from gossipfit.logs.grid import grid_pieces, is_workbook
 from gossipfit.logs.home_assistant import is_home_assistant, state_pieces
-from gossipfit.logs.layout import Layout
+from gossipfit.logs.layout import TableFinder
 from gossipfit.logs.lines import HEAD, text_pieces
 from gossipfit.logs.options import ReadOptions
 from gossipfit.logs.parquet import is_parquet, parquet_pieces
@@ -99,7 +99,7 @@ class Cells:
                 return
         layout = None
         for piece in grid_pieces(path, options, texts):
-            layout = layout or Layout(path, piece.separator, options, self.skipped)
+            layout = layout or TableFinder(path, piece.separator, options, self.skipped)
             self.semicolons |= piece.separator == ";"
             yield layout.rows(piece.grid, piece.last), piece.share
 

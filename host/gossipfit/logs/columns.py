@@ -22,7 +22,10 @@ def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
             close = difflib.get_close_matches(str(name).casefold(), folded, n=1)
             advice = f"Did you mean {folded[close[0]]!r}?" if close else f"The columns are {quoted(columns)}."
             if inside := [own for own in columns if name in re.split(r" *[,;|\t] *", own)]:
-                advice = f"It is a part of {inside[0]!r}. If the rows are split in the wrong places, give --separator."
+                advice = (
+                    f"It is a part of {inside[0]!r}. Write that name whole, in backticks in a formula; "
+                    "or, if the rows are split in the wrong places, give --separator."
+                )
             elif nested := [own for own in columns if own.endswith(f".{name}")]:
                 advice = f"Did you mean {quoted(nested)}?"
             raise InputError(f"there is no column {name!r}. {advice}")

@@ -21,6 +21,7 @@ STAMP = (
 )
 _COMPACT = r"^(\d{4})(\d\d)(\d\d)[T_ -]?(\d\d)(\d\d)(\d\d)(Z?)$"
 _SCALES = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+LEAST_UNIX = 1e8  # 1973. Fewer seconds are counted from a logger's start
 _EXCEL_EPOCH = 25_569  # 1970-01-01 in a spreadsheet's count of days
 
 
@@ -61,7 +62,7 @@ def _from_numbers(values: np.ndarray, what: str, options: ReadOptions) -> tuple[
     unit = options.time_format
     if (
         unit is None
-        and np.fmin.reduce(values, initial=np.inf) >= 1e8
+        and np.fmin.reduce(values, initial=np.inf) >= LEAST_UNIX
         and np.fmax.reduce(values, initial=0) < MAX_SECONDS
     ):
         return values, True
@@ -75,7 +76,9 @@ def _from_numbers(values: np.ndarray, what: str, options: ReadOptions) -> tuple[
                 raise InputError(
                     f"{what} has {known[0]:.0f}, which may be a date or Unix seconds. Give --time-format {pattern}."
                 )
-        unit = next((name for name, scale in _SCALES.items() if 1e8 <= np.median(known) / scale < MAX_SECONDS), None)
+        unit = next(
+            (name for name, scale in _SCALES.items() if LEAST_UNIX <= np.median(known) / scale < MAX_SECONDS), None
+        )
     seconds = np.round((values - _EXCEL_EPOCH) * 86_400, 3) if unit == "excel" else values / _SCALES[unit or "s"]
     if (huge := values[np.abs(seconds) >= MAX_SECONDS]).size:
         raise InputError(
@@ -131,7 +134,8 @@ def _dates(parts: pd.DataFrame, text: pd.Series, what: str, day_first: bool | No
     month_first = parts["a"].str.match("[A-Z]")
     unsettled = ~year_first & ~month_first & ~parts["b"].str.match("[A-Z]")
     if unsettled.any() and day_first is None:
-        if len(short := text[unsettled & (c < 100)]):
+        # A middle part above 12 is the day, and nobody writes the year before that.
+        if len(short := text[unsettled & (c < 100)]) and not (unsettled & (b > 12)).any():
             raise InputError(
                 f"{what} has {short.iloc[0]!r}: the day, the month or the year could come first. "
                 "Give --day-first, --month-first or --time-format."

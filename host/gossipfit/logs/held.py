@@ -8,6 +8,33 @@ from gossipfit.logs.limits import check_size
 from gossipfit.logs.log import Log
 
 ENDED = np.inf  # in a column of numbers, "unavailable"; there NaN is a row that another entity's change made
+BRIEF = 600  # seconds. Sensors that report on a timer do so about this often, and rows this close leave no gap
+SILENT = 0.05  # of an entity's time. Gaps that take less can move its mean by at most this share of its range
+_ROUND = (1, 10, 30, 60, 300, 600, 1800, 3600)  # each divides an hour, so windows and the daily cycle can be fitted
+
+
+def holding_block(log: Log, columns: list[str]) -> int | None:
+    """The length of block for a log whose rows leave gaps, in which states held; None if the rows leave none.
+
+    It gives about as many blocks as there are rows, so that holding makes up few samples.
+    """
+    time, end = str(log.time), log.frame[str(log.time)].max()
+    frame = log.frame.dropna(subset=columns, how="all").sort_values(time, kind="stable")
+    nodes = [frame] if log.node is None else [rows for _, rows in frame.groupby(log.node, observed=True)]
+    if frame.empty or not any(_has_gaps(rows.dropna(subset=columns), time, columns, end) for rows in nodes):
+        return None
+    spacing = (end - frame[time].iloc[0]) * len(nodes) / len(frame)
+    return max(length for length in _ROUND if length <= max(spacing, 1))
+
+
+def _has_gaps(rows: pd.DataFrame, time: str, columns: list[str], end: float) -> bool:
+    """Whether states that outlast the usual step take much of the time. Entities that share no row are all gap."""
+    if rows.empty:
+        return True
+    lasted = np.diff(rows[time].to_numpy(), append=end)
+    usual = np.quantile(lasted[:-1], 0.25) if len(rows) > 2 else 0.0
+    lasted = lasted[~(rows[columns].select_dtypes(float) == ENDED).any(axis=1).to_numpy()]
+    return bool(lasted[lasted > max(BRIEF, 1.5 * usual)].sum() > SILENT * lasted.sum())
 
 
 def held_blocks(log: Log, columns: dict[str, bool], block_s: int, first: float, last: float) -> pd.DataFrame:

@@ -34,10 +34,10 @@ def find_table(
     path: Path, grid: pd.DataFrame, separator: str | None, options: ReadOptions, skipped: Counter[str]
 ) -> pd.DataFrame:
     """The rows of data in a whole file's grid, under their column names. Other rows are counted in `skipped`."""
-    return Layout(path, separator, options, skipped).rows(grid)
+    return TableFinder(path, separator, options, skipped).rows(grid)
 
 
-class Layout:
+class TableFinder:
     """Takes a file's grid piece by piece. The first piece settles the header and which columns hold values."""
 
     def __init__(self, path: Path, separator: str | None, options: ReadOptions, skipped: Counter[str]) -> None:

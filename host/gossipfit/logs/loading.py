@@ -14,7 +14,7 @@ from gossipfit.logs.angles import refuse_angles
 from gossipfit.logs.blocks import Averager, concatenated
 from gossipfit.logs.columns import check_columns, is_words, mask_codes
 from gossipfit.logs.count_columns import COUNT, counters
-from gossipfit.logs.held import held_blocks
+from gossipfit.logs.held import ENDED, held_blocks, holding_block
 from gossipfit.logs.home_assistant import CHANGED, is_home_assistant
 from gossipfit.logs.log import Log
 from gossipfit.logs.options import ReadOptions
@@ -50,7 +50,7 @@ def load_log(
 
     A recording supplies its own node and time columns, and its model when `formula` is None. With `counts` the
     responses hold counts, made in the seconds of the column `live`. Counters are summed over a block.
-    `reading` holds the reader's other options.
+    `reading` holds the reader's other options. Home Assistant's history is put in blocks unasked if it has gaps.
     """
     reading = reading or ReadOptions()
     reading = replace(reading, node=node, time=time or reading.time, missing=[*missing, *reading.missing])
@@ -72,7 +72,7 @@ def load_log(
         raise InputError('a CSV file needs --formula, such as --formula "temperature ~ daily(2)"')
     else:
         files, reading = [Path(path) for path in paths], _for_formula(reading, formula, sample)
-        reading = replace(reading, held=block_s is not None and not counts)
+        reading = replace(reading, held=not counts and sample is None)
         stream = Stream(files, reading, progress) if block_s is not None and is_long(files) else None
         if stream is not None and reading.held and CHANGED in stream.columns:
             log = _gathered(stream, formula)
@@ -81,16 +81,20 @@ def load_log(
             log = _from_table(read_table(files, reading, progress), formula, sample)
         else:
             return _streamed(stream, formula, selection, int(block_s or 0))
-    if block_s is not None and reading.held and log.time == CHANGED:
-        return _held(log, selection, block_s)
-    log = selection.placed(log)
-    selection.require_rows()
-    log = _checked(selection.counted(without_strays(log)), block_s)
+    if reading.held and log.time == CHANGED:
+        return _of_changes(log, selection, block_s)
+    log = _selected(log, selection, block_s)
     if block_s is None:
         return log
     blocks = _averager(log, block_s).blocks([log.frame], list)
     log = replace(log, rows_in_blocks=len(log.frame), readings_dropped=int(blocks.dropped.sum()))
     return replace(log, frame=blocks.frame, positions=None, block_s=block_s)
+
+
+def _selected(log: Log, selection: Selection, block_s: int | None) -> Log:
+    log = selection.placed(log)
+    selection.require_rows()
+    return _checked(selection.counted(without_strays(log)), block_s)
 
 
 def _checked(log: Log, block_s: int | None) -> Log:
@@ -99,9 +103,19 @@ def _checked(log: Log, block_s: int | None) -> Log:
     return log
 
 
+def _of_changes(log: Log, selection: Selection, block_s: int | None) -> Log:
+    """A log that has a row for each change. Rows that leave gaps would favour the times of change, so states hold."""
+    whole = without_strays(replace(selection, first=-np.inf, last=np.inf).placed(log))
+    if block_s is not None:
+        return _held(whole, selection, block_s)
+    ended = dict.fromkeys(log.frame.select_dtypes(float), ENDED)
+    rows = _selected(replace(log, frame=log.frame.replace(ended, np.nan)), selection, None)
+    own = holding_block(whole, list(_formula_columns(whole)))
+    return rows if own is None else replace(_held(whole, selection, own), source=rows)
+
+
 def _held(log: Log, selection: Selection, block_s: int) -> Log:
     """Blocks in which each state holds until the next, even one that began before the range of times."""
-    log = without_strays(replace(selection, first=-np.inf, last=np.inf).placed(log))
     times = log.frame[CHANGED]
     if not (times.min() < selection.last and times.max() >= selection.first):
         selection.placed(log)
@@ -119,7 +133,8 @@ def _gathered(stream: Stream, formula: str) -> Log:
         check_columns(parsed, table.frame, table.time_column)
         kept = {table.time_column, table.node_column, *parsed.columns}
         frames.append(table.frame[[name for name in table.frame if name in kept]])
-    return _from_table(replace(table, frame=concatenated(frames), skipped=stream.skipped), formula)
+    whole = replace(table, frame=concatenated(frames), skipped=stream.skipped, reshaped=stream.reshaped)
+    return _from_table(whole, formula)
 
 
 def _for_formula(reading: ReadOptions, formula: str, sample: str | None) -> ReadOptions:
@@ -130,7 +145,8 @@ def _for_formula(reading: ReadOptions, formula: str, sample: str | None) -> Read
 
 
 def _from_table(table: Table, formula: str, sample: str | None = None) -> Log:
-    return Log(table.frame, formula, table.node_column, table.time_column, sample, skipped=table.skipped)
+    log = Log(table.frame, formula, table.node_column, table.time_column, sample, skipped=table.skipped)
+    return replace(log, absolute=table.absolute, reshaped=table.reshaped)
 
 
 def _streamed(stream: Stream, formula: str, selection: Selection, block_s: int) -> Log:
@@ -152,7 +168,7 @@ def _streamed(stream: Stream, formula: str, selection: Selection, block_s: int) 
     return Log(
         blocks.frame[~stray].reset_index(drop=True), formula, log.node, log.time, None, block_s, selection.outside,
         selection.unplaced, int(blocks.dropped[~stray].sum()), skipped,
-        rows_in_blocks=int(blocks.rows[~stray].sum()),
+        rows_in_blocks=int(blocks.rows[~stray].sum()), absolute=log.absolute, reshaped=stream.reshaped,
     )  # fmt: skip
 
 

@@ -28,6 +28,9 @@ class Log:
     unplaced: pd.DataFrame = field(default_factory=pd.DataFrame)  # rows with no time or node, indexed likewise
     accepted: list[tuple[str, int]] = field(default_factory=list)  # (node, time) of each `gossipfit accept`
     rows_in_blocks: int | None = None
+    absolute: bool = True  # whether times are true instants. If no zone was given, UTC only stands in for theirs
+    reshaped: int = 0  # rows that a change of shape added or, if negative, merged into others
+    source: "Log | None" = None  # the rows, if they were put in blocks unasked
 
     @property
     def origin(self) -> int:

@@ -44,14 +44,22 @@ class Stream:
         self.skipped = dict(+source.skipped)
         self.columns = list(self._witnesses.columns)
         self.channels = set(self._witnesses.columns) - set(taken.columns)  # that became columns
+        self.reshaped = 0  # as in a Table, for the whole log, once it has been gone through
 
     def __iter__(self) -> Iterator[Table]:
+        self.reshaped = 0
+        for table in self._tables():
+            self.reshaped += table.reshaped
+            yield table
+
+    def _tables(self) -> Iterator[Table]:
         options, repeated = self._options, []
         source = Cells(self._files, options, self._progress)
         for piece in source.pieces(limits.MAX_STREAMED_BYTES):
             cells = joined([self._witnesses, shapes.spread(piece, options)])
             clock = read_clock(cells, options)
             frame = typed_cells(cells, clock, options, self._semicolons).iloc[len(self._witnesses) :]
+            self.reshaped += len(frame) - len(piece)
             if clock is not None and clock.zone is not None:  # the hour that comes twice is placed once it is all here
                 twice = comes_twice(frame[clock.name].to_numpy(), clock.zone)
                 repeated.append(frame[twice])

@@ -21,7 +21,7 @@ from gossipfit.logs.options import ReadOptions
 from gossipfit.logs.parquet import is_parquet, parquet_shape
 from gossipfit.logs.progress import Progress, quiet
 from gossipfit.logs.text import is_text, joined
-from gossipfit.logs.time_columns import Clock, read_clock
+from gossipfit.logs.time_columns import TimeColumn, read_clock
 from gossipfit.logs.values import typed
 from gossipfit.logs.zones import local_to_utc
 
@@ -36,6 +36,8 @@ class Table:
     time_column: str | None  # given or found; it holds Unix seconds, and is missing only with `keep_untimed`
     skipped: dict[str, int]  # rows, by reason
     node_column: str | None = None
+    absolute: bool = False  # whether its times are true instants
+    reshaped: int = 0  # rows that a change of shape added or, if negative, merged into others
 
 
 def read_table(
@@ -46,7 +48,8 @@ def read_table(
     files = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
     check_options(options)
     source = Cells(files, options, progress)
-    cells = shapes.spread(_whole(files, source), options)
+    cells = _whole(files, source)
+    rows, cells = len(cells), shapes.spread(cells, options)
     clock = read_clock(cells, options)
     frame = typed_cells(cells, clock, options, source.semicolons)
     del cells
@@ -54,7 +57,7 @@ def read_table(
     table = as_table(frame, clock, options, source.skipped)
     if clock is not None and not table.frame[clock.name].notna().any():
         raise InputError(f"no row has a value for {clock.name!r}")
-    return table
+    return replace(table, reshaped=table.reshaped + len(frame) - rows)
 
 
 def check_options(options: ReadOptions) -> None:
@@ -65,7 +68,7 @@ def check_options(options: ReadOptions) -> None:
         raise InputError("--node and --time name the same column")
 
 
-def typed_cells(cells: pd.DataFrame, clock: Clock | None, options: ReadOptions, semicolons: bool) -> pd.DataFrame:
+def typed_cells(cells: pd.DataFrame, clock: TimeColumn | None, options: ReadOptions, semicolons: bool) -> pd.DataFrame:
     """The cells as numbers, labels and the clock's seconds."""
     labels = [name for name in (options.node, *options.text) if name is not None]
     if clock is None:
@@ -79,9 +82,9 @@ def typed_cells(cells: pd.DataFrame, clock: Clock | None, options: ReadOptions, 
     return frame
 
 
-def as_table(frame: pd.DataFrame, clock: Clock | None, options: ReadOptions, skipped: Counter[str]) -> Table:
+def as_table(frame: pd.DataFrame, clock: TimeColumn | None, options: ReadOptions, skipped: Counter[str]) -> Table:
     """Typed rows with their times in UTC, and a row for each node of --node-columns."""
-    time = None if clock is None else clock.name
+    time, absolute = (None, False) if clock is None else (clock.name, clock.absolute)
     if clock is not None and clock.zone is not None:
         series = pd.factorize(frame[options.node])[0] if options.node in frame else None
         seconds = local_to_utc(frame[clock.name].to_numpy(), clock.zone, f"column {time!r}", series)
@@ -91,10 +94,10 @@ def as_table(frame: pd.DataFrame, clock: Clock | None, options: ReadOptions, ski
         frame = frame.dropna(subset=time)
     frame = frame.reset_index(drop=True)
     if not options.node_columns:
-        return Table(frame, time, dict(+skipped), options.node)
+        return Table(frame, time, dict(+skipped), options.node, absolute)
     wanted = [*options.wanted, *options.text, *filter(None, [time])] if options.wanted else []
-    frame = shapes.stacked(frame, replace(options, wanted=wanted))
-    return Table(frame, time, dict(+skipped), options.node or shapes.NODE)
+    long = shapes.stacked(frame, replace(options, wanted=wanted))
+    return Table(long, time, dict(+skipped), options.node or shapes.NODE, absolute, len(long) - len(frame))
 
 
 def _whole(files: list[Path], source: Cells) -> pd.DataFrame:

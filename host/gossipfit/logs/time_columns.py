@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from gossipfit.errors import InputError
 from gossipfit.logs.columns import require_columns
-from gossipfit.logs.dates import CLOCK, STAMP, read_times
+from gossipfit.logs.dates import CLOCK, LEAST_UNIX, STAMP, read_times
 from gossipfit.logs.options import ReadOptions
 from gossipfit.logs.text import as_text, is_text
 from gossipfit.logs.values import blanked, finite, strictly
@@ -26,15 +26,16 @@ _SAMPLE = 200  # rows that show what a column holds
 _STRICT = (pa.float64(), pa.timestamp("ns"), pa.timestamp("ns", "UTC"))
 
 
-class Clock(NamedTuple):
+class TimeColumn(NamedTuple):
     """A table's times."""
 
     name: str
     seconds: np.ndarray  # since 1970, NaN where missing
     zone: str | None  # in which the seconds are local, if they are not UTC
+    absolute: bool  # whether they are true instants, and not an unknown zone's clock or a count from a start
 
 
-def read_clock(cells: pd.DataFrame, options: ReadOptions) -> Clock | None:
+def read_clock(cells: pd.DataFrame, options: ReadOptions) -> TimeColumn | None:
     """The times of a table of cells, or None if it has none."""
     if (found := _time_cells(cells, options)) is None:
         return None
@@ -49,7 +50,8 @@ def read_clock(cells: pd.DataFrame, options: ReadOptions) -> Clock | None:
                 f"column {name!r} has {first}: spreadsheet days, or seconds? Give --time-format excel or s."
             )
     zone = None if zoned else zone_in_name(" ".join(sources), options.timezone)
-    return Clock(name, seconds, None if zone is None or zone.upper() in ("UTC", "GMT") else zone)
+    absolute = bool(high >= LEAST_UNIX) if zoned else zone is not None
+    return TimeColumn(name, seconds, None if zone is None or zone.upper() in ("UTC", "GMT") else zone, absolute)
 
 
 def time_names(cells: pd.DataFrame, options: ReadOptions) -> list[str]:

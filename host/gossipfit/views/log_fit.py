@@ -83,7 +83,7 @@ def page(fit: LogFit, title: str) -> str:
     from gossipfit.views.report.timeline import render_timeline
     from gossipfit.views.report.views import FitView
 
-    labels, backdrop = fit.log.labels, Backdrop(title, notes(fit))
+    labels, backdrop = fit.log.labels, Backdrop(title, notes(fit), local=fit.log.absolute)
     node = None if labels is None else labels[fit.design.rows]
     if isinstance(fit.result, Timeline):
         return render_timeline(backdrop, fit.result, fit.design, node)
