@@ -242,3 +242,34 @@ def test_the_report_fits_a_phone_in_the_dark_and_runs_nothing(run, browser):  # 
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 5
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 25, 31)"
     assert not scrolls_sideways(page) and len([url for url in asked if not url.startswith("data:")]) == 1
+
+
+@pytest.mark.parametrize("gains", [(2, 2.2, 1.9), (1, 2.2, 1.9)])
+def test_dust_sensors_that_read_double_are_found_unasked(gains):
+    rng, times = np.random.default_rng(2), pd.date_range("2024-05-14", periods=300, freq="h")
+    air = np.exp(2 + 0.6 * wander(rng, 300, 0.9))
+    log = pd.DataFrame(
+        {f"pm25_{k}": g * air + rng.normal(0, 0.5, 300) for k, g in zip("abc", gains, strict=True)}, times
+    )
+    log = log.assign(pm25_d=3333.0, temp=8 + 4 * wander(rng, 300, 0.9), volts=3 + air / 1000, ref=air)
+    result = gossipfit.calibrate(log, reference_column="ref")
+    assert result.left_out == ["temp", "volts"] and result.sensors["pm25_d"].status == "broken"
+
+
+def test_spikes_left_out_of_a_mean_are_counted():
+    log, station = ozone()
+    log.iloc[50::200] = 999
+    result = gossipfit.calibrate(log, station)
+    assert result.sensors["o3"].pairs.dropped["spikes"] == 7 and "spikes" in result.summary()
+
+
+@pytest.mark.parametrize(
+    ("options", "first"),
+    [("", "00:00:00"), ("--every 1h", "00:00:00"), ("--every 1h --timezone -02:00", "02:00:00+00:00")],
+)
+def test_apply_calls_no_time_utc_whose_zone_is_unknown(run, options, first):
+    log, station = ozone()
+    gossipfit.calibrate(log, station).save("c.json")
+    log.to_csv("log.csv")
+    assert run(f"apply c.json log.csv -o out.csv {options}")[0] == 0
+    assert pd.read_csv("out.csv").time[0] == f"2024-05-14 {first}"

@@ -49,7 +49,9 @@ def apply(
     extras = list(dict.fromkeys(name for key in columns for name in corrections.sensors[key].covariates))
     require_columns(frame, [*columns.values(), *extras])
     if periods := settings.averaging(every, completeness, timezone):
+        zoneless = timezone is None and _is_zoneless(frame, time)
         frame, time = _averaged(by_time(frame, time, timezone), periods, node, [*columns.values(), *extras]), "time"
+        frame = frame.assign(time=frame[time].dt.tz_localize(None)) if zoneless else frame
     if taken := [name for column in columns.values() for end in ADDED if (name := f"{column}_{end}") in frame]:
         raise InputError(f"the log already has a column {taken[0]!r}, which would be overwritten")
 
@@ -115,6 +117,12 @@ def _spacing(frame: pd.DataFrame, time: str | None, timezone: str | None) -> flo
     except InputError:
         return 0.0
     return float(np.median(np.diff(times))) if len(times) > 1 else 0.0
+
+
+def _is_zoneless(frame: pd.DataFrame, time: str | None) -> bool:
+    """Whether the table's times are dates with no zone, which its means must not claim either."""
+    kinds = [frame.index.dtype, *frame.dtypes] if time is None else list(frame.filter([time]).dtypes)
+    return any(map(pd.api.types.is_datetime64_dtype, kinds[:1] if kinds and kinds[0].kind == "M" else kinds))
 
 
 def _averaged(frame: pd.DataFrame, periods: Averaging, node: str | None, columns: list[str]) -> pd.DataFrame:

@@ -7,12 +7,13 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from gossipfit.calibration.series import MIN_READINGS, Series, extent
+from gossipfit.calibration.series import MIN_READINGS, Series, correlation, extent
 from gossipfit.errors import InputError
 from gossipfit.logs.columns import require_columns
 from gossipfit.names import listed
 
 MAX_SENSORS = 256
+FOLLOWING = 0.8  # a rank correlation that humidity or temperature hardly reaches with dust or a gas
 _QUANTITIES = {
     "temperature": r"temp|°[cf]|(?<![a-z])ta(?![a-z])",
     "humidity": r"hum|rh(?![a-z])",
@@ -51,6 +52,8 @@ def guessed(series: dict[str, Series], reference: Series | None) -> list[str]:
     shapes = {name: _shape(one) for name, one in filled.items()}
     groups = [{name for name in filled if _alike(shapes[name], shape)} for shape in map(_shape, models)]
     alike = max(groups, key=len, default=set())
+    if reference is not None:
+        alike = _with_followers(alike, {name for name, one in filled.items() if _follows(one, reference)})
     members, votes = Counter(map(_ending, filled)), Counter(map(_ending, alike))
     chosen = [
         name
@@ -82,9 +85,32 @@ def _alike(one: tuple[float, float], model: tuple[float, float]) -> bool:
     return abs(one[0] - model[0]) <= 0.5 * model[1] + slack and abs(one[1] - model[1]) <= 0.5 * model[1] + slack / 3
 
 
+def _with_followers(alike: set[str], following: set[str]) -> set[str]:
+    """Level and range miss a gain of 2, which dust sensors have, and can match by chance, as 8 °C does 8 µg/m³."""
+    if not (sure := alike & following):
+        return following or alike
+    kinds, measured = set(map(_ending, sure)), quantity(sorted(sure))
+    others = {name for name in alike - sure if measured and quantity([name]) not in (None, measured)}
+    return (alike - others) | {name for name in following if _ending(name) in kinds}
+
+
+def _follows(series: Series, reference: Series) -> bool:
+    """Whether a series is about a multiple of the reference, and rises and falls with it."""
+    (level, width), (true_level, true_width) = _shape(series), _shape(reference)
+    values = series.at(reference.times)
+    both = np.isfinite(values)
+    if both.sum() < MIN_READINGS or not 0 < level * true_width / 2 <= true_level * width <= 2 * level * true_width:
+        return False
+    return correlation(*(pd.Series(own[both]).rank().to_numpy() for own in (values, reference.values))) > FOLLOWING
+
+
 def _ending(name: str) -> str:
-    """The last word of a name, less any number: `rh` for `AM2320RH`, and `temp` for `temp_2`."""
-    return (re.findall(r"[^\W\d_]+", name.casefold()) or [""])[-1]
+    """The last word of a name, less any number: `rh` for `AM2320RH`, and `temp` for `temp_2`.
+
+    A letter, as in `pm25_a`, or `pm` less its number does not tell the quantity, so then the whole name does.
+    """
+    word = (re.findall(r"[^\W\d_]+", name.casefold()) or [""])[-1]
+    return (quantity([name]) if len(word) == 1 or word == "pm" else None) or word
 
 
 def quantity(names: list[str]) -> str | None:

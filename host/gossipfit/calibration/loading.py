@@ -37,7 +37,9 @@ def read_to_correct(paths: Sequence[FilePath], options: ReadOptions, node: str |
     table = _read(paths, replace(options, node=options.node or node, keep_untimed=True))
     if table.time_column is None:
         return table
-    return replace(table, frame=table.frame.assign(**{table.time_column: dated(table).index}))
+    times = pd.DatetimeIndex(dated(table).index)
+    times = times if table.absolute else times.tz_localize(None)  # a clock whose zone is unknown is not called UTC
+    return replace(table, frame=table.frame.assign(**{table.time_column: times}))
 
 
 def _read(paths: Sequence[FilePath], options: ReadOptions) -> Table:

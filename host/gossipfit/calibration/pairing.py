@@ -62,6 +62,7 @@ def pair(
     if len(sensor) < MIN_READINGS:
         none = np.empty(0)
         return Pairs(none, none, none, none, dict.fromkeys(covariates, none))
+    dropped = {}
     if alignment.stamp == INSTANT:
         # At the times of the sparser log, so that no detail is invented.
         reference = Series(reference.times + alignment.shift, reference.values)
@@ -71,19 +72,26 @@ def pair(
     else:
         times = reference.times + alignment.shift - STAMPS[alignment.stamp] * alignment.width
         seconds, truth = np.full(len(times), alignment.width), reference.values
-        reading = _means(sensor, truth, times, alignment.width, completeness)
+        reading, dropped["spikes"] = _means(sensor, truth, times, alignment.width, completeness)
         others = {name: series.means(times, alignment.width, completeness) for name, series in covariates.items()}
-    pairs = Pairs(np.round(times - alignment.shift, 3), seconds, reading, truth, others)
+    pairs = Pairs(np.round(times - alignment.shift, 3), seconds, reading, truth, others, dropped)
     return pairs.part(np.isfinite(reading + truth + sum(others.values())))
 
 
-def _means(sensor: Series, truth: np.ndarray, starts: np.ndarray, width: float, completeness: float) -> np.ndarray:
-    """The sensor's means. Its spikes may be glitches, or puffs that the reference's mean holds too: the match tells."""
-    whole, smooth = (series.means(starts, width, completeness) for series in (sensor, sensor.without_spikes()))
+def _means(
+    sensor: Series, truth: np.ndarray, starts: np.ndarray, width: float, completeness: float
+) -> tuple[np.ndarray, int]:
+    """The sensor's means, and how many readings were left out of them.
+
+    Its spikes may be glitches, or puffs that the reference's mean holds too: the match tells.
+    """
+    kept = sensor.without_spikes()
+    whole, smooth = (series.means(starts, width, completeness) for series in (sensor, kept))
     both = np.isfinite(whole + smooth)
-    if both.sum() < MIN_READINGS:
-        return whole
-    return smooth if misfit(smooth[both], truth[both]) < misfit(whole[both], truth[both]) else whole
+    if both.sum() < MIN_READINGS or misfit(smooth[both], truth[both]) >= misfit(whole[both], truth[both]):
+        return whole, 0
+    edges = np.column_stack([starts, starts + width])
+    return smooth, int(np.diff(np.searchsorted(sensor.times, edges) - np.searchsorted(kept.times, edges)).sum())
 
 
 def misfit(reading: np.ndarray, truth: np.ndarray) -> float:
