@@ -118,3 +118,9 @@ def test_a_confidence_interval_at_zero_is_the_intercepts(frame):
     np.testing.assert_allclose(ends[["lower", "upper"]], result.conf_int(0.9)[:1])
     with pytest.raises(gossipfit.InputError, match="interval must be"):
         result.predict({"x": [0]}, "obs")
+
+
+def test_a_dict_of_single_values_is_one_row(frame):
+    result = gossipfit.fit("y ~ x + room", data=frame)
+    assert result.predict({"x": 2, "room": "west"}).tolist() == result.predict({"x": [2], "room": "west"}).tolist()
+    assert result.predict({"x": 2, "room": "west"}, interval="prediction").shape == (1, 3)

@@ -140,7 +140,8 @@ class Fit:
     def regressors(self, new: Any) -> Regressors | np.ndarray:
         """H for what `predict` takes."""
         if self.design is not None and isinstance(new, pd.DataFrame | dict):
-            return self.design.matrix(pd.DataFrame(new))
+            one_row = isinstance(new, dict) and all(np.ndim(value) == 0 for value in new.values())
+            return self.design.matrix(pd.DataFrame([new] if one_row else new))
         H = np.asarray(new, dtype=float)
         if H.ndim == 1 and len(self.coef) == 1:
             H = H[:, None]
