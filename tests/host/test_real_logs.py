@@ -290,3 +290,11 @@ def test_rows_in_blocks_and_rows_left_out_are_all_the_rows(write, fit):
     path = write("time,t\n# start\n,3\n" + "".join(f"{NOON + 60 * k},{k % 7}\n" for k in range(100)))
     result = fit(path, "--formula", "t ~ 1", "--every", "5min", "--from", "2024-03-20 12:10")[1]
     assert result["rows_in_blocks"] == 90 and sum(result["left_out"].values()) == 12
+
+
+@pytest.mark.parametrize("every", [[], ["--every", "1h"]])
+def test_held_states_give_their_own_rows_and_a_pivot_adds_up(write, fit, tmp_path, every):
+    text = history_text() + f"b,7,{NOON + 35_000}\n"
+    _, result, err = fit(write(text), "--formula", "a ~ 1", "--rows", tmp_path / "rows.csv", *every)
+    assert len(pd.read_csv(tmp_path / "rows.csv")) == result["rows_in_blocks"] == 67
+    assert result["rows_from_reshaping"] == -1 and "made 1 fewer" in err

@@ -26,6 +26,7 @@ def annotated(log: Log, columns: pd.DataFrame, rows: Log) -> pd.DataFrame:
 
     Rows with no time or node keep their place, unused and not judged.
     """
+    rows = rows.source or rows
     table = rows.frame.copy()
     if log.block_s is not None:
         keys = [name for name in (log.time, log.node) if name is not None]

@@ -29,7 +29,12 @@ def extent(fit: LogFit) -> str:
 def notes(fit: LogFit) -> list[str]:
     """What was left out, and what is in doubt."""
     reasons = ", ".join(f"{count} {reason}" for reason, count in fit.left_out.items())
-    return [*([f"Left out: {reasons}."] if reasons else []), *cautions(fit.log)]
+    said, change = [f"Left out: {reasons}."] if reasons else [], fit.log.reshaped
+    if change:
+        said.append(
+            f"Rows are counted after a change of shape, which made {abs(change)} {'more' if change > 0 else 'fewer'}."
+        )
+    return [*said, *cautions(fit.log)]
 
 
 def side_notes(fit: LogFit) -> list[str]:
@@ -66,6 +71,7 @@ def to_json(fit: LogFit) -> dict[str, Any]:
         if log.node is None:
             found["verdicts"] = {}
     counted = {"rows_outside_range": log.rows_outside, "readings_dropped": log.readings_dropped}
+    counted["rows_from_reshaping"] = log.reshaped
     return {**found, **counted, "rows_in_blocks": log.rows_in_blocks, "left_out": fit.left_out}
 
 
