@@ -1,5 +1,8 @@
 """The report, as `fit --report` writes it, in a browser."""
 
+import json
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +12,9 @@ from gossipfit.cli import main
 from gossipfit.demo import greenhouse
 from gossipfit.logs.log import Log
 from gossipfit.views import log_fit
+from gossipfit.views.report.frame import Backdrop
+from gossipfit.views.report.page import render
+from gossipfit.views.report.views import FitView
 from support.browser import DESKTOP, PHONE, drawn, point_at, scrolls_sideways
 
 NAME = "</script><b>=1+1 温室"
@@ -136,6 +142,57 @@ def test_a_five_week_timeline_has_dates_readings_and_every_episode_in_print(open
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert page.locator("article canvas").count() == 6 and page.locator("#windows tbody tr").last.is_visible()
     assert page.locator("rect[data-state=biased]").first.evaluate("(r) => getComputedStyle(r).fill") != "rgb(0, 0, 0)"
+
+
+def lead(html):
+    """A page's colour and headline."""
+    level, title = re.search(r'class="lead (\w+)".*?id="headline">(.*?)</h2>', html, re.DOTALL).groups()
+    return f"{level}: {re.sub('<.*?>', '', title)}"
+
+
+def page_of(frame, formula="t ~ daily(1)", window=None):
+    return log_fit.page(fit_log(Log(frame, formula, "node", "time"), window_s=window), "log")
+
+
+def charts_of(html):
+    return json.loads(re.search(r'id="charts">(.*?)</script>', html).group(1))
+
+
+@pytest.mark.parametrize("window", [None, 86400])
+@pytest.mark.parametrize(
+    ("rows", "value", "news"),
+    [
+        ("day < 0", 0, "good: No node is faulty"),
+        ("day > 0.9 and day < 1.3 or day > 1.6", 0, ""),  # as light is by night
+        ("day > 1.6", 85, "warn: No reading of t has changed since 2025-03-03"),
+        ("day >= 0", 20, "warn: No sensor shows any change"),
+        ("node == 'n1' and index % 6 == 0", 85, "warn: Node n1 gave many outliers"),
+        ("node == 'n1' and day > 0.5 and day < 0.8", np.nan, "unsure: No node is faulty, but node n1 was silent"),
+        ("day > 0.9 and day < 1.1", np.nan, "unsure: No node is faulty, but there are no readings from"),
+    ],
+)
+def test_trouble_that_no_verdict_names_is_not_green(rows, value, news, window):
+    frame = log(step=1800)
+    frame.loc[frame.query(rows).index, "t"] = value
+    html = page_of(frame, window=window)
+    assert lead(html).startswith(news) and ("has changed since" in html) == ("has changed" in news)
+    assert ("was silent" in html) == ("was silent" in news)
+
+
+def test_a_report_names_a_node_with_no_readings_and_what_terms_mean():
+    fit = fit_log(Log(log(step=1800), "t ~ day", "node", "time"))
+    backdrop = Backdrop("log", meanings={"Intercept": "The start", "day": "The drift"}, nodes=["n0", "dead"])
+    html = render(backdrop, FitView(fit.design, fit.result, fit.log.labels))
+    assert lead(html) == "warn: There are no readings from dead" and "<p>The drift: " in html and "per unit" not in html
+
+
+def test_numbered_nodes_that_report_unevenly_have_an_unbroken_curve_and_a_category_no_axis():
+    frame = log(7).replace({f"n{k}": str(k) for k in range(7)})
+    frame["time"] += 7 * frame["node"].astype(int)
+    frame.loc[frame["node"] < "2", "t"] = 122.0
+    html = page_of(frame.assign(vent=np.where(frame.index % 20 < 9, "open", "shut")), "t ~ daily(1) + vent")
+    (chart,) = charts_of(html)
+    assert lead(html) == "bad: nodes 0, 1 are stuck" and min(line["gap"] for line in chart["lines"]) > 600
 
 
 def test_the_size_of_a_report_does_not_follow_its_log():

@@ -17,7 +17,7 @@ from gossipfit.recording.reader import Recording
 from gossipfit.recording.recent import Recent
 from gossipfit.recording.schema import reading
 from gossipfit.regression.design import compile_formula
-from gossipfit.views.live import snapshot
+from gossipfit.views.live import charts, snapshot
 from gossipfit.views.live.standing import Expected, standing
 from gossipfit.views.live.terminal import PlainLines
 from support.mosquitto import Mosquitto
@@ -64,6 +64,29 @@ def test_being_online_goes_by_the_age_of_the_last_message(path, capsys):
     assert state["now"] == {"y": None} and {node["link"] for node in state["nodes"]} == {"not heard"}
     PlainLines().show(state)
     assert "north: Not heard since" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("changes", "age", "news"),
+    [
+        ({}, 200, "All nodes are healthy"),
+        ({}, 3600, "The latest value is from"),
+        ({"now": {"y": None}}, 0, "There is no value for y"),
+        ({"status": "constant channel"}, 0, "No sensor shows any change"),
+        ({"verdicts": {"north": {"state": "stuck", "since": 2**62}}, "time": -(2**62)}, 0, "north is stuck"),
+    ],
+)
+def test_healthy_nodes_are_green_only_with_a_value_of_the_present(path, changes, age, news):
+    fields = {"status": "ok", "terms": [], "faulty_nodes": [], "now": {"y": 20}, "now_time": START}
+    fields |= {"verdicts": {"north": {"state": "healthy"}}, **changes}
+    record(path, [info("north", MODEL, block_s=60), message("north", "estimate", MODEL, **fields)])
+    taken, now = snapshot.take(path), START + age
+    assert standing(taken, {"north": now}, now, Expected())["headline"]["title"].startswith(news)
+    assert standing(taken, {}, now, Expected())["headline"]["level"] == "bad"
+
+
+def test_a_week_of_a_young_recording_has_every_sample(path):
+    assert len(charts.history(record(path, fleet()), {}, 7 * 86400, None)["charts"][0]["x"]) == 40
 
 
 def test_a_stretch_of_history_costs_no_more_on_a_longer_recording(tmp_path):

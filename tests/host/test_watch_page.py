@@ -58,6 +58,12 @@ def test_the_page_leads_with_the_worst_news_and_says_what_it_has_lost(page, mosq
         page.get_by_text("Earlier").click()
         page.wait_for_function("(end) => past.end < end", arg=start)
         assert point_at(page, start - 3000, 19.25).endswith(": 19.25 °C")
+        page.evaluate("(at) => document.querySelector('.chart').chart.zoomTo([at, at + 30])", start - 3000)
+        ticks = page.evaluate("document.querySelector('.chart').chart.plot.axes[0]._values")
+        assert len(set(ticks)) == len(ticks) > 1
+        page.get_by_text("Latest", exact=True).click()
+        page.wait_for_function("(end) => past.end > end", arg=start)
+        assert drawn(page)["x"][1] > start
 
         page.evaluate("getSelection().selectAllChildren(document.querySelector('[data-key=south] header'))")
         send(mosquitto, [message("south", "health", MODEL, uptime_s=7200)])

@@ -27,7 +27,8 @@ def history(path: FilePath, state: Mapping[str, Any], span: int | None, end: int
         span = span or next((span for span in SPANS if span >= FEWEST_BLOCKS * block_s), SPANS[-1])
         end = extent[1] if end is None else end
         labels, responses = sorted(past.infos()), past.model.responses
-        rows = [(k, *sample) for k, node in enumerate(labels) for sample in past.readings(node, end - span, end)]
+        start = max(end - span, extent[0])  # so that a young recording is not thinned as a whole span would be
+        rows = [(k, *sample) for k, node in enumerate(labels) for sample in past.readings(node, start, end)]
         values, flags = past.values(end - span, end, min(block_s, span)), past.latest(topics.FLAGS)
     verdicts = {node["name"]: node["verdict"] for node in state.get("nodes", [])}
     states = [verdicts.get(label, NOT_JUDGED) for label in labels]

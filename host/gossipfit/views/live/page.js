@@ -38,12 +38,10 @@ async function loadCharts() {
   fetched = Date.now();
   const answer = await (await get(`history.json?${query}`)).json();
   if (mine !== asked) return;
-  const moved = wanted.end !== null || past?.span !== answer.span;
   past = answer;
   const start = past.end - past.span;
   for (const host of document.querySelectorAll(".chart")) {
     const chart = host.chart || new Chart(host);
-    if (moved) chart.zoom = null;
     chart.show(past.charts[host.dataset.chart], [Math.max(start, Math.min(past.first, past.end - 60)), past.end]);
   }
   for (const button of document.querySelectorAll(".controls button")) {
@@ -59,6 +57,7 @@ document.addEventListener("click", ({ target: { dataset: { span, move } } }) => 
   const end = (wanted.end ?? past.last) + move * (wanted.span ?? past.span);
   if (span) wanted.span = +span;
   else wanted.end = move === "0" || end >= past.last ? null : end;
+  for (const { chart } of document.querySelectorAll(".chart")) if (chart) chart.zoom = null;
   loadCharts().catch(() => { fetched = 0; });
 });
 

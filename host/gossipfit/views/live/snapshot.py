@@ -9,6 +9,7 @@ from gossipfit.recording.gaps import missing_before
 from gossipfit.recording.reader import Message
 from gossipfit.recording.recent import SHOWN_SAMPLES, Recent
 from gossipfit.recording.schema import reading
+from gossipfit.times import MAX_SECONDS
 from gossipfit.views.live import words
 from gossipfit_core import __version__
 from gossipfit_core.gossip import topics
@@ -71,10 +72,12 @@ def _node(recent: Recent, validation: Validation, name: str) -> dict[str, Any]:
         "last_heard": _last_heard(recent, name, info, estimate),
         "verdict": verdict["state"],
         "reason": str(verdict.get("reason", "")),
-        "since": verdict["since"] if is_integer(verdict.get("since")) else None,
+        "since": _time(verdict.get("since")),
         "status": estimate.get("status", "no estimate"),
         "now": estimate.get("now"),
         "now_stderr": estimate.get("now_stderr"),
+        "now_time": _time(estimate.get("now_time")),
+        "block_s": info["block_s"] if is_integer(info.get("block_s")) else None,
         "coef": estimate.get("coef"),
         "stderr": estimate.get("stderr"),
         "gap_se": gap,
@@ -90,11 +93,17 @@ def _node(recent: Recent, validation: Validation, name: str) -> dict[str, Any]:
     }
 
 
+def _time(value: Any) -> int | None:
+    """A node's time, if it is one that a calendar has."""
+    return value if is_integer(value) and 0 <= value < MAX_SECONDS else None
+
+
 def _last_heard(recent: Recent, name: str, info: Message, estimate: Message) -> float | None:
     """What the broker has retained arrives late, so the node's own clock is believed where it says earlier."""
     received = [own["received"] for own in (info, estimate, recent.latest(topics.HEALTH).get(name)) if own]
-    block, length = estimate.get("time"), info.get("block_s")
-    dated = [block + length] if isinstance(block, int) and isinstance(length, int) else []
+    block, length = _time(estimate.get("time")), _time(info.get("block_s"))
+    timed = info.get("timed") is not False
+    dated = [block + length] if timed and block is not None and length is not None else []
     return min([max(received), *dated]) if received else None
 
 

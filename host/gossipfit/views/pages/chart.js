@@ -70,7 +70,7 @@ class Chart {
     }
     const axis = { stroke: themed("--muted"), grid: { stroke: themed("--rule"), width: 1 }, ticks: { show: false } };
     const label = (seconds, step) => {
-      const clock = formatted(seconds, CLOCK);
+      const clock = formatted(seconds, step < 60 ? SECONDS : CLOCK);
       return step >= DAY_S || clock === "00:00" ? formatted(seconds, DATE) : clock;
     };
     const timed = isTimed(spec), named = spec.unit ? `${spec.name}, ${spec.unit}` : spec.name;

@@ -65,10 +65,10 @@ def chart(
     steps = 200 if against else min(MOST_STEPS, MOST_NUMBERS // (charts * (len(shown) + 5)))
     grid, slot = _grid(np.concatenate([x[seen], *(curve.x for curve in curves if curve.x is not x)]), steps)
 
-    def line(values: np.ndarray) -> dict[str, Any]:
+    def line(values: np.ndarray, least: float = 0.0) -> dict[str, Any]:
         known = grid[np.isfinite(values)]
         usual = np.median(np.diff(known)) if len(known) > 1 else 0.0
-        return {"y": _listed(values, places), "gap": None if against else float(GAP * usual)}
+        return {"y": _listed(values, places), "gap": None if against else max(float(GAP * usual), least)}
 
     lines = []
     marked = seen & readings.outlier & ~faulty[node]
@@ -77,10 +77,12 @@ def chart(
         row[shown] = np.arange(len(shown))
         means = _means(row[node[drawn]] * len(grid) + slot(x[drawn]), y[drawn], (len(shown) + 1) * len(grid))
         lines = [{"node": i, **line(own)} for i, own in enumerate(means.reshape(-1, len(grid))[: len(shown)])]
+    # A curve has a point whenever any node reports, so its own steps are short and uneven.
+    patience = float(np.median([own["gap"] for own in lines])) if lines else 0.0
     for curve in curves:
         at = slot(curve.x)
         band = {} if curve.half is None else {"half": _listed(_means(at, curve.half, len(grid)), places)}
-        lines.append({"kind": curve.kind, **line(_means(at, curve.y, len(grid))), **band})
+        lines.append({"kind": curve.kind, **line(_means(at, curve.y, len(grid)), patience), **band})
     far = np.flatnonzero(marked)
     rows = far[np.argsort(-abs(y[far] - (low + high) / 2))[:MOST_MARKS]]
     if against:

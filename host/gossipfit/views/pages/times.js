@@ -9,6 +9,7 @@ function formatted(seconds, options = FULL) {
 }
 
 const CLOCK = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
+const SECONDS = { ...CLOCK, second: "2-digit" };
 const DATE = { day: "numeric", month: "short" };
 const DAY = { ...DATE, year: "numeric" };
 

@@ -47,6 +47,8 @@ def _axes(fit: FitView, c: int, rows: np.ndarray) -> dict[str | None, np.ndarray
     names = design.term_names * (rows.shape[1] // len(design.term_names))
     effects = np.ptp(rows, axis=0) * (abs(fit.result.coef) if fit.answered else 1)
     plain = [j for j, name in enumerate(names) if effects[j] and name != "trend" and not HARMONIC.search(name)]
+    if axes:  # a category is only 0 or 1, which makes no axis
+        plain = [j for j in plain if not names[j].endswith("]")]
     if plain:
         j = max(plain, key=lambda j: (not set(":([") & set(names[j]), effects[j]))
         axes[names[j]] = (design.H @ np.eye(len(names))[j])[:, c]

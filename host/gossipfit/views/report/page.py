@@ -12,8 +12,8 @@ from gossipfit.views import counters_text
 from gossipfit.views.advice import advice
 from gossipfit.views.model_text import sentences
 from gossipfit.views.pages.news import headline
-from gossipfit.views.pages.words import BAD, GOOD, WARN, Finding, measured, number, term
-from gossipfit.views.report import frame, news
+from gossipfit.views.pages.words import BAD, GOOD, LEVELS, WARN, Finding, measured, number, term
+from gossipfit.views.report import frame, lapses, news
 from gossipfit.views.report.charts import fit_charts
 from gossipfit.views.report.frame import Backdrop, Card
 from gossipfit.views.report.views import FitView, FleetView
@@ -29,6 +29,7 @@ def render(
     nodes = {} if fit.node is None else {str(label): node for label, node in result.nodes.items()}
     states = {name: node.verdict for name, node in nodes.items()}
     findings, boards = news.of_fit(result, bool(nodes), timed), fleet and _boards(fleet)
+    findings += lapses.unread(backdrop.nodes, nodes)
     if isinstance(counts, Comparison):
         findings += [Finding(WARN, "Take care with the counts", line) for line in counters_text.warnings(counts)]
     if boards and boards["finding"].level != GOOD:
@@ -42,9 +43,9 @@ def render(
         fit_charts(backdrop, fit),
         values=_values(backdrop, fit, counts),
         headline=headline(states, findings),
-        findings=findings,
+        findings=sorted(findings, key=lambda finding: LEVELS.index(finding.level)),
         advice=advice(states),
-        words=sentences(fit.design, result, backdrop.units),
+        words=_words(backdrop, fit),
         coefficients=_coefficients(backdrop, fit) if fit.answered else [],
         set_aside=_set_aside(backdrop, fit) if fit.answered else "",
         outliers=_outliers(backdrop, fit) if fit.answered else [],
@@ -71,21 +72,37 @@ def _values(backdrop: Backdrop, fit: FitView, counts: Comparison | NotRun | None
     ]
 
 
+def _words(backdrop: Backdrop, fit: FitView) -> list[str]:
+    """The model in words. Where every term is known to mean something, it is those things."""
+    if not set(fit.design.term_names) <= set(backdrop.meanings):
+        return sentences(fit.design, fit.result, backdrop.units)
+    lines = []
+    for j, (x, error) in enumerate(zip(fit.result.coef, fit.result.stderr, strict=True)):
+        label, unit = _named(backdrop, fit.design, j)
+        lines.append(f"{label}: {measured(x, error, unit)} by the robust fit.")
+    return lines
+
+
 def _named(backdrop: Backdrop, design: Design, j: Any) -> tuple[str, str | None]:
     """A coefficient in words, and its response's unit."""
     response, name = design.responses[j // len(design.term_names)], design.term_names[j % len(design.term_names)]
     return backdrop.meanings.get(name) or f"{response}: {term(name)}", backdrop.units.get(response)
 
 
+def _amounts(backdrop: Backdrop, channels: list[str], sizes: np.ndarray, digits: int) -> str:
+    """A size for each channel that has one, as "0.5 °C in temperature and 2 % in humidity"."""
+    return " and ".join(
+        f"{number(size, digits)} {backdrop.units.get(name, '')}".strip() + f" in {name}"
+        for name, size in zip(channels, sizes, strict=True)
+        if np.isfinite(size)
+    )
+
+
 def _card_lines(backdrop: Backdrop, node: Any) -> list[str]:
-    noises = [
-        f"{number(noise, 2)} {backdrop.units.get(name, '')}".strip() + f" in {name}"
-        for name, noise in zip(node.names, node.noise, strict=True)
-        if np.isfinite(noise)
-    ]
-    scatter = f" Scatter about the model: {', '.join(noises)}." if noises else ""
-    return [f"It {node.reason}." if node.reason.startswith(("agrees", "has ")) else f"{node.reason}.",
-            f"Outliers: {node.outliers:,} of {node.samples:,} samples.{scatter}"]  # fmt: skip
+    reason = f"It {node.reason}." if node.reason.startswith(("agrees", "has ")) else f"{node.reason}."
+    noises = _amounts(backdrop, node.names, node.noise, 2)
+    scatter = f" Scatter about the model: {noises}." if noises else ""
+    return [reason, f"Outliers: {node.outliers:,} of {node.samples:,} samples.{scatter}"]
 
 
 def _coefficients(backdrop: Backdrop, fit: FitView) -> list[dict[str, str]]:
@@ -98,15 +115,12 @@ def _coefficients(backdrop: Backdrop, fit: FitView) -> list[dict[str, str]]:
 
 def _set_aside(backdrop: Backdrop, fit: FitView) -> str:
     count, faulty = int(fit.result.outlier.sum()), int((fit.result.outlier & fit.from_faulty_node).sum())
-    told = (
-        "1 sample was set aside as an outlier" if count == 1 else f"{count or 'No'} samples were set aside as outliers"
-    )
-    errors = [
-        f"{number(error, 3)} {backdrop.units.get(name, '')}".strip() + f" in {name}"
-        for name, error in zip(fit.design.channels, fit.least_squares_error(), strict=True)
-    ]
-    told += f", {faulty} of them on faulty nodes" if faulty else ""
-    return f"{told}. Least squares, which trusts every reading, is off by up to {' and '.join(errors)}."
+    if not count:
+        return "No samples were set aside as outliers."
+    told = "1 sample was set aside as an outlier" if count == 1 else f"{count:,} samples were set aside as outliers"
+    told += f", {faulty:,} of them on faulty nodes" if faulty else ""
+    errors = _amounts(backdrop, fit.design.channels, fit.least_squares_error(), 3)
+    return f"{told}. Least squares, which trusts every reading, is off by up to {errors}." if errors else f"{told}."
 
 
 def _outliers(backdrop: Backdrop, fit: FitView) -> list[dict[str, str]]:
@@ -118,10 +132,9 @@ def _outliers(backdrop: Backdrop, fit: FitView) -> list[dict[str, str]]:
         expected = np.where(np.isfinite(result.fleet_value[rows]), result.fleet_value[rows], expected)
     gaps = np.nan_to_num(abs(design.y[rows] - expected))
     far = gaps / (gaps.mean(axis=0) + 1e-300) if len(rows) else gaps
+    furthest, places = np.argsort(-far.max(axis=1))[:MOST_ROWS], rows if fit.times is None else fit.times[rows]
     table = []
-    for i in sorted(
-        np.argsort(-far.max(axis=1))[:MOST_ROWS], key=lambda i: rows[i] if fit.times is None else fit.times[rows[i]]
-    ):
+    for i in sorted(furthest, key=lambda i: places[i]):
         row = {"row": str(design.rows[rows[i]] + 1)} if fit.times is None else {"time": when(fit.times[rows[i]])}
         row |= {} if fit.node is None else {"node": str(fit.node[rows[i]])}
         for c, name in enumerate(design.channels):
@@ -150,14 +163,10 @@ def _counts(backdrop: Backdrop, counts: Comparison | NotRun) -> dict[str, Any]:
 def _boards(fleet: FleetView) -> dict[str, Any]:
     if fleet.cannot_check:
         finding = Finding(WARN, "The boards could not be checked", f"{fleet.cannot_check}.")
+    elif fleet.agree:
+        finding = Finding(GOOD, "The boards agree with the host")
     else:
-        finding = Finding(
-            *(
-                (GOOD, "The boards agree with the host")
-                if fleet.agree
-                else (BAD, "The boards do not agree with the host")
-            )
-        )
+        finding = Finding(BAD, "The boards do not agree with the host")
     rows = [
         {
             "board": name,

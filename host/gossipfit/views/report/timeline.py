@@ -14,7 +14,7 @@ from gossipfit.times import DAY, when
 from gossipfit.views import timeline_text as text
 from gossipfit.views.pages.chart import MOST_LINES, Curve, Readings, chart
 from gossipfit.views.pages.news import headline
-from gossipfit.views.report import frame, news
+from gossipfit.views.report import frame, lapses, news
 from gossipfit.views.report.frame import Backdrop, Card
 from gossipfit_core import reasons
 from gossipfit_core.estimate import NO_MAJORITY
@@ -34,7 +34,14 @@ def render_timeline(backdrop: Backdrop, timeline: Timeline, design: Design, node
     if timeline.fleet_value is not None:  # a window with no majority has no value to show
         unsure = np.isin(times - (times - timeline.windows[0].start) % timeline.length, lost)
         timeline = replace(timeline, fleet_value=np.where(unsure[:, None], np.nan, timeline.fleet_value))
-    findings = news.of_timeline(timeline, times)
+    index, found = (np.zeros(len(design.y), int), [""]) if node is None else pd.factorize(node)
+    labels = [str(label) for label in found]
+    flagged = [w.design.rows[w.result.outlier] for w in timeline.windows if w.design and w.result]
+    outlier = np.isin(design.rows, np.concatenate([[], *flagged]))
+    readings = Readings(times, design.y, index, outlier, labels, [states.get(x, NOT_JUDGED) for x in labels])
+    lapsed = [*lapses.unread(backdrop.nodes, labels), *lapses.standstills(times, design.y, design.channels, index)]
+    lapsed += lapses.glitches(labels, index, outlier, {"", *(episode.node for episode in timeline.episodes)})
+    findings = news.of_timeline(timeline, lapsed + lapses.gaps(times))
     cards = [Card(name, state, [_story(timeline, name)]) for name, state in states.items()]
     return frame.fill(
         "report/timeline.html",
@@ -42,7 +49,7 @@ def render_timeline(backdrop: Backdrop, timeline: Timeline, design: Design, node
         design,
         True,
         cards,
-        _charts(backdrop, timeline, design, node, states),
+        _charts(backdrop, timeline, design.channels, readings),
         values=frame.last_values(backdrop, design, timeline.fleet_value),
         headline=headline(states, findings),
         findings=findings,
@@ -61,15 +68,13 @@ def _story(timeline: Timeline, node: str) -> str:
     )
 
 
-def _charts(backdrop: Backdrop, timeline: Timeline, design: Design, node: Any, states: dict[str, str]) -> list[Any]:
-    index, labels = (np.zeros(len(design.y), int), [""]) if node is None else pd.factorize(node)
-    labels = [str(label) for label in labels]
-    flagged = [w.design.rows[w.result.outlier] for w in timeline.windows if w.design and w.result]
-    outlier, times, found = np.isin(design.rows, np.concatenate([[], *flagged])), np.asarray(design.times), []
-    for c, name in enumerate(design.channels):
-        readings = Readings(times, design.y[:, c], index, outlier, labels, [states.get(x, NOT_JUDGED) for x in labels])
-        curves = [] if timeline.fleet_value is None else [Curve("value", times, timeline.fleet_value[:, c])]
-        found.append(chart(name, backdrop.units.get(name), readings, curves, None, len(design.channels)))
+def _charts(backdrop: Backdrop, timeline: Timeline, channels: list[str], readings: Readings) -> list[Any]:
+    """A chart for each channel. `readings.y` has a column for each."""
+    found = []
+    for c, name in enumerate(channels):
+        curves = [] if timeline.fleet_value is None else [Curve("value", readings.x, timeline.fleet_value[:, c])]
+        own = replace(readings, y=readings.y[:, c])
+        found.append(chart(name, backdrop.units.get(name), own, curves, None, len(channels)))
     return found
 
 
