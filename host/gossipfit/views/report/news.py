@@ -52,11 +52,8 @@ def of_fit(result: Fit, has_nodes: bool, timed: bool) -> list[Finding]:
     for event in result.fleet_events[:MOST_RUNS]:
         detail = f"{fleet_event(event)}. Those readings are real, and are in the fit."
         found.append(Finding(UNSURE, "The whole fleet changed together", detail))
-    return (
-        found
-        + lapses.gaps(samples.times)
-        + lapses.silences(samples.times, dict(zip(labels, samples.rows, strict=True)))
-    )
+    own = {label: samples.times[rows] for label, rows in zip(labels, samples.rows, strict=True)}
+    return found + lapses.gaps(samples.times) + lapses.silences(samples.times, own)
 
 
 def of_timeline(timeline: Timeline, lapsed: list[Finding]) -> list[Finding]:

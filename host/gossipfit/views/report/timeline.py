@@ -14,11 +14,12 @@ from gossipfit.times import DAY, when
 from gossipfit.views import timeline_text as text
 from gossipfit.views.pages.chart import MOST_LINES, Curve, Readings, chart
 from gossipfit.views.pages.news import headline
+from gossipfit.views.pages.words import Finding
 from gossipfit.views.report import frame, lapses, news
 from gossipfit.views.report.frame import Backdrop, Card
 from gossipfit_core import reasons
 from gossipfit_core.estimate import NO_MAJORITY
-from gossipfit_core.verdicts import NOT_JUDGED
+from gossipfit_core.verdicts import NOT_JUDGED, SILENT
 
 MOST_TICKS = 5  # that a phone has room for
 _STEPS = (60, 600, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600, DAY, 2 * DAY, 4 * DAY)
@@ -39,9 +40,7 @@ def render_timeline(backdrop: Backdrop, timeline: Timeline, design: Design, node
     flagged = [w.design.rows[w.result.outlier] for w in timeline.windows if w.design and w.result]
     outlier = np.isin(design.rows, np.concatenate([[], *flagged]))
     readings = Readings(times, design.y, index, outlier, labels, [states.get(x, NOT_JUDGED) for x in labels])
-    lapsed = [*lapses.unread(backdrop.nodes, labels), *lapses.standstills(times, design.y, design.channels, index)]
-    lapsed += lapses.glitches(labels, index, outlier, {"", *(episode.node for episode in timeline.episodes)})
-    findings = news.of_timeline(timeline, lapsed + lapses.gaps(times))
+    findings = news.of_timeline(timeline, lapses.unread(backdrop.nodes, labels) + _lapses(timeline, readings))
     cards = [Card(name, state, [_story(timeline, name)]) for name, state in states.items()]
     return frame.fill(
         "report/timeline.html",
@@ -59,6 +58,19 @@ def render_timeline(backdrop: Backdrop, timeline: Timeline, design: Design, node
         strips={name: _strip(timeline, name) for name in timeline.nodes[: 5 * MOST_LINES]},
         windows=[_row(backdrop, timeline, window) for window in timeline.windows],
     )
+
+
+def _lapses(timeline: Timeline, readings: Readings) -> list[Finding]:
+    """What neither an episode nor a window's verdict tells."""
+    times, node, labels = readings.x, readings.node, list(readings.labels)
+    found = list(lapses.standstills(times, readings.y, timeline.channels, node))
+    if timeline.nodes:
+        found += lapses.glitches(labels, node, readings.outlier, {episode.node for episode in timeline.episodes})
+    heard = [window for window in timeline.windows if window.samples]
+    told = {name for window in heard for name, verdict in window.verdicts.items() if verdict.state == SILENT}
+    by_node = np.split(times[np.argsort(node, kind="stable")], np.cumsum(np.bincount(node))[:-1])
+    own = {label: some for label, some in zip(labels, by_node, strict=True) if label not in told}
+    return found + lapses.gaps(times) + lapses.silences(times, own)
 
 
 def _story(timeline: Timeline, node: str) -> str:
