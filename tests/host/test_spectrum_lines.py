@@ -52,7 +52,8 @@ def test_germanium_resolves_close_lines(survey):
 def test_a_lone_line_names_a_nuclide_only_if_its_companions_are_too_weak_to_see(survey, strength, named):
     fine = (0.0, 0.35, 0.0)
     result = survey(emitted({344.3: 100}, strength, edges(fine, 4096), 0.03) + 200, calibration=fine)
-    assert len(result.findings.lines) == 1 and likely(result) == named
+    assert len(result.findings.lines) == 1 and not likely(result)  # its strongest line is not seen
+    assert {source.name for source in result.findings.nuclides} == named
 
 
 def test_two_nuclides_that_match_alike_are_only_possible(survey):

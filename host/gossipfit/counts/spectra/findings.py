@@ -14,7 +14,7 @@ _Z95 = float(ndtri(0.975))
 
 
 @dataclass(frozen=True)
-class Line:
+class GammaLine:
     """A peak over its continuum. Intervals are of 95%, and rates are per second, or None with no live time."""
 
     energy: float
@@ -47,10 +47,10 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Findings:
+class Identified:
     """Lines and artefacts in order of energy, and nuclides with the best supported first."""
 
-    lines: list[Line]
+    lines: list[GammaLine]
     broad: list[Broad]
     nuclides: list[Source]
 
@@ -65,7 +65,7 @@ def search_net(model: Mixture, gains: np.ndarray, amounts: np.ndarray) -> Search
     return find_lines(net, in_kev=model.spectrum.edges is not None)
 
 
-def findings(model: Mixture, search: Search, spans: list[tuple[float, float]]) -> Findings:
+def findings(model: Mixture, search: Search, spans: list[tuple[float, float]]) -> Identified:
     """What lies within `spans`. Only a spectrum in keV gets names."""
     spectrum = model.spectrum
     names, matches = ({}, []) if spectrum.edges is None else name_peaks(search)
@@ -77,11 +77,11 @@ def findings(model: Mixture, search: Search, spans: list[tuple[float, float]]) -
         for match, likely in matches
         if match.gammas.keys() & peaks
     ]
-    return Findings(lines, [one for one in broad if one.names], sources)
+    return Identified(lines, [one for one in broad if one.names], sources)
 
 
-def _line(peak: Peak, names: list[str], live_s: float | None) -> Line:
+def _line(peak: Peak, names: list[str], live_s: float | None) -> GammaLine:
     low, high = max(peak.area - _Z95 * peak.area_error, 0), peak.area + _Z95 * peak.area_error
     place = peak.centre - _Z95 * peak.centre_error, peak.centre + _Z95 * peak.centre_error
     rate, interval = (peak.area / live_s, (low / live_s, high / live_s)) if live_s else (None, None)
-    return Line(peak.centre, place, FWHM * peak.sd, peak.area, (low, high), rate, interval, peak.sigma, names)
+    return GammaLine(peak.centre, place, FWHM * peak.sd, peak.area, (low, high), rate, interval, peak.sigma, names)

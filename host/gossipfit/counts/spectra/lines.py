@@ -50,7 +50,8 @@ class Search:
         if not self.net.edges[0] + 2 * sd < x < self.net.edges[-1] - 2 * sd:
             return np.inf
         noise = np.sqrt(self.net.sums(x + sd * np.arange(-3.0, 4))[2].sum())  # near the error of an area there
-        blended = sum(peak.area for peak in self.peaks if abs(peak.centre - x) < 3 * sd)
+        # A line on a stronger one's flank makes no bump of its own.
+        blended = sum(peak.area for peak in self.peaks if abs(peak.centre - x) < 2 * (sd + peak.sd))
         return float((SIGNIFICANT + 2.5) * noise + blended)
 
 

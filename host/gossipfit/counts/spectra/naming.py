@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from gossipfit.counts.spectra.lines import Search
-from gossipfit.counts.spectra.nuclides import ANNIHILATION, LEAD_X_RAYS, NUCLIDES, Nuclide
+from gossipfit.counts.spectra.nuclides import ANNIHILATION, EVERYDAY, LEAD_X_RAYS, NUCLIDES, UNLISTED, Nuclide
 from gossipfit.counts.spectra.peaks import FWHM, Peak
 
 STRONG = 0.5  # of a nuclide's highest yield; only such a line can put it forward
@@ -11,6 +11,7 @@ FALL = 2.2  # above 100 keV, the efficiency of even a small crystal falls no fas
 MARGIN = 2.5  # factor by which geometry and a broken equilibrium may move the ratio of two lines
 SOFT = 250.0  # keV; below it a cover, or the source itself, absorbs lines steeply
 CLOSER = 0.35  # of the tolerance; a nuclide that matches this much better has no rival
+ENOUGH = 4  # peaks; a scintillator's crowded spectrum matches fewer by chance
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,16 @@ class Match:
     gammas: dict[Peak, float]  # the table's energy for each peak
     x_rays: list[Peak]
     anchor: Peak  # the peak of a strong line, from which the others were predicted
+    is_borne_out: bool  # its strongest line is seen, or ENOUGH others
+
+    def may_hide(self, peak: Peak) -> bool:
+        """Whether the peak is faint enough to be one of this nuclide's lines that the table leaves out."""
+        if self.nuclide.name not in UNLISTED or not self.gammas:
+            return False
+        strong = [one for one, energy in self.gammas.items() if self.nuclide.lines[energy] > 10] or [*self.gammas]
+        near = min(strong, key=lambda one: abs(one.centre - peak.centre))  # whose efficiency is most alike
+        most = near.area / self.nuclide.lines[self.gammas[near]] * UNLISTED[self.nuclide.name]
+        return bool(peak.area - 2 * peak.area_error < most)
 
     def distance(self, peak: Peak) -> float:
         """From the table's energy, in tolerances."""
@@ -31,7 +42,7 @@ def name_peaks(search: Search) -> tuple[dict[Peak, list[str]], list[tuple[Match,
     """Each peak's names, and the nuclides with whether each is likely rather than possible.
 
     The nuclide that accounts for most peaks is taken first. One that adds only peaks that are named already, or that
-    could be artefacts, is left out. If another would do as well, both are only possible.
+    could be artefacts or a named nuclide's X-rays, is left out. If others would do as well, all are only possible.
     """
     artefacts = {peak: _artefacts(peak, search.peaks) for peak in search.peaks}
     free = {peak for peak in search.peaks if peak.sharp and not artefacts[peak]}
@@ -47,23 +58,38 @@ def name_peaks(search: Search) -> tuple[dict[Peak, list[str]], list[tuple[Match,
     while matches := list(filter(is_open, matches)):
         best = max(matches, key=lambda match: (len(free & match.gammas.keys()), -match.distance(match.anchor)))
         own = free & best.gammas.keys()
-        rivals = {
-            match.nuclide.name: match
-            for match in matches
-            if match.nuclide is not best.nuclide
-            and own <= match.gammas.keys()
-            and len(match.gammas) >= len(best.gammas)
-            and all(match.distance(peak) < best.distance(peak) + CLOSER for peak in own)
-        }
-        for match in (best, *rivals.values()):
-            chosen.append((match, not rivals))
+        rivals = _rivals(best, own, matches)
+        known = [match for match, _ in chosen]
+        is_clear = best.is_borne_out and not all(any(match.may_hide(peak) for match in known) for peak in own)
+        for match in (best, *rivals):
+            chosen.append((match, is_clear and not rivals))
             for peak in match.gammas:
                 names[peak].append(match.nuclide.name)
         free -= own
+        if is_clear:
+            free -= set(best.x_rays)
     for match, _ in chosen:
         for peak in match.x_rays:
             names[peak].append(f"{match.nuclide.name} X-rays")
     return {peak: names[peak] + artefacts[peak] for peak in search.peaks}, chosen
+
+
+def _rivals(best: Match, own: set[Peak], matches: list[Match]) -> list[Match]:
+    """Other nuclides that would do as well for its own peaks: one alone, or several if it is not an everyday one."""
+    is_rare = best.nuclide.name not in EVERYDAY
+
+    def takes(match: Match, peak: Peak) -> bool:
+        if is_rare and match.nuclide.name in EVERYDAY:  # a calibration that is a little off is likelier than a rarity
+            return peak in match.gammas or peak in match.x_rays
+        return peak in match.gammas and match.distance(peak) < best.distance(peak) + CLOSER
+
+    others = [match for match in matches if match.nuclide is not best.nuclide]
+    found = [one for one in others if len(one.gammas) >= len(best.gammas) and all(takes(one, peak) for peak in own)]
+    if is_rare and not found:
+        team = [one for one in others if one.is_borne_out and one.nuclide.name in EVERYDAY]
+        if all(any(takes(one, peak) for one in team) for peak in own):
+            found = [one for one in team if any(takes(one, peak) for peak in own)]
+    return list({match.nuclide.name: match for match in found}.values())
 
 
 def _tolerance(peak: Peak) -> float:
@@ -79,6 +105,7 @@ def _matches(nuclide: Nuclide, search: Search) -> list[Match]:
     """A match for each strong line that is seen and whose companions are all present or too weak to see."""
     lines, sharp = nuclide.lines, [peak for peak in search.peaks if peak.sharp]
     strong = [energy for energy, share in lines.items() if share >= STRONG * max(lines.values())]
+    shows_strongest = any(_is_at(peak, max(lines, key=lambda energy: lines[energy])) for peak in search.peaks)
     matches = []
     for energy, anchor in ((energy, peak) for energy in strong for peak in sharp if _is_at(peak, energy)):
         scale = anchor.area / sum(share for other, share in lines.items() if _is_at(anchor, other))
@@ -91,7 +118,7 @@ def _matches(nuclide: Nuclide, search: Search) -> list[Match]:
             if near and peak.area - 2 * peak.area_error <= most:  # a faint line cannot account for a strong peak
                 gammas[peak] = max(near, key=lambda other: lines[other])
         x_rays = [peak for peak in search.peaks if any(_is_at(peak, other) for other in nuclide.x_rays)]
-        matches.append(Match(nuclide, gammas, x_rays, anchor))
+        matches.append(Match(nuclide, gammas, x_rays, anchor, shows_strongest or len(gammas) >= ENOUGH))
     return matches
 
 

@@ -8,6 +8,11 @@ from dataclasses import dataclass
 
 ANNIHILATION = 511.0
 LEAD_X_RAYS = (73.0, 75.3, 85.0)  # from a shield
+EVERYDAY = ("K-40", "Ra-226", "Th-232", "U-238", "U-235")  # in every wall and rock
+UNLISTED = {
+    "Ra-226": 1.5,
+    "Th-232": 1.5,
+}  # a series has scores of lines left out here, of up to this yield
 
 
 @dataclass(frozen=True)

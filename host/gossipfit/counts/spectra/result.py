@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtri
 
-from gossipfit.counts.spectra.findings import Findings
+from gossipfit.counts.spectra.findings import Identified
 from gossipfit.counts.spectra.inputs import Inputs
 from gossipfit.counts.spectra.model import Bins, Mixture
 from gossipfit.counts.spectra.regions import SIGNIFICANT, Region
@@ -44,7 +44,7 @@ class Unmixed:
     regions: list[Region]
     chi_square: float  # per degree of freedom, outside the regions
     fits_elsewhere: bool
-    findings: Findings
+    findings: Identified
     notes: list[str]
     net: tuple[float, float] | None = None  # with a background and no template: the counts above it, and their sd
 

@@ -7,7 +7,7 @@ from scipy.ndimage import binary_dilation
 
 from gossipfit.counts.fitting import fit_counts
 from gossipfit.counts.spectra.align import MAX_GAIN_SHIFT, align
-from gossipfit.counts.spectra.findings import Findings, findings, search_net
+from gossipfit.counts.spectra.findings import Identified, findings, search_net
 from gossipfit.counts.spectra.inputs import Inputs
 from gossipfit.counts.spectra.model import Bins, Mixture
 from gossipfit.counts.spectra.regions import find_regions
@@ -33,7 +33,7 @@ def weigh(inputs: Inputs, model: Mixture) -> Unmixed:
     variance = bins.denoised(weights.mean, 1 - weights.probability).variance(weights.mean)
     regions = find_regions(low, high, residual, variance, weights.probability)
     chi_square, fits = misfit(model, bins, residual**2 / variance, regions)
-    found = Findings([], [], [])
+    found = Identified([], [], [])
     if surplus := [(region.low, region.high) for region in regions if region.counts > 0]:
         found = findings(model, search_net(model, gains, (model.mixing @ weights.mean)[: len(gains)]), surplus)
     notes = _background_notes(inputs, weights)
