@@ -67,6 +67,11 @@ def test_the_value_and_the_worst_news_lead_on_a_phone_and_names_stay_text(opened
     assert "What to do" in page.inner_text("#findings") and "averages" in page.inner_text("#model")
     assert page.locator("#outliers tbody tr").count() > 10 and "± is a 95% interval" in page.inner_text("footer")
     assert [bool(line.get("low")) for line in drawn(page)["lines"] if line["kind"] == "model"] == [True]
+    for event, ink in (("beforeprint", "#1b2530"), ("afterprint", "#e6ebf0")):
+        page.evaluate("document.querySelector('#readings').scrollIntoView()")
+        page.wait_for_function("document.querySelector('.chart').chart.visible")
+        page.evaluate("(name) => dispatchEvent(new Event(name))", event)
+        assert [line["colour"] for line in drawn(page)["lines"] if line["kind"] == "model"] == [ink]
 
 
 def test_without_script_it_has_all_that_the_terminal_says(opened, capsys):

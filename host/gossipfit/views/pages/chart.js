@@ -10,6 +10,10 @@ const seen = new IntersectionObserver((entries) => entries.forEach((entry) => {
   if (chart.visible && chart.due) chart.draw();
 }), { rootMargin: "400px" });
 
+// Charts are drawn for paper while the screen's theme still holds, and its dark one has near-white lines.
+addEventListener("beforeprint", () => document.documentElement.classList.add("printing"));
+addEventListener("afterprint", () => document.documentElement.classList.remove("printing"));
+
 class Chart {
   constructor(host) {
     Object.assign(this, { host, only: host.dataset.node, zoom: null, picked: null, visible: !("node" in host.dataset) });
@@ -18,6 +22,7 @@ class Chart {
     new ResizeObserver(() => this.plot && this.plot.width !== host.clientWidth && this.redraw()).observe(host);
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.redraw());
     addEventListener("beforeprint", () => this.draw());
+    addEventListener("afterprint", () => this.redraw());
   }
 
   show(spec, span = null) {
