@@ -44,6 +44,7 @@ def _of_self(app: "Context", kind: bytes, payload: bytes) -> None:
         app.log("connected to the broker")
     if kind == b"resend":
         app.backlog.rewind()
+        app.publisher.mark(topics.HEALTH)  # which shows at once that the node is alive
     # A request quotes the node's info, so one that is repeated or retained does nothing.
     asked = kind == b"accept" and payload == topics.accept_request(app.core.boot, app.accepted)
     if asked and app.config.method == "robust":

@@ -11,6 +11,7 @@ from gossipfit.fleet.alerts.conditions import Hearing
 from gossipfit.fleet.file.loading import load_fleet
 from gossipfit.fleet.hosted.running import hosting, run
 from gossipfit.mqtt.client import Connection
+from gossipfit.recording.recorder import Recorder
 from support.hosted import Shed, write_fleet
 from support.mosquitto import Mosquitto
 from support.nodes import Listener, run_until
@@ -130,3 +131,10 @@ def test_each_node_has_its_own_copy_of_a_hook(tmp_path, mosquitto):
     fleet = write_fleet(tmp_path, mosquitto.url, "ab", node=lambda _: "hook = 'count.py'")
     with Listener(mosquitto) as heard, Shed(fleet).running() as shed:
         run_until(lambda: "{'b'}" in [line["line"] for line in heard.all("b", "log")], shed.tick)
+
+
+def test_a_recorder_that_starts_late_hears_at_once_who_is_alive(tmp_path, mosquitto):
+    with Shed(write_fleet(tmp_path, mosquitto.url, "ab")).running() as shed:
+        with Recorder(shed.fleet.broker, "shed", tmp_path / "recording.sqlite") as recorder:
+            run_until(lambda: set(recorder.heard) == {"a", "b"}, shed.hosted.step)
+        assert shed.seconds == 0

@@ -203,3 +203,9 @@ def test_numbered_nodes_that_report_unevenly_have_an_unbroken_curve_and_a_catego
 def test_the_size_of_a_report_does_not_follow_its_log():
     frame = log(20, 40, 300)
     assert len(log_fit.page(fit_log(Log(frame, "t ~ 1", "node", "time")), "long").encode()) < 2_000_000
+
+
+def test_a_sensor_with_only_blank_readings_is_not_green():
+    frame = log()
+    frame.loc[frame["node"] == "n0", "t"] = np.nan
+    assert "n0" in lead(log_fit.page(fit_log(Log(frame, "t ~ daily(1)", "node", "time")), "blank"))

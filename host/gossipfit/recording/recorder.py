@@ -148,7 +148,9 @@ class Recorder:
         self._queue.put(_Arrival(message, time.time(), self._link.number))
         with suppress(ValueError):  # a topic that no node would write
             fleet, node, kind = topics.parse(message.topic)
-            if fleet == self._fleet and not message.retain and message.payload not in (b"", topics.OFFLINE):
+            # The broker queues samples for a recorder that is away, so they too may be old.
+            is_fresh = not message.retain and kind != topics.SAMPLES
+            if fleet == self._fleet and is_fresh and message.payload not in (b"", topics.OFFLINE):
                 self.heard[node] = time.time()
             if (fleet, kind, message.payload) == (self._fleet, topics.STATUS, topics.ONLINE):
                 self._link.client.publish(topics.topic(fleet, node, topics.RESEND), b"window")

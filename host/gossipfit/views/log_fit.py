@@ -89,7 +89,9 @@ def page(fit: LogFit, title: str) -> str:
     from gossipfit.views.report.timeline import render_timeline
     from gossipfit.views.report.views import FitView
 
-    labels, backdrop = fit.log.labels, Backdrop(title, notes(fit), local=fit.log.absolute)
+    labels = fit.log.labels
+    named = [] if labels is None else [str(label) for label in pd.unique(labels)]
+    backdrop = Backdrop(title, notes(fit), local=fit.log.absolute, nodes=named)
     node = None if labels is None else labels[fit.design.rows]
     if isinstance(fit.result, Timeline):
         return render_timeline(backdrop, fit.result, fit.design, node)
