@@ -58,6 +58,24 @@ def test_a_lognormal_tail_is_not_taken_for_anomalies():
     assert result.dispersion == pytest.approx(1 / np.expm1(0.25), rel=0.15)
 
 
+def test_a_lognormal_tail_beside_anomalies_leaves_the_total_right():
+    rng = np.random.default_rng(1)
+    A, x = rng.uniform(0, 20, (2000, 2)), np.array([1.0, 2.0])
+    y = rng.poisson(A @ x * rng.lognormal(-0.32, 0.8, 2000) + (rng.random(2000) < 0.1) * rng.exponential(300, 2000))
+    result, total = fit_counts(y, A), A.sum(axis=0)
+    assert result.status == "ok" and result.anomaly_rate > 0.05
+    assert abs(total @ (result.coef - x)) < 2 * np.sqrt(total @ result.cov @ total) < 0.08 * total @ x
+    assert np.diff(result.conf_int()).ravel() == pytest.approx(3.92 * result.stderr, rel=0.02)
+
+
+@pytest.mark.parametrize(("dead", "seed"), [(0.6, 1), (0.3, 2)])
+def test_dead_counters_at_one_count_each_are_not_ok_with_a_low_total(dead, seed):
+    rng = np.random.default_rng(seed)
+    A = rng.uniform(0, 1, (400, 2))
+    with pytest.warns(RuntimeWarning, match="dead"):
+        assert fit_counts(rng.poisson(A.sum(axis=1)) * (rng.random(400) >= dead), A).status != "ok"
+
+
 @pytest.mark.parametrize("dark_rate", [0, 0.3])
 def test_mostly_dead_counters_give_the_live_ones_answer_and_a_warning(dark_rate):
     y, A, x = draw(7, rows=200, columns=3, rate=0, dead=0.6)

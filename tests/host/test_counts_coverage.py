@@ -20,6 +20,7 @@ SCENARIOS = {
     "dead": (40, {"learn": True, "dead": 0.1}),
     "overdispersed": (30, {"learn": True, "size": 20}),
     "lognormal": (12, {"learn": True, "rate": 0, "sigma": 0.5}),
+    "lognormal-and-anomalies": (12, {"learn": True, "sigma": 0.5, "scale": 2500}),
     "mostly-dead": (30, {"learn": True, "rate": 0, "dead": 0.6}),
 }
 

@@ -18,11 +18,16 @@ OTHER_STARTS = (0.15, 0.7)  # quantiles
 RIVAL_ITERATIONS = 25  # a rival that is not ahead by then is dropped
 SWAMPED = 0.8  # of all counts; anomalies that hold more may be the only counters that work
 MANY_DARK = 0.25  # of the measurements; with fewer dead, a start at the median is still among the live ones
+FEW_DEAD = 0.1  # of the measurements; a rival with no more dead than this differs for some other cause
+RULED_OUT = 5.0  # log evidence; odds of 150 to 1
 NO_SIGNAL = 0.9  # of the measurements that counted anything; if more are anomalies, nothing bears the model out
 
 
-def best_fit(problem: Problem, may_replace: bool, may_disperse: bool) -> Collapsed:
-    """Fit the problem's own model and, if that is in doubt, other starts and models; the evidence decides."""
+def best_fit(problem: Problem, may_replace: bool, may_disperse: bool) -> tuple[Collapsed, Collapsed | None]:
+    """Fit the problem's own model and, if that is in doubt, other starts and models; the evidence decides.
+
+    Also returns a fit with dead counters that the counts cannot rule out and that has quite another total, if any.
+    """
     fits = [_attempt(problem)]
     if _in_doubt(problem, fits[0]):
         fits += _rivals(problem, may_replace, may_disperse)
@@ -35,7 +40,16 @@ def best_fit(problem: Problem, may_replace: bool, may_disperse: bool) -> Collaps
         best = max(fits, key=_score)
     if not best.posterior.converged or mostly_anomalies(problem, best.posterior):
         best = max([best, *(_attempt(best.problem, quantile) for quantile in OTHER_STARTS)], key=_score)
-    return best
+    return best, max((fit for fit in fits if _contests(problem, fit, best)), key=_score, default=None)
+
+
+def _contests(problem: Problem, rival: Collapsed, best: Collapsed) -> bool:
+    """At a count or so each, dead counters look like overdispersion, and the total is then anyone's guess."""
+    ours, theirs, total = best.posterior, rival.posterior, problem.A.sum(axis=0)
+    if dead_share(problem, theirs) < dead_share(problem, ours) + FEW_DEAD:
+        return False
+    gap = total @ (theirs.mean - ours.mean) / np.sqrt(total @ ours.cov @ total)
+    return bool(gap > SUSPECT and theirs.log_evidence > ours.log_evidence - RULED_OUT)
 
 
 def _attempt(problem: Problem, quantile: float | None = None) -> Collapsed:
@@ -92,12 +106,20 @@ def _in_doubt(problem: Problem, fit: Collapsed) -> bool:
     posterior = fit.posterior
     if not posterior.converged or mostly_anomalies(problem, posterior) or misfit(problem, fit) > SUSPECT:
         return True
-    if _swamped(problem, posterior):
+    if _swamped(problem, posterior) or _spare_zeros(problem, posterior) > SUSPECT:
         return True
     # Many anomalies of a learned size within reach of the noise are what overdispersion looks like.
     noise = np.sqrt(np.mean(noise_variance(np.maximum(fit.b, 0), posterior.priors)))
     faint = "anomaly_scale" in problem.learn and posterior.priors.anomaly_scale < 4 * noise
     return bool(faint and anomalous_share(problem, posterior) > 0.05)
+
+
+def _spare_zeros(problem: Problem, posterior: Posterior) -> float:
+    """Zeros beyond what Poisson noise gives, in sd. At low rates no single zero shows a dead counter."""
+    rate = np.maximum(problem.A @ posterior.mean, 1e-9)[problem.seen]
+    chance = np.exp(-rate)
+    variance = chance @ (1 - chance) - (chance @ rate) ** 2 / rate.sum()  # less what fitting the level takes up
+    return float((np.sum(problem.y[problem.seen] == 0) - chance.sum()) / np.sqrt(max(variance, 0) + 1))
 
 
 def anomalous_share(problem: Problem, posterior: Posterior) -> float:

@@ -10,6 +10,7 @@ import pandas as pd
 from gossipfit.counts import choice
 from gossipfit.counts.problem import Posterior, Problem, make_problem, numbers
 from gossipfit.counts.result import CountsFit
+from gossipfit.counts.tail import allow_for_tail
 from gossipfit.errors import InputError
 
 METHODS = ("collapsed", "paper")
@@ -44,11 +45,11 @@ def fit_counts(
     problem = replace(problem, priors=priors)
     labels = _names(names, A, problem.A.shape[1])
     if method == "paper":
-        posterior, misfit = _paper(problem), 0.0
+        posterior, misfit, rival = _paper(problem), 0.0, None
     else:
-        fit = choice.best_fit(problem, may_replace=anomalies == "auto", may_disperse=dispersion == "auto")
-        posterior, misfit = fit.posterior, choice.misfit(problem, fit)
-    status, trouble = _status(problem, posterior, misfit)
+        fit, rival = choice.best_fit(problem, may_replace=anomalies == "auto", may_disperse=dispersion == "auto")
+        posterior, misfit = allow_for_tail(fit), choice.misfit(problem, fit)
+    status, trouble = _status(problem, posterior, misfit, rival.posterior if rival else None)
     if trouble:
         warnings.warn(trouble, RuntimeWarning, stacklevel=3)  # the caller of `gossipfit.fit_counts`
     message = " ".join(filter(None, [trouble, *_choices(problem, posterior)]))
@@ -80,7 +81,7 @@ def _names(names: Sequence[str] | None, A: Any, count: int) -> list[str]:
     return [str(name) for name in names]
 
 
-def _status(problem: Problem, posterior: Posterior, misfit: float) -> tuple[str, str]:
+def _status(problem: Problem, posterior: Posterior, misfit: float, rival: Posterior | None) -> tuple[str, str]:
     if choice.mostly_anomalies(problem, posterior):
         if (dead := choice.dead_share(problem, posterior)) > 0.8 * choice.anomalous_share(problem, posterior):
             return "mostly anomalies", (
@@ -106,6 +107,13 @@ def _status(problem: Problem, posterior: Posterior, misfit: float) -> tuple[str,
         return "poor fit", (
             "The counts taken as clean are too low or too scattered for the model, so the intervals are too narrow: "
             "look for dead counters, overdispersion or a missing column."
+        )
+    if rival:
+        ratio = (problem.A @ rival.mean).sum() / (problem.A @ posterior.mean).sum()
+        return "poor fit", (
+            f"The counts fit about as well if {choice.dead_share(problem, rival):.0%} of the counters are dead, and "
+            f"the coefficients are then {ratio:.1f} times as large. Count for longer, or say which it is with "
+            'anomalies="additive" (none dead) or anomalies="replacement" and dispersion=None.'
         )
     return "ok", ""
 

@@ -28,7 +28,7 @@ def fit_scatter(problem: Problem, most: int) -> Collapsed:
     y, rate = problem.y[rows], np.maximum(fit.b[rows], np.sqrt(fit.c[rows]) / 2)
     size, doubt = fit.posterior.priors.dispersion or np.inf, fit.c[rows] / rate**2
     lognormal = optimize.minimize_scalar(
-        lambda sigma: -_lognormal_log_pmf(y, rate, sigma**2 + np.log1p(doubt)).sum(), bounds=(0.01, 2)
+        lambda sigma: -lognormal_log_pmf(y, rate, sigma**2 + np.log1p(doubt)).sum(), bounds=(0.01, 2)
     )
     gain = -lognormal.fun - count_log_pmf(y, rate, 1 / (doubt + (1 + doubt) / size)).sum()
     evidence = fit.posterior.log_evidence + max(gain, 0) * problem.seen.sum() / len(rows)
@@ -46,7 +46,7 @@ def _matched_size(y: np.ndarray, rate: np.ndarray, doubt: np.ndarray) -> float:
     return float(np.interp(1, spread, sizes))
 
 
-def _lognormal_log_pmf(y: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
+def lognormal_log_pmf(y: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
     """Of Poisson counts whose log rate has this variance, by Gauss-Hermite nodes about the integrand's peak."""
     centre = np.log(mean) - variance / 2
     peak = np.maximum(centre, np.log(y + 0.5))  # Newton's steps from above cannot overshoot
