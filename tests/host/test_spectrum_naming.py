@@ -11,11 +11,11 @@ SCINTILLATOR, GERMANIUM = Resolution(0.6, 10), Resolution(0.0004, 400)
 THORIUM = {238.6: 40_000, 338.3: 8000, 583.2: 14_000, 911.2: 8000, 969.0: 4700, 2614.5: 4000}
 
 
-def named(areas, resolution, level):
+def named(areas, resolution, level, humps=()):
     """The likely and the possible nuclides, for peaks on a continuum of `level` counts per keV."""
     gross = np.full(12_000, level / 4)
     net = Net(np.arange(12_001) / 4, gross, 0 * gross, 0 * gross)
-    peaks = [Peak(x, resolution.sd(x), area, 0.1, area**0.5, 20, True) for x, area in areas.items()]
+    peaks = [Peak(x, resolution.sd(x), area, 0.1, area**0.5, 20, x not in humps) for x, area in areas.items()]
     chosen = name_peaks(Search(net, resolution, peaks))[1]
     return [{match.nuclide.name for match, likely in chosen if likely == wanted} for wanted in (True, False)]
 
@@ -34,6 +34,20 @@ def test_potassium_at_a_low_gain_is_not_lanthanum():
 
 def test_uranium_ore_is_not_gallium():
     assert "Ga-67" not in named({64: 16_000, 94: 23_000, 187: 7300, 297: 1150, 607: 1570}, SCINTILLATOR, 3000)[0]
+
+
+def test_radium_whose_strong_lines_blur_is_not_gallium():
+    areas = {64: 16_000, 94: 24_000, 187: 7400, 295: 1100, 352: 3100, 609: 1750}
+    assert "Ga-67" not in named(areas, SCINTILLATOR, 3000, humps=(352, 609))[0]
+
+
+def test_radium_beside_caesium_is_not_barium():
+    assert named({78: 10_000, 357: 1700, 658: 8000}, Resolution(1.0, 10), 3000)[0] == {"Cs-137"}
+
+
+def test_one_weak_line_of_its_own_does_not_make_barium_likely():
+    areas = {54: 4500, 80: 35_000, 238: 7200, 348: 2100, 585: 2500, 730: 400, 911: 600, 2614: 100}
+    assert named(areas, Resolution(1.0, 10), 3000)[0] == {"Th-232"}
 
 
 def test_a_line_on_the_flank_of_caesium_does_not_rule_out_radium():

@@ -60,7 +60,9 @@ def name_peaks(search: Search) -> tuple[dict[Peak, list[str]], list[tuple[Match,
         own = free & best.gammas.keys()
         rivals = _rivals(best, own, matches)
         known = [match for match, _ in chosen]
-        is_clear = best.is_borne_out and not all(any(match.may_hide(peak) for match in known) for peak in own)
+        proofs = [peak for peak in own if not any(match.may_hide(peak) for match in known)]
+        is_strong = any(best.gammas[peak] in _strong(best.nuclide) for peak in proofs)
+        is_clear = best.is_borne_out and (is_strong or len(proofs) > 1)
         for match in (best, *rivals):
             chosen.append((match, is_clear and not rivals))
             for peak in match.gammas:
@@ -84,7 +86,8 @@ def _rivals(best: Match, own: set[Peak], matches: list[Match]) -> list[Match]:
         return peak in match.gammas and match.distance(peak) < best.distance(peak) + CLOSER
 
     others = [match for match in matches if match.nuclide is not best.nuclide]
-    found = [one for one in others if len(one.gammas) >= len(best.gammas) and all(takes(one, peak) for peak in own)]
+    peers = [one for one in others if len(one.gammas) >= len(best.gammas) or (is_rare and one.nuclide.name in EVERYDAY)]
+    found = [one for one in peers if all(takes(one, peak) for peak in own)]
     if is_rare and not found:
         team = [one for one in others if one.is_borne_out and one.nuclide.name in EVERYDAY]
         if all(any(takes(one, peak) for one in team) for peak in own):
@@ -101,18 +104,22 @@ def _is_at(peak: Peak, energy: float) -> bool:
     return bool(abs(peak.centre - energy) < _tolerance(peak))
 
 
+def _strong(nuclide: Nuclide) -> list[float]:
+    return [energy for energy, share in nuclide.lines.items() if share >= STRONG * max(nuclide.lines.values())]
+
+
 def _matches(nuclide: Nuclide, search: Search) -> list[Match]:
     """A match for each strong line that is seen and whose companions are all present or too weak to see."""
     lines, sharp = nuclide.lines, [peak for peak in search.peaks if peak.sharp]
-    strong = [energy for energy, share in lines.items() if share >= STRONG * max(lines.values())]
+    anchors = search.peaks if nuclide.name in EVERYDAY else sharp  # a series' crowded lines often blur into humps
     shows_strongest = any(_is_at(peak, max(lines, key=lambda energy: lines[energy])) for peak in search.peaks)
     matches = []
-    for energy, anchor in ((energy, peak) for energy in strong for peak in sharp if _is_at(peak, energy)):
+    for energy, anchor in ((energy, peak) for energy in _strong(nuclide) for peak in anchors if _is_at(peak, energy)):
         scale = anchor.area / sum(share for other, share in lines.items() if _is_at(anchor, other))
         if any(scale * share * _least(other, energy) > search.ceiling(other) for other, share in lines.items()):
             continue
         gammas = {}
-        for peak in sharp:
+        for peak in (*sharp, anchor):
             near = [other for other in lines if _is_at(peak, other)]
             most = scale * sum(lines[other] / _least(energy, other) for other in near)
             if near and peak.area - 2 * peak.area_error <= most:  # a faint line cannot account for a strong peak
