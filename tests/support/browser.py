@@ -48,8 +48,10 @@ def drawn(page, selector="#readings .chart"):
     return page.locator(selector).first.evaluate(
         """({chart: {plot, view, spec}}) => ({
             y: [plot.scales.y.min, plot.scales.y.max], x: [plot.scales.x.min, plot.scales.x.max], byDay: view.byDay,
-            lines: view.lines.map((line) => (
-                {...line, breaks: broken(view.x, line.y, line.gap).filter((y, i, all) => y === null && all[i - 1]).length})),
+            lines: view.lines.map((line) => ({
+                ...line,
+                breaks: broken(view.x, line.y, line.gap).filter((y, i, all) => y === null && all[i - 1]).length,
+            })),
         })"""
     )
 
