@@ -51,8 +51,8 @@ async def _serve(listener: socket.socket, stop: socket.socket) -> None:
     server = await asyncio.start_server(connected, sock=listener)
     stop.setblocking(False)
     loop = asyncio.get_running_loop()
-    await loop.sock_recv(stop, 1)
-    # From here on connections are cut in mid-sentence, and asyncio would print a traceback for each.
+    # A node that is stopped is cut off in mid-sentence, and asyncio would print a traceback for each.
     loop.set_exception_handler(lambda _loop, _context: None)
+    await loop.sock_recv(stop, 1)
     server.close()
     await broker.shutdown()
