@@ -96,6 +96,7 @@ def healed_partition(fleet):
 def loss_of_30_percent(fleet):
     rng = random.Random(0)
     fleet.hears = lambda sender, receiver: rng.random() > 0.3
+    fleet.run(20)  # the loss goes on, and a repair takes three messages in a row, so one in 40 fleets needs longer
 
 
 @pytest.mark.parametrize(

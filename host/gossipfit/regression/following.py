@@ -89,7 +89,8 @@ def follow(
             kept[t] = list(records)
         due = last or afresh or t % _REVIEW == 0
         if due or not calm or None in ys or marked.count(GOOD) < K:
-            changed = [k for k in nodes if due or before[k][-3:] != records[k][-3:]]
+            doubtful = nodes if due or not calm or None in ys else [k for k in nodes if marked[k] != GOOD]
+            changed = [k for k in doubtful if due or before[k][-3:] != records[k][-3:]]
             usual = usual_noise(records) if changed else 0.0
             for k in changed:
                 found = finding(records[k], usual)

@@ -2,11 +2,12 @@
 
 import math
 
+from ..arrays import median
 from .constants import CLIP, GAIN, GATE, LAG, NOISE_MEMORY, OFFSET_MEMORY, SETTLING, STRIKES, STUCK_RUN, WANDER_MEMORY
 from .record import AGREED, BAD, DISPUTED, DOUBTED, FROZEN, GOOD, INSIDE, MOVED_OFF, OUTSIDE, UNKNOWN, UNTRIED, Record
 from .resolution import is_stuck, last_digit
 from .share import Moment
-from .spread import FEWEST_JUDGES
+from .spread import FEWEST_JUDGES, MAD
 from .standing import is_faulty, replaced
 
 _PER_DIFFERENCE = 0.886  # the standard deviation of Gaussian noise over its mean successive difference, √π/2
@@ -44,7 +45,7 @@ def judge(
     gate, limit = GATE * scatter + grain, GATE * wander + grain
     limit = limit if limit > least_limit else least_limit
     # At the end of its range a sensor repeats, and reads too low although nobody reads higher, or the reverse.
-    clipped = run > 1 and not faulty and (x >= readings[-1] - grain if departure < 0 else x <= readings[0] + grain)
+    clipped = run > 1 and not faulty and (x >= readings[-1] - grain if departure < 0.0 else x <= readings[0] + grain)
     out, near = not (clipped or -limit <= departure <= limit), clipped or -gate <= error - offset <= gate  # (5)
     if out or not near:
         late = LAG * (abs(y - last) - 2 * abs(explained)) if (y - last) * departure < 0 else 0.0
@@ -65,21 +66,22 @@ def judge(
         noise += ((jitter if jitter < cap else cap) - noise) / (age if age < NOISE_MEMORY else NOISE_MEMORY)
     troubled, learned = fault or out or stuck, 0.0
     if not troubled:
-        if change and not 0 < step <= change:
+        if change and not 0.0 < step <= change:
             step = given or change
         age += 1
         move = error - pull - offset
         move = gate if move > gate else -gate if move < -gate else move
         offset += move / (age if age < OFFSET_MEMORY else OFFSET_MEMORY)
     # Two that have lost their third would each take half of the other's drift for their own.
-    if not (troubled or (clipped and held and age > SETTLING) or (len(readings) < FEWEST_JUDGES and standing)):
+    if not (troubled or (clipped and held and age > SETTLING) or (standing and len(readings) < FEWEST_JUDGES)):
         # What one sensor may add to its own wander is capped, or a drift would excuse itself. So is what it may add to
         # its baseline, unless that brings it nearer to the others, as after a warm-up.
         cap = CLIP * (scatter if age <= SETTLING else usual_wander if usual_wander > noise else noise) + grain
         move = cap if departure > cap else -cap if departure < -cap else departure
         whole = move == departure or abs(baseline + departure - level) < abs(baseline - level)
         learned = (departure if whole else move) / age
-        baseline, usual = baseline + learned, usual + (value - usual) * (1 / age if whole else learned / departure)
+        baseline += learned
+        usual += (value - usual) * (1 / age if whole else learned / departure)
         memory = age if age < WANDER_MEMORY else WANDER_MEMORY
         wander = math.sqrt(wander * wander + (move * move - wander * wander) / memory)
     if standing != INSIDE and standings and age >= SETTLING and standings[k] != UNTRIED:
@@ -89,22 +91,30 @@ def judge(
         age, run, run_since, since, strikes if troubled or held else 0, 0, fault, standing,
     )  # fmt: skip
 
+    if not troubled:
+        return record, BAD if standing == OUTSIDE else mark
     if stuck and fault != FROZEN:
         record = _freeze(record, time)
     elif fault:
         record = _convalesce(record, departure, limit, out and anchor != last != y, value + explained)
     elif out:
         # A sensor that was only left out may be drifting past other stragglers, unless it has reached the level.
-        among = min([abs(other - x) for other in readings] if faulty else [abs(error - pull - level)]) < limit
+        among = (_nearest(readings, x) if faulty else abs(error - pull - level)) < limit
         record = _strike(
             record, time, departure, among, support != DISPUTED and len(readings) + faulty >= FEWEST_JUDGES
         )
     return record, BAD if record.fault or record.standing == OUTSIDE else mark
 
 
+def _nearest(readings: "list[float]", x: float) -> float:
+    return min([abs(other - x) for other in readings])
+
+
 def _excuse(record: Record, moment: Moment, late: float) -> float:
     """How far the moment lets a sensor depart (5). Sound ones feel a change unequally, and some are ``late`` to."""
-    unequal = GATE * max(moment.scatter, moment.departures, record.noise)
+    moves = moment.moves
+    departures = MAD * median([abs(x - moment.pull) for x in moves]) if len(moves) >= FEWEST_JUDGES else 0.0
+    unequal = GATE * max(moment.scatter, departures, record.noise)
     if record.age < SETTLING:
         return unequal
     # Disagreement excuses little more than the air has changed, or sensors that fail together would excuse each other.

@@ -32,7 +32,7 @@ Moment = namedtuple(
         "limit",  # the least departure from a baseline that counts against a sensor
         "ordinary",  # the standard deviation between the baselines of nodes that stand inside it
         "standings",  # one for each record when any is due for trial, and otherwise empty
-        "departures",  # the standard deviation of the offsets from their baselines
+        "moves",  # of the offsets from their baselines
     ),
 )
 
@@ -59,12 +59,13 @@ def share(records: "list[Record]", readings: "list[Any]", faulty: int) -> "Momen
     ordinary = deviation([r.baseline for r in inside])
     raw = sorted([x for _, x in sound])
     # One that has just missed a block still has a vote, or a minority would win whenever enough others are away.
-    away = [
-        r for r, x in zip(records, readings) if x is None and r.standing == INSIDE and not (r.fault or is_silent(r))
-    ]
+    absent = [r for r, x in zip(records, readings) if x is None] if len(sound) < len(records) else []
+    away = [r for r in absent if r.standing == INSIDE and not (r.fault or is_silent(r))]
     value, noise, disagreement = _mean(known, corrected, [r.reading - r.offset for r in away], usual_noise)
     support = LONE if len(sound) + faulty == 1 else AGREED
-    for live in [r for r in known if abs(r.strikes) >= STRIKES - 1 and not is_idle(r.run, r.step, r.noise)]:
+    for live in [
+        r for r in known if r.strikes and abs(r.strikes) >= STRIKES - 1 and not is_idle(r.run, r.step, r.noise)
+    ]:
         # Sensors that have all frozen agree perfectly, so a live one is not blamed on their word.
         if 2 * len([r for r in known if is_idle(r.run, r.step, max(live.noise, r.noise))]) > len(known):
             support = DISPUTED
@@ -74,17 +75,17 @@ def share(records: "list[Record]", readings: "list[Any]", faulty: int) -> "Momen
     moves, third = sorted([r.offset - r.baseline for r in known + away]), (len(known + away) + 1) // 3
     middle = moves[third : len(moves) - third] or moves
     pull = sum(middle) / len(middle)  # (3)
-    departures = MAD * median([abs(x - pull) for x in moves]) if len(moves) >= FEWEST_JUDGES else 0.0
     found: list[int] = []
     # A node that has been tried already is tried again only now and then.
-    if [r for r in records if r.standing != INSIDE and not r.missed and not (r.standing and r.age % SETTLING)]:
+    outside = records if len(inside) < len(records) else []
+    if [r for r in outside if r.standing != INSIDE and not r.missed and not (r.standing and r.age % SETTLING)]:
         found, level = _try(records, known, level)
     scatter, limit = max(usual_noise, disagreement), max(GATE * usual_wander, ORDINARY * ordinary)
     if len(sound) < faulty:  # the survivors of a dying fleet must show that they are not dying too
         agreed = support == AGREED and max(2 * disagreement, moves[-1] - moves[0]) <= limit
         support = AGREED if agreed and can_outvote([r for r, _ in sound]) else OUTVOTED
     return Moment(
-        value, level, noise, support, raw, pull, scatter, usual_noise, usual_wander, limit, ordinary, found, departures
+        value, level, noise, support, raw, pull, scatter, usual_noise, usual_wander, limit, ordinary, found, moves
     )
 
 
@@ -121,11 +122,13 @@ def _mean(records: "list[Record]", corrected: "list[float]", held: "list[float]"
     least = max(disagreement, usual_noise / LEAD, TINY)
     total = weights = 0.0
     for record, x in zip(records, corrected):
-        scale = record.noise if record.noise > least else least
+        scale = record.noise
+        scale = scale if scale > least else least
         x -= centre
         far = x / (GATE * scale + record.step)
-        if -1 < far < 1:
-            weight = (least / scale * (1 - far * far)) ** 2
+        if -1.0 < far < 1.0:
+            root = least / scale * (1.0 - far * far)
+            weight = root * root
             total += weight * x
             weights += weight
     return centre + total / weights, least / math.sqrt(weights), disagreement
