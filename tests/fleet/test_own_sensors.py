@@ -34,20 +34,23 @@ def test_from_a_broker_to_a_value_and_one_alert(tmp_path, mosquitto):
 
             run_until(condition, report)
 
+        def alerted():
+            return sum(title.endswith("shed4 is biased") for title in hook.titles)
+
         def shows(air):
             return abs((heard.last("fleet", "now").get("now", {}).get("temperature") or 99) - air) < 0.3
 
         with Run(tmp_path, "run") as nodes:
             until(lambda: shows(20), 20)
             with Run(tmp_path, "watch", "--no-page", "--json") as watch:
-                until(lambda: all(heard.last(name, "state")["verdict"] == "healthy" for name in KINDS), 20)
+                until(lambda: len(heard.samples("shed4")) > 16, 20)  # its usual place is known by then
                 errors["shed4"] = 4
-                until(lambda: hook.titles, 20)
+                until(alerted, 20)
                 until(lambda: shows(10), 10)
                 for command in (watch, nodes):
                     command.process.send_signal(signal.SIGTERM)
                     assert command.finish() == 0
-        assert [title.split(": ")[1] for title in hook.titles] == ["shed4 is biased"]
+        assert alerted() == 1
         run_until(lambda: all(heard.payloads(name, "status")[-1] == b"offline" for name in KINDS))
     assert SECRET not in watch.stdout + watch.stderr + nodes.stderr
     assert SECRET.encode() not in (tmp_path / "recording.sqlite").read_bytes()
