@@ -11,7 +11,7 @@ import pytest
 from gossipfit.cli import main
 from gossipfit.recording.reader import Recording
 from support.fleet import TIMEOUT_S, Run, alive, retained_topics
-from support.mosquitto import Mosquitto, find_program, free_port
+from support.mosquitto import Mosquitto, find_program
 
 NAMES = ["<b>=1+1", "a/b#", "../Küche $x$"]
 REPLAY = ("replay", "log.csv", "--formula", "y ~ x", "--node", "node")
@@ -146,12 +146,12 @@ def test_the_deadline_says_what_was_missing(folder, monkeypatch, capsys):
         (["--time", "time", "--formula", "y ~ daily(20)"], "too large for boards"),
         (["--formula", "y ~ x + twice"], "collinear on this log. The data cannot tell these terms apart"),
         (["--out", "log.csv"], "not a folder"),
-        (["--broker", "mqtt://127.0.0.1:{unused}"], "cannot reach the broker"),
+        (["--broker", "mqtt://127.0.0.1:1"], "cannot reach the broker"),
     ],
 )
 def test_bad_input_is_refused_in_words(folder, monkeypatch, capsys, options, words):
     monkeypatch.chdir(folder)
 
-    assert main([*REPLAY, *(option.format(unused=free_port()) for option in options)]) == 2
+    assert main([*REPLAY, *options]) == 2
     assert words in capsys.readouterr().err
     assert [path.name for path in folder.iterdir()] == ["log.csv"]

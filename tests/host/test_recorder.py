@@ -15,7 +15,7 @@ from gossipfit.mqtt import broker_url
 from gossipfit.recording.reader import Recording
 from gossipfit.recording.recorder import Recorder
 from gossipfit.regression.design import compile_formula
-from support.mosquitto import Mosquitto, find_program, free_port
+from support.mosquitto import Mosquitto, find_program
 from support.recordings import FLEET, estimate, info, samples
 
 MODEL = compile_formula("y ~ 1")
@@ -112,7 +112,7 @@ def test_a_last_run_leaves_no_session_on_the_broker(mosquitto, path, last_run):
 
 
 def test_a_broker_that_is_not_there(path):
-    absent = broker_url.Broker("127.0.0.1", free_port())
+    absent = broker_url.Broker("127.0.0.1", 1)
     with pytest.raises(InputError, match="cannot reach the broker"), Recorder(absent, FLEET, path):
         pass
 
