@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> int:
     with alerts_of(Path(args.fleet), broker, printing.progress) if is_file else contextlib.nullcontext():
         state = watch(broker, fleet, args.recording, port, args.seconds, args.json, expected)
     printing.progress(f"Stopped. The recording is {args.recording}.")
-    if args.json:
+    if state is not None:
         printing.print_json({**state, "recording": str(args.recording)})
     return printing.DONE
 

@@ -31,8 +31,11 @@ def expected_of(fleet_file: Path) -> Expected:
 
 def watch(
     broker: Broker, fleet: str, path: Path, port: int | None, seconds: float, quiet: bool, expected: Expected
-) -> dict[str, Any]:
-    """Run for `seconds`, or until Ctrl-C or SIGTERM, and return how the fleet then stands. No `port` is no page."""
+) -> dict[str, Any] | None:
+    """Run for `seconds`, or until Ctrl-C or SIGTERM. With no `port` there is no page.
+
+    A `quiet` run shows nothing in the terminal, and returns how the fleet stands at its end.
+    """
     with ExitStack() as stack:
         # The broker goes on queueing after the exit, so that the next run can fill the pause.
         recorder = stack.enter_context(Recorder(broker, fleet, path, keep_session=True, wait=True))
@@ -62,4 +65,4 @@ def watch(
             if show and now != shown and (observer.latest or now["alerts"]):
                 show(shown := now)
             time.sleep(_POLL_S)
-        return state(snapshot.take(path))
+        return state(snapshot.take(path)) if quiet else None
