@@ -12,11 +12,12 @@ from gossipfit_core.robust import constants
 NAMED = {
     name: test for test, name in re.findall(r"(test_\w+)\n([A-Z_]+) =", Path(constants.__file__).read_text("utf-8"))
 }
-MODULES = ("host.test_track", "host.test_shared_events", "host.test_robustness", "shared.test_now")
+MODULES = ["shared.test_now"]
+MODULES += [f"host.test_{name}" for name in ("track", "young_fleet", "shared_events", "robustness")]
 NEVER = 1e9
 OFF = {
     **dict.fromkeys(("GATE", "OFFSET_MEMORY", "NOISE_MEMORY", "WANDER_MEMORY", "CLIP", "NOISY", "LEAD"), NEVER),
-    **dict.fromkeys(("FAR", "DISAGREE", "HOPELESS", "REVISIONS", "ENTANGLED"), NEVER),
+    **dict.fromkeys(("SHARED", "FAR", "DISAGREE", "HOPELESS", "REVISIONS", "ENTANGLED"), NEVER),
     **dict.fromkeys(("ORDINARY", "ACCURACY", "STUCK_STEPS", "FALSE_ALARM", "DROP_COST", "NEAR_FLEET", "GRADUAL"), 0),
     **dict.fromkeys(("GAIN", "LAG"), 0),
     **dict.fromkeys(("STRIKES", "SETTLING", "REPEATS"), 1),

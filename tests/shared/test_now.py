@@ -1,6 +1,7 @@
 """The value now on the boards' state machine, through loss, skew, sparse links and partitions."""
 
 import random
+import struct
 from unittest import mock
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from gossipfit_core.gossip.bulletin import UNSET
 from gossipfit_core.gossip.layout import separate
 from gossipfit_core.robust.node import Node
+from gossipfit_core.robust.record import FORMAT, Record
 from support.air import sensors
 from support.gossip import chain, gossip, take
 
@@ -152,3 +154,33 @@ def test_a_frost_does_not_spoil_the_slopes_behind_the_value():
             take(node, t, [air + 2 * x + rng.normal(0, 0.05)], [1.0, x])
         gossip(nodes, 3)
     np.testing.assert_allclose([node.estimate.now.value[0] for node in nodes], 2 * xs, atol=0.1)
+
+
+@pytest.mark.parametrize("size", [3, 4])
+def test_early_glitches_spoil_neither_the_model_nor_the_slopes_behind_the_value(size):
+    for seed in range(4):
+        nodes, rng = fleet(size, terms=2), np.random.default_rng(seed)
+        glitches = rng.permutation(6)[:size]
+        for t in range(16):
+            xs = rng.uniform(-1, 1, size)
+            for node, x, glitch in zip(nodes, xs, glitches, strict=True):
+                take(node, t + 1, [3 + 2 * x + rng.normal(0, 0.05) + 40 * (t == glitch)], [1.0, x])
+            gossip(nodes, 3)
+        np.testing.assert_allclose(nodes[0].estimate.coef, [3, 2], atol=0.05)
+        np.testing.assert_allclose([node.estimate.now.value[0] for node in nodes], 3 + 2 * xs, atol=0.15)
+        assert max(node.records[0].wander for node in nodes) < 0.2
+
+
+def test_boards_keep_an_event_in_their_first_blocks():
+    nodes, air = fleet(), np.r_[np.zeros(4), np.full(4, 6.0), np.zeros(16)]
+    live(nodes, sensors(air, 6), rounds=3)
+    assert nodes[0].estimate.coef == pytest.approx([1], abs=0.05)
+
+
+def test_a_trial_that_a_restart_cuts_short_begins_again():
+    nodes, table = fleet(), sensors(np.full(30, 10.0), 6)
+    live(nodes, table[:1])
+    for node in nodes:
+        node.records = [Record(*struct.unpack(FORMAT, struct.pack(FORMAT, *node.records[0])))]
+    live(nodes, table[1:], 1)
+    assert all(0.03 < node.records[0].noise < 0.08 for node in nodes) and not nodes[0].estimate.faulty

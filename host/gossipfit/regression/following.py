@@ -13,6 +13,7 @@ from gossipfit_core.robust.judge import judge
 from gossipfit_core.robust.record import GOOD, INSIDE, OUTVOTED, Record, fresh
 from gossipfit_core.robust.share import share, standard_error
 from gossipfit_core.robust.standing import finding, is_faulty, is_silent, usual_noise, was_mended
+from gossipfit_core.robust.trial import hindsight
 from gossipfit_core.verdicts import BIASED, STUCK, state_of
 
 _CHUNK = 20_000  # readings that are turned into Python's numbers at a time
@@ -90,7 +91,7 @@ def follow(
         due = last or afresh or t % _REVIEW == 0
         if due or not calm or None in ys or marked.count(GOOD) < K:
             doubtful = nodes if due or not calm or None in ys else [k for k in nodes if marked[k] != GOOD]
-            changed = [k for k in doubtful if due or before[k][-3:] != records[k][-3:]]
+            changed = [k for k in doubtful if due or before[k][-4:-1] != records[k][-4:-1]]
             usual = usual_noise(records) if changed else 0.0
             for k in changed:
                 found = finding(records[k], usual)
@@ -99,11 +100,21 @@ def follow(
                 if (state := state_of(found) if found else None) != states[k]:
                     states[k] = state
                     changes.append(Change(t, k, found, first_sign(before[k], records[k], readings[: t + 1, k])))
-            unsettled = [r for r in records if r.fault or r.missed or r.standing != INSIDE]
+            for k in doubtful:
+                if before[k].trial and not records[k].trial:
+                    _look_back(marks, before[k], k, K)
+            unsettled = [r for r in records if r.fault or r.missed or r.standing != INSIDE or r.trial]
             faulty, calm = len([r for r in unsettled if is_faulty(r) and not is_silent(r)]), not unsettled
+    for k, record in enumerate(records):
+        _look_back(marks, record, k, K)
     value, stderr, noise, scatter, support = np.frombuffer(numbers).reshape(T, 5).T
     marked_table = np.frombuffer(marks, dtype=np.uint8).reshape(T, K)
     return Followed(value, stderr, noise, scatter, support.astype(np.int8), marked_table, changes, kept, mended)
+
+
+def _look_back(marks: bytearray, record: Record, node: int, nodes: int) -> None:
+    for block, mark in hindsight(record) if record.trial and not is_faulty(record) else ():
+        marks[block * nodes + node] = mark
 
 
 def first_sign(old: Record, new: Record, readings: np.ndarray) -> int:

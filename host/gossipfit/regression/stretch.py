@@ -11,14 +11,13 @@ import pandas as pd
 
 from gossipfit.logs.arrays import medians
 from gossipfit_core.arrays import TINY
-from gossipfit_core.robust.constants import CLIP, GAIN, GATE, LAG, LEAD, OFFSET_MEMORY, ORDINARY, SETTLING
+from gossipfit_core.robust.constants import CLIP, GAIN, GATE, LAG, LEAD, OFFSET_MEMORY, ORDINARY, SETTLING, SHARED
 from gossipfit_core.robust.record import AGREED, BAD, DISPUTED, GOOD, INSIDE, LONE, UNKNOWN, Record
 from gossipfit_core.robust.resolution import last_digit
 from gossipfit_core.robust.share import deviation
-from gossipfit_core.robust.spread import FEWEST_JUDGES, MAD
+from gossipfit_core.robust.spread import FEWEST_JUDGES, MAD, PER_DIFFERENCE
 
 NOISE_SPAN = 4 * OFFSET_MEMORY  # blocks over which noise is measured: about NOISE_MEMORY, in whole spans of offsets
-_PER_DIFFERENCE = np.sqrt(np.pi) / 2  # the standard deviation of Gaussian noise over its mean successive difference
 
 
 class Judged(NamedTuple):
@@ -34,9 +33,9 @@ def judge_stretch(
     readings: np.ndarray, explained: np.ndarray | None, sound: np.ndarray, records: list[Record]
 ) -> Judged:
     """Judge readings (T, K). Only those that are `sound` (T, K) enter the value."""
-    own = Record(*np.array(records, dtype=float).T)
+    own = Record(*_numbers(records).T, b"")
     known = [r for r in records if r.age and not r.missed] or [r for r in records if r.age] or records
-    usual = Record(*np.median(np.array(known, dtype=float), axis=0))
+    usual = Record(*np.median(_numbers(known), axis=0), b"")
     grain = np.array([r.step or last_digit(r.reading) for r in records])
     ordinary = deviation([r.baseline for r in known if r.standing == INSIDE])
     limit = np.maximum(GATE * own.wander + grain, max(GATE * usual.wander, ORDINARY * ordinary))
@@ -75,9 +74,14 @@ def judge_stretch(
 
     support = np.select([count > 1, count == 1], [AGREED, LONE], -1)
     support[t[(count[t] == 2) & sound[t, k]]] = DISPUTED
+    support[disagreement > limit.min() + np.median(grain) + SHARED * abs(value - usual.usual)] = DISPUTED
     marks = np.where(np.isnan(error) | (own.age == 0), np.uint8(UNKNOWN), np.uint8(GOOD))
     marks[t, k] = np.where(((count[t] >= FEWEST_JUDGES) | ~sound[t, k]) & (own.age[k] >= SETTLING), BAD, UNKNOWN)
     return Judged(value + usual.level, scatter, support, marks)
+
+
+def _numbers(records: list[Record]) -> np.ndarray:
+    return np.array([record[:-1] for record in records], dtype=float)
 
 
 def _value(corrected: np.ndarray, noise: np.ndarray, usual: float, grain: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -104,10 +108,10 @@ def _noise(error: np.ndarray, recorded: np.ndarray, grain: np.ndarray) -> np.nda
     """(spans, K) each sensor's noise (7), from successive differences; the `recorded` one where there are too few."""
     last = pd.DataFrame(error).ffill().to_numpy() if np.isnan(error).any() else error
     jitter = np.full(error.shape, np.nan)
-    jitter[1:] = abs(error[1:] - last[:-1]) * _PER_DIFFERENCE
+    jitter[1:] = abs(error[1:] - last[:-1]) * PER_DIFFERENCE
     jitter = _spans(jitter, NOISE_SPAN)
     sizes = np.isfinite(jitter).sum(axis=2)
-    cap = CLIP * MAD / (np.sqrt(2) * _PER_DIFFERENCE) * medians(jitter) + grain
+    cap = CLIP * MAD / (np.sqrt(2) * PER_DIFFERENCE) * medians(jitter) + grain
     total = np.fmax(np.minimum(jitter, cap[..., None]), 0.0).sum(axis=2)
     return np.where(sizes >= SETTLING, total / np.maximum(sizes, 1), recorded)
 

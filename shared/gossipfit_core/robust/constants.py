@@ -31,6 +31,10 @@ ORDINARY = 2.0
 # test_sensors_whose_gains_differ_are_not_blamed
 GAIN = 0.1
 
+# The share of a change in the air by which sensors may disagree, if all of them saw it. A door gives a third.
+# test_glitches_that_coincide_are_no_event
+SHARED = 0.5
+
 # The time constant, in blocks, of the slowest sound sensor, such as one in a housing.
 # test_a_slow_sensor_is_not_blamed_in_a_frost
 LAG = 5.0

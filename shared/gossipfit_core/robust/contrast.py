@@ -5,22 +5,28 @@ import math
 from ..arrays import Array, DType, median, np
 from ..linalg import regress
 from .constants import GATE, NOISE_MEMORY
+from .share import deviation
 from .spread import MAD
 
 
-def contrasted(rows: "list[list[float]]", before: "Array | None", coef: "list[float]", dtype: DType) -> "Array | None":
+def contrasted(
+    rows: "list[list[float]]", noise: float, before: "Array | None", coef: "list[float]", dtype: DType
+) -> "Array | None":
     """The equations ``before``, faded by one block, with those of a block's ``rows`` of regressors and a reading.
 
-    A row that is far from the others at ``coef``, by its reading or by a regressor, is left out.
+    A row that is far from the others at ``coef``, by its reading or by a regressor, is left out. At a wrong θ that may
+    miss a glitch, so a block counts for less as its rows scatter beyond the usual ``noise``.
     """
     errors = [row[-1] - sum([x * slope for x, slope in zip(row, coef)]) for row in rows]
-    centre = median(errors)
+    centre, scatter = median(errors), max(deviation(errors), noise)
+    if not scatter:
+        return before
     gate = GATE * MAD * median([abs(x - centre) for x in errors])
     rows = [row for row, x in zip(rows, errors) if abs(x - centre) <= gate]
     # Measuring from the first row makes a regressor that all nodes share exactly zero.
     rows = [[x - first for x, first in zip(row, rows[0])] for row in rows]
     means = [sum(column) / len(rows) for column in zip(*rows)]
-    new = np.array([[x - mean for x, mean in zip(row, means)] for row in rows], dtype=dtype)
+    new = np.array([[(x - mean) / scatter for x, mean in zip(row, means)] for row in rows], dtype=dtype)
     both = new if before is None else np.concatenate((before * math.sqrt(1 - 1 / NOISE_MEMORY), new))
     return regress(both.transpose()).equations()
 

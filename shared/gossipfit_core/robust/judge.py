@@ -7,10 +7,8 @@ from .constants import CLIP, GAIN, GATE, LAG, NOISE_MEMORY, OFFSET_MEMORY, SETTL
 from .record import AGREED, BAD, DISPUTED, DOUBTED, FROZEN, GOOD, INSIDE, MOVED_OFF, OUTSIDE, UNKNOWN, UNTRIED, Record
 from .resolution import is_stuck, last_digit
 from .share import Moment
-from .spread import FEWEST_JUDGES, MAD
+from .spread import FEWEST_JUDGES, MAD, PER_DIFFERENCE
 from .standing import is_faulty, replaced
-
-_PER_DIFFERENCE = 0.886  # the standard deviation of Gaussian noise over its mean successive difference, √π/2
 
 
 def judge(
@@ -22,7 +20,7 @@ def judge(
     and ``given`` its resolution if the driver knows it. A log of a year passes through here ten million times, which
     is why the usual path is in one function, with conditional expressions where ``min`` and ``max`` would read better.
     """
-    offset, baseline, noise, wander, _, before, last, step, anchor, _, usual, age, run, run_since, since, strikes, missed, fault, standing = record  # fmt: skip  # noqa: E501
+    offset, baseline, noise, wander, _, before, last, step, anchor, _, usual, age, run, run_since, since, strikes, missed, fault, standing, trial = record  # fmt: skip  # noqa: E501
     faulty = fault != 0 or standing == OUTSIDE
     if y is None or moment is None or len(moment.readings) + faulty < 2:  # there is nobody to compare with
         return replaced(record, missed=min(missed + 1, STRIKES + 1) if y is None else 0), BAD if faulty else UNKNOWN
@@ -38,31 +36,31 @@ def judge(
         run, run_since, anchor = 1, time, anchor if fault == FROZEN else value + explained
     x = y - explained
     error = x - value
-    if not age:
-        offset, baseline, before, since, usual = error - pull, error - pull, error, since or time, value
+    young = age < SETTLING
+    if young and not (trial or fault):  # a restart loses the trial, so it begins again
+        age, offset, baseline, since, usual = 0, error - pull, error - pull, since or time, value
     departure = error - pull - baseline
     scatter = noise if noise > scatter else scatter
     gate, limit = GATE * scatter + grain, GATE * wander + grain
     limit = limit if limit > least_limit else least_limit
     # At the end of its range a sensor repeats, and reads too low although nobody reads higher, or the reverse.
     clipped = run > 1 and not faulty and (x >= readings[-1] - grain if departure < 0.0 else x <= readings[0] + grain)
-    out, near = not (clipped or -limit <= departure <= limit), clipped or -gate <= error - offset <= gate  # (5)
+    out = not (clipped or (young and not fault) or -limit <= departure <= limit)  # (5)
+    near = clipped or -gate <= error - offset <= gate
     if out or not near:
         late = LAG * (abs(y - last) - 2 * abs(explained)) if (y - last) * departure < 0 else 0.0
         excused = abs(departure) <= _excuse(record, moment, late) + grain
         out, near = out and not excused, near or excused
     held = run >= STUCK_RUN
     stuck = held and not clipped and _is_frozen(record, x, abs(value + explained - anchor), out, given, moment)
-    if support != AGREED or not age:
+    if support != AGREED or young:
         mark = UNKNOWN
-    elif near:
-        mark = GOOD
     else:
-        mark = BAD if len(readings) >= FEWEST_JUDGES and age >= SETTLING else UNKNOWN
+        mark = GOOD if near else BAD if len(readings) >= FEWEST_JUDGES else UNKNOWN
 
     # Learn (7). Successive differences show noise, but neither a drift nor more than one block of a jump.
     if age and not (fault or (clipped and held)):
-        jitter, cap = abs(error - before) * _PER_DIFFERENCE, CLIP * scatter + grain
+        jitter, cap = abs(error - before) * PER_DIFFERENCE, CLIP * scatter + grain
         noise += ((jitter if jitter < cap else cap) - noise) / (age if age < NOISE_MEMORY else NOISE_MEMORY)
     troubled, learned = fault or out or stuck, 0.0
     if not troubled:
@@ -73,10 +71,12 @@ def judge(
         move = gate if move > gate else -gate if move < -gate else move
         offset += move / (age if age < OFFSET_MEMORY else OFFSET_MEMORY)
     # Two that have lost their third would each take half of the other's drift for their own.
-    if not (troubled or (clipped and held and age > SETTLING) or (standing and len(readings) < FEWEST_JUDGES)):
+    learns = not (troubled or (clipped and held and not young) or (standing and len(readings) < FEWEST_JUDGES))
+    on_trial = age <= OFFSET_MEMORY and (trial or age == 1)
+    if learns and not on_trial:
         # What one sensor may add to its own wander is capped, or a drift would excuse itself. So is what it may add to
         # its baseline, unless that brings it nearer to the others, as after a warm-up.
-        cap = CLIP * (scatter if age <= SETTLING else usual_wander if usual_wander > noise else noise) + grain
+        cap = CLIP * (usual_wander if usual_wander > noise else noise) + grain
         move = cap if departure > cap else -cap if departure < -cap else departure
         whole = move == departure or abs(baseline + departure - level) < abs(baseline - level)
         learned = (departure if whole else move) / age
@@ -88,8 +88,12 @@ def judge(
         standing = OUTSIDE if standing == OUTSIDE and standings[k] == DOUBTED else standings[k]
     record = Record(
         offset, baseline, noise, wander, level, error, y, step, anchor, learned, usual,
-        age, run, run_since, since, strikes if troubled or held else 0, 0, fault, standing,
+        age, run, run_since, since, strikes if troubled or held else 0, 0, fault, standing, trial if on_trial else b"",
     )  # fmt: skip
+    if on_trial and (learns or (young and not troubled)):
+        from .trial import reviewed
+
+        record = reviewed(record, time, error - pull, value, usual_wander)
 
     if not troubled:
         return record, BAD if standing == OUTSIDE else mark
@@ -115,8 +119,6 @@ def _excuse(record: Record, moment: Moment, late: float) -> float:
     moves = moment.moves
     departures = MAD * median([abs(x - moment.pull) for x in moves]) if len(moves) >= FEWEST_JUDGES else 0.0
     unequal = GATE * max(moment.scatter, departures, record.noise)
-    if record.age < SETTLING:
-        return unequal
     # Disagreement excuses little more than the air has changed, or sensors that fail together would excuse each other.
     change = abs(moment.value - record.usual)
     allowed = max(GATE * max(record.noise, moment.usual_noise), min(unequal, 2 * moment.limit + change))
@@ -147,13 +149,16 @@ def _freeze(record: Record, time: int) -> Record:
 def _strike(record: Record, time: int, departure: float, among_others: bool, judged: bool) -> Record:
     """The record after a block beyond the limit. A few in a row on one side name the sensor."""
     earlier = abs(record.strikes) if record.strikes * departure > 0 else 0
-    if record.age < SETTLING or (earlier + 1 >= STRIKES and record.standing != INSIDE and among_others):
+    if earlier + 1 >= STRIKES and among_others and (record.standing != INSIDE or record.trial):
         # It is the first readings that were wrong: a warm-up, or a fault from the start that has now been mended.
-        # One that is mended stands among the others already. A new trial would move the level, and the value with it.
-        standing = INSIDE if record.standing == INSIDE or record.age >= SETTLING else UNTRIED
-        return replaced(record, age=0, noise=0.0, wander=0.0, strikes=0, standing=standing, since=time)
+        # It stands among the others already. A new spread test would move the level, and the value with it.
+        return replaced(record, age=0, noise=0.0, wander=0.0, strikes=0, standing=INSIDE, since=time, trial=b"")
     since = record.since if earlier or record.standing == OUTSIDE else time
     if earlier + 1 >= STRIKES and judged:
+        if record.trial:
+            from .trial import onset
+
+            since = onset(record, since)
         return replaced(record, fault=MOVED_OFF, strikes=0, since=since, offset=record.baseline + departure)
     strikes = min(earlier + 1, STRIKES)
     return replaced(record, strikes=strikes if departure > 0 else -strikes, since=since)

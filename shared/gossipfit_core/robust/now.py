@@ -31,6 +31,7 @@ def judged(node: "State", sample: int) -> "tuple[list[Record], list[tuple], byte
     """The node's records, lessons and marks after its newest block, whose sample has this time."""
     block, times, p = node.blocks[0], node.window.times, node.layout.p
     reports = _reports(node, block[0] if node.clock == CLOCKED else None)
+    sampled = (max(sample, block[0]),) + block[1:]
     records, lessons, marks = [], [], node.window.marks[:]
     for c, (before, trusted, equations) in enumerate(node.lessons):
         coef, old = _coef(node, c, block[0]), node.records[c]
@@ -38,15 +39,21 @@ def judged(node: "State", sample: int) -> "tuple[list[Record], list[tuple], byte
         if coef and len(comparison.rows) >= FEWEST_JUDGES:
             from .contrast import contrasted
 
-            equations = contrasted(comparison.rows, equations, coef, node.dtype)
+            equations = contrasted(comparison.rows, comparison.moment.usual_noise, equations, coef, node.dtype)
         shift = _dot(comparison.apart, coef) - _dot(comparison.apart, before) if coef and before else 0.0
-        record, mark = _judge(rebased(old, shift) if shift else old, comparison, block, c, node)
+        record, mark = _judge(rebased(old, shift) if shift else old, comparison, sampled, c, node)
         if shift and mark == BAD and not is_faulty(old):  # the glitch may be in a regressor, and so in the shift
-            record, coef = _judge(old, comparison, block, c, node)[0], before
+            record, coef = _judge(old, comparison, sampled, c, node)[0], before
         records.append(record)
         lessons.append((coef, trusted if mark == BAD and trusted is not None else comparison.explained, equations))
-        if sample in times:
-            marks[times.index(sample) * p + c] = mark
+        found = [(sample, mark)]
+        if record.trial and not is_faulty(record):
+            from .trial import hindsight
+
+            found += hindsight(record)
+        for time, mark in found:
+            if time in times:
+                marks[times.index(time) * p + c] = mark
         for i in range(len(times) if was_mended(old, record) else 0):
             marks[i * p + c] = BAD if i < len(times) - STRIKES else UNKNOWN
     return records, lessons, marks

@@ -26,7 +26,7 @@ DISPUTED = 1  # sensors that disagree, with no telling which is right
 OUTVOTED = 2  # no two sound sensors that agree, among more that are faulty: the value is not to be used
 LONE = 3  # one reading
 
-FORMAT = "<11f4Ib3B"  # of the fields below, on the wire and on flash
+FORMAT = "<11f4Ib3B0s"  # of the fields below, on the wire and on flash, where the trial is left out
 RECORD_SIZE = 64
 FIELDS = (
     "offset",  # from the fleet, lately; for a faulty sensor, in the last block
@@ -48,6 +48,7 @@ FIELDS = (
     "missed",  # blocks in a row without a reading
     "fault",
     "standing",
+    "trial",  # its first blocks, as trial.py packs them, until it has learned from enough
 )
 
 TYPE_CHECKING = False
@@ -61,4 +62,4 @@ else:
 
 def fresh(standing: int = UNTRIED) -> Record:
     """The record of a sensor of which nothing is known."""
-    return Record(*([0.0] * 11 + [0] * 7 + [standing]))
+    return Record(*([0.0] * 11 + [0] * 7 + [standing, b""]))

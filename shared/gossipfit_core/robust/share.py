@@ -7,7 +7,7 @@ import math
 from collections import namedtuple
 
 from ..arrays import TINY, median
-from .constants import ACCURACY, DISAGREE, GATE, LEAD, ORDINARY, SETTLING, STRIKES, STUCK_RUN
+from .constants import ACCURACY, DISAGREE, GATE, LEAD, ORDINARY, SETTLING, SHARED, STRIKES, STUCK_RUN
 from .record import AGREED, DISPUTED, DOUBTED, INSIDE, LONE, OUTSIDE, OUTVOTED, UNTRIED, Record
 from .resolution import is_idle, last_digit
 from .spread import FEWEST_JUDGES, MAD, standings
@@ -57,6 +57,7 @@ def share(records: "list[Record]", readings: "list[Any]", faulty: int) -> "Momen
     corrected = [x - (r.offset if r.age else level) for r, x in witnesses]
     usual_noise, usual_wander = median([r.noise for r in known]), median([r.wander for r in known])
     ordinary = deviation([r.baseline for r in inside])
+    limit = max(GATE * usual_wander, ORDINARY * ordinary)
     raw = sorted([x for _, x in sound])
     # One that has just missed a block still has a vote, or a minority would win whenever enough others are away.
     absent = [r for r, x in zip(records, readings) if x is None] if len(sound) < len(records) else []
@@ -71,6 +72,8 @@ def share(records: "list[Record]", readings: "list[Any]", faulty: int) -> "Momen
             support = DISPUTED
     if len(known) == 2:
         value, noise, disagreement, support = _of_two(witnesses, corrected, ordinary, (value, noise, disagreement))
+    elif disagreement > limit and _is_split(known, value, disagreement - limit):
+        disagreement, support = 0.0, DISPUTED  # it must neither excuse a departure nor be learned as noise
 
     moves, third = sorted([r.offset - r.baseline for r in known + away]), (len(known + away) + 1) // 3
     middle = moves[third : len(moves) - third] or moves
@@ -80,7 +83,7 @@ def share(records: "list[Record]", readings: "list[Any]", faulty: int) -> "Momen
     outside = records if len(inside) < len(records) else []
     if [r for r in outside if r.standing != INSIDE and not r.missed and not (r.standing and r.age % SETTLING)]:
         found, level = _try(records, known, level)
-    scatter, limit = max(usual_noise, disagreement), max(GATE * usual_wander, ORDINARY * ordinary)
+    scatter = max(usual_noise, disagreement)
     if len(sound) < faulty:  # the survivors of a dying fleet must show that they are not dying too
         agreed = support == AGREED and max(2 * disagreement, moves[-1] - moves[0]) <= limit
         support = AGREED if agreed and can_outvote([r for r, _ in sound]) else OUTVOTED
@@ -132,6 +135,13 @@ def _mean(records: "list[Record]", corrected: "list[float]", held: "list[float]"
             total += weight * x
             weights += weight
     return centre + total / weights, least / math.sqrt(weights), disagreement
+
+
+def _is_split(records: "list[Record]", value: float, excess: float) -> bool:
+    """Whether sensors disagree by an ``excess`` that no change in the air explains, as when half have a glitch."""
+    step = median([r.step or last_digit(r.reading) for r in records])
+    change = abs(value - median([r.usual for r in records]))
+    return excess > step + SHARED * change and median([r.age for r in records]) >= SETTLING
 
 
 def _of_two(witnesses: "list[tuple]", corrected: "list[float]", ordinary: float, mean: tuple) -> tuple:

@@ -8,6 +8,7 @@ from .record import DOUBTED, INSIDE, OUTSIDE, UNTRIED
 
 FEWEST_JUDGES = 3  # of two that differ, either may be the wrong one
 MAD = 1.4826  # standard deviations of a Gaussian in its median absolute deviation
+PER_DIFFERENCE = 0.886  # and over its mean successive difference, √π/2
 
 
 def normal_score(chi_square: float, dof: float) -> float:

@@ -5,13 +5,17 @@ from .constants import NOISY, SETTLING, STRIKES, STUCK_RUN, STUCK_STEPS
 from .record import DOUBTED, FIELDS, FROZEN, INSIDE, OUTSIDE, UNTRIED, Record
 
 
-def replaced(record: Record, **changes: float) -> Record:
+def replaced(record: Record, **changes: "float | bytes") -> Record:
     """A copy with these fields changed. MicroPython's named tuples have no ``_replace``."""
     return Record(*[changes.get(name, value) for name, value in zip(FIELDS, record)])
 
 
 def rebased(record: Record, shift: float) -> Record:
     """The record after θ has changed, and now explains ``shift`` more of this node's difference from the others."""
+    if record.trial:
+        from .trial import shifted
+
+        record = replaced(record, trial=shifted(record.trial, shift))
     return replaced(record, offset=record.offset - shift, baseline=record.baseline - shift, error=record.error - shift)
 
 
@@ -52,7 +56,7 @@ def finding(record: Record, usual: float) -> "tuple | None":
         return ("offset", record.offset - record.level)
     if record.standing == UNTRIED:
         return None
-    if record.age >= SETTLING and record.noise > max(NOISY * usual, record.step):
+    if record.age >= 2 * SETTLING and record.noise > max(NOISY * usual, record.step):  # a first measure is too rough
         return ("noise", record.noise, usual)
     return ("left out",) if record.standing == DOUBTED else ("agrees",)
 

@@ -1,0 +1,78 @@
+"""A sensor's trial: its first blocks, in which its record is worked out afresh from all of them (7).
+
+A running mean can cap what one block teaches only once it knows the noise. Before that, one glitch would pass for
+noise, and hide every other for days. A board whose sensors are past their trial never loads this.
+"""
+
+import struct
+
+from ..arrays import median
+from .constants import CLIP, GATE, SETTLING, SHARED
+from .record import GOOD, UNKNOWN, Record
+from .resolution import last_digit
+from .share import deviation
+from .spread import MAD, PER_DIFFERENCE
+from .standing import replaced
+
+_BLOCK = "<I2d"  # its time, the sensor's error and the fleet's value
+_SIZE = 20
+
+
+def reviewed(record: Record, time: int, error: float, value: float, usual_wander: float) -> Record:
+    """The record with one more block in its trial."""
+    trial = record.trial + struct.pack(_BLOCK, time, error, value)
+    errors = _column(trial, 1)
+    centre, gate = _core(errors, record)
+    kept = [x for x in errors if abs(x - centre) <= gate]
+    baseline = sum(kept) / len(kept)
+    noise = PER_DIFFERENCE * sum([abs(a - b) for a, b in zip(kept, kept[1:])]) / max(len(kept) - 1, 1)
+    return replaced(
+        record,
+        offset=baseline,
+        baseline=baseline,
+        noise=noise,
+        wander=min(deviation(kept), CLIP * max(noise, usual_wander)),  # or a drift would excuse itself
+        learned=baseline - record.baseline,
+        usual=median(_column(trial, 2)),
+        trial=trial,
+    )
+
+
+def hindsight(record: Record) -> "list[tuple[int, int]]":
+    """The time and the mark of each reading that came before the noise was known.
+
+    The very first is left UNKNOWN, since sensors that are switched on together may all give an error code.
+    """
+    centre, gate = _core(_column(record.trial, 1), record)
+    marks = []
+    for at in range(_SIZE, min(len(record.trial), SETTLING * _SIZE), _SIZE):
+        time, error, value = struct.unpack_from(_BLOCK, record.trial, at)
+        marks.append((time, GOOD if abs(error - centre) <= gate + SHARED * abs(value - record.usual) else UNKNOWN))
+    return marks
+
+
+def onset(record: Record, time: int) -> int:
+    """When a departure began that was struck at ``time``. The first blocks give no strike, but may have shown it."""
+    errors = _column(record.trial, 1)
+    (centre, gate), times = _core(errors, record), _column(record.trial, 0)
+    while abs(errors.pop() - centre) > gate:
+        time = times.pop()
+    return time
+
+
+def shifted(trial: bytes, shift: float) -> bytes:
+    """The trial with ``shift`` taken from every error."""
+    blocks = zip(_column(trial, 0), _column(trial, 1), _column(trial, 2))
+    return b"".join([struct.pack(_BLOCK, time, error - shift, value) for time, error, value in blocks])
+
+
+def _column(trial: bytes, field: int) -> list:
+    return [struct.unpack_from(_BLOCK, trial, at)[field] for at in range(0, len(trial), _SIZE)]
+
+
+def _core(errors: "list[float]", record: Record) -> "tuple[float, float]":
+    """The errors' median, and how far from it they are no glitch. Of two halves, the one nearer to the fleet counts."""
+    ordered, half = sorted(errors), (len(errors) - 1) // 2
+    centre = min([(abs(x - record.level), x) for x in (ordered[half], ordered[-1 - half])])[1]
+    spread = MAD * sorted([abs(x - centre) for x in errors])[half]
+    return centre, GATE * spread + (record.step or last_digit(record.reading))
