@@ -19,7 +19,7 @@ OFF = {
     **dict.fromkeys(("GATE", "OFFSET_MEMORY", "NOISE_MEMORY", "WANDER_MEMORY", "CLIP", "NOISY", "LEAD"), NEVER),
     **dict.fromkeys(("SHARED", "FAR", "DISAGREE", "HOPELESS", "REVISIONS", "ENTANGLED"), NEVER),
     **dict.fromkeys(("ORDINARY", "ACCURACY", "STUCK_STEPS", "FALSE_ALARM", "DROP_COST", "NEAR_FLEET", "GRADUAL"), 0),
-    **dict.fromkeys(("GAIN", "LAG"), 0),
+    **dict.fromkeys(("GAIN", "LAG", "MENDED"), 0),
     **dict.fromkeys(("STRIKES", "SETTLING", "REPEATS"), 1),
     **dict.fromkeys(("DECISIVE", "MOVED", "ALIKE_COST"), -NEVER),
     **dict.fromkeys(("FEWEST_DOF", "ALIKE_SPREADS"), 1 / NEVER),

@@ -95,14 +95,14 @@ def follow(
             usual = usual_noise(records) if changed else 0.0
             for k in changed:
                 found = finding(records[k], usual)
-                if was_mended(before[k], records[k]):
-                    mended.append((k, first_sign(before[k], records[k], readings[: t + 1, k])))
                 if (state := state_of(found) if found else None) != states[k]:
                     states[k] = state
                     changes.append(Change(t, k, found, first_sign(before[k], records[k], readings[: t + 1, k])))
             for k in doubtful:
                 if before[k].trial and not records[k].trial:
                     _look_back(marks, before[k], k, K)
+                if was_mended(before[k], records[k]):
+                    mended.append((k, first_sign(before[k], records[k], readings[: t + 1, k])))
             unsettled = [r for r in records if r.fault or r.missed or r.standing != INSIDE or r.trial]
             faulty, calm = len([r for r in unsettled if is_faulty(r) and not is_silent(r)]), not unsettled
     for k, record in enumerate(records):

@@ -51,6 +51,10 @@ STRIKES = 3
 # test_a_jump_is_named_in_three_blocks_and_only_a_repair_clears_it
 SETTLING = 10
 
+# The share of its distance from the others that is left once a sensor is mended. One that drifts is struck sooner.
+# test_a_sensor_that_is_wrong_from_the_start_is_named_until_it_is_mended
+MENDED = 0.25
+
 # Equal readings in a row that count as a run. A slow sensor repeats a few.
 # test_a_sensor_that_reports_every_few_blocks_is_not_stuck
 STUCK_RUN = 5

@@ -3,7 +3,19 @@
 import math
 
 from ..arrays import median
-from .constants import CLIP, GAIN, GATE, LAG, NOISE_MEMORY, OFFSET_MEMORY, SETTLING, STRIKES, STUCK_RUN, WANDER_MEMORY
+from .constants import (
+    CLIP,
+    GAIN,
+    GATE,
+    LAG,
+    MENDED,
+    NOISE_MEMORY,
+    OFFSET_MEMORY,
+    SETTLING,
+    STRIKES,
+    STUCK_RUN,
+    WANDER_MEMORY,
+)
 from .record import AGREED, BAD, DISPUTED, DOUBTED, FROZEN, GOOD, INSIDE, MOVED_OFF, OUTSIDE, UNKNOWN, UNTRIED, Record
 from .resolution import is_stuck, last_digit
 from .share import Moment
@@ -45,7 +57,7 @@ def judge(
     limit = limit if limit > least_limit else least_limit
     # At the end of its range a sensor repeats, and reads too low although nobody reads higher, or the reverse.
     clipped = run > 1 and not faulty and (x >= readings[-1] - grain if departure < 0.0 else x <= readings[0] + grain)
-    out = not (clipped or (young and not fault) or -limit <= departure <= limit)  # (5)
+    out = not (clipped or -limit <= departure <= limit)  # (5)
     near = clipped or -gate <= error - offset <= gate
     if out or not near:
         late = LAG * (abs(y - last) - 2 * abs(explained)) if (y - last) * departure < 0 else 0.0
@@ -64,14 +76,17 @@ def judge(
         noise += ((jitter if jitter < cap else cap) - noise) / (age if age < NOISE_MEMORY else NOISE_MEMORY)
     troubled, learned = fault or out or stuck, 0.0
     if not troubled:
-        if change and not 0.0 < step <= change:
+        # The way back from a glitch is no step, and two young sensors cannot tell a glitch.
+        if change and not (0.0 < step <= change or strikes or (young and len(readings) < FEWEST_JUDGES)):
             step = given or change
         age += 1
         move = error - pull - offset
         move = gate if move > gate else -gate if move < -gate else move
         offset += move / (age if age < OFFSET_MEMORY else OFFSET_MEMORY)
     # Two that have lost their third would each take half of the other's drift for their own.
-    learns = not (troubled or (clipped and held and not young) or (standing and len(readings) < FEWEST_JUDGES))
+    learns = not (troubled or (clipped and held) or (standing and len(readings) < FEWEST_JUDGES))
+    if young and not fault:  # any of its first readings may be the wrong one, so the trial takes them all
+        learns, age = True, record.age + 1 if trial else 1
     on_trial = age <= OFFSET_MEMORY and (trial or age == 1)
     if learns and not on_trial:
         # What one sensor may add to its own wander is capped, or a drift would excuse itself. So is what it may add to
@@ -90,10 +105,10 @@ def judge(
         offset, baseline, noise, wander, level, error, y, step, anchor, learned, usual,
         age, run, run_since, since, strikes if troubled or held else 0, 0, fault, standing, trial if on_trial else b"",
     )  # fmt: skip
-    if on_trial and (learns or (young and not troubled)):
+    if on_trial and learns:
         from .trial import reviewed
 
-        record = reviewed(record, time, error - pull, value, usual_wander)
+        record = reviewed(record, time, error - pull, moment)
 
     if not troubled:
         return record, BAD if standing == OUTSIDE else mark
@@ -102,16 +117,8 @@ def judge(
     elif fault:
         record = _convalesce(record, departure, limit, out and anchor != last != y, value + explained)
     elif out:
-        # A sensor that was only left out may be drifting past other stragglers, unless it has reached the level.
-        among = (_nearest(readings, x) if faulty else abs(error - pull - level)) < limit
-        record = _strike(
-            record, time, departure, among, support != DISPUTED and len(readings) + faulty >= FEWEST_JUDGES
-        )
+        record = _strike(record, time, departure, support != DISPUTED and len(readings) + faulty >= FEWEST_JUDGES)
     return record, BAD if record.fault or record.standing == OUTSIDE else mark
-
-
-def _nearest(readings: "list[float]", x: float) -> float:
-    return min([abs(other - x) for other in readings])
 
 
 def _excuse(record: Record, moment: Moment, late: float) -> float:
@@ -146,22 +153,25 @@ def _freeze(record: Record, time: int) -> Record:
     )
 
 
-def _strike(record: Record, time: int, departure: float, among_others: bool, judged: bool) -> Record:
+def _strike(record: Record, time: int, departure: float, judged: bool) -> Record:
     """The record after a block beyond the limit. A few in a row on one side name the sensor."""
-    earlier = abs(record.strikes) if record.strikes * departure > 0 else 0
-    if earlier + 1 >= STRIKES and among_others and (record.standing != INSIDE or record.trial):
-        # It is the first readings that were wrong: a warm-up, or a fault from the start that has now been mended.
-        # It stands among the others already. A new spread test would move the level, and the value with it.
-        return replaced(record, age=0, noise=0.0, wander=0.0, strikes=0, standing=INSIDE, since=time, trial=b"")
-    since = record.since if earlier or record.standing == OUTSIDE else time
-    if earlier + 1 >= STRIKES and judged:
-        if record.trial:
-            from .trial import onset
-
-            since = onset(record, since)
+    strikes = min(abs(record.strikes) + 1, STRIKES) if record.strikes * departure > 0 else 1
+    since = record.since if strikes > 1 or record.standing == OUTSIDE else time
+    if strikes == STRIKES and (retried := _retried(record, departure, since)):
+        return retried
+    if strikes == STRIKES and judged:
         return replaced(record, fault=MOVED_OFF, strikes=0, since=since, offset=record.baseline + departure)
-    strikes = min(earlier + 1, STRIKES)
     return replaced(record, strikes=strikes if departure > 0 else -strikes, since=since)
+
+
+def _retried(record: Record, departure: float, since: int) -> "Record | None":
+    """The record on a new trial, if it is the baseline that is wrong, as after a warm-up or a fault from the start."""
+    apart, standing = record.baseline - record.level, record.standing
+    if abs(apart + departure) < MENDED * abs(apart) and (standing != INSIDE or record.trial):
+        standing = min(standing, DOUBTED)
+    elif record.age >= SETTLING and standing != OUTSIDE:
+        return None
+    return replaced(record, age=0, strikes=0, fault=0, standing=standing, since=since, trial=b"")
 
 
 def _convalesce(record: Record, departure: float, limit: float, moving: bool, value: float) -> Record:
@@ -171,5 +181,6 @@ def _convalesce(record: Record, departure: float, limit: float, moving: bool, va
     if strikes >= SETTLING:
         return replaced(record, fault=0, strikes=0, offset=offset, run=1, anchor=value)
     if record.fault == FROZEN and moving:
-        return replaced(record, fault=MOVED_OFF, strikes=0, offset=offset, anchor=value)
+        record = replaced(record, fault=MOVED_OFF, strikes=0, offset=offset, anchor=value)
+        return _retried(record, departure, record.since) or record
     return replaced(record, strikes=strikes, offset=offset)

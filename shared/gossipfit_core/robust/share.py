@@ -73,7 +73,8 @@ def share(records: "list[Record]", readings: "list[Any]", faulty: int) -> "Momen
     if len(known) == 2:
         value, noise, disagreement, support = _of_two(witnesses, corrected, ordinary, (value, noise, disagreement))
     elif disagreement > limit and _is_split(known, value, disagreement - limit):
-        disagreement, support = 0.0, DISPUTED  # it must neither excuse a departure nor be learned as noise
+        # Such disagreement must neither excuse a departure nor be learned as noise.
+        value, disagreement, support = median(corrected), 0.0, DISPUTED
 
     moves, third = sorted([r.offset - r.baseline for r in known + away]), (len(known + away) + 1) // 3
     middle = moves[third : len(moves) - third] or moves
@@ -153,12 +154,18 @@ def _of_two(witnesses: "list[tuple]", corrected: "list[float]", ordinary: float,
         # Two that never met a third have only this sign of an offset too large to be one.
         apart = not ordinary and abs(a - b) > max(DISAGREE * scale, abs(a) / 2, abs(b) / 2)
         return mean + (DISPUTED if apart and first.age >= STUCK_RUN else AGREED,)
-    steady = [
-        c
-        for (r, x), c in zip(witnesses, corrected)
-        if not (r.strikes or abs(x - r.reading) >= gap / 2 or is_idle(r.run, r.step, max(first.noise, second.noise)))
+    noise, last = max(first.noise, second.noise), first.reading - first.error
+    doubts = [
+        (
+            # It is frozen, while the other has gone on changing since they parted, as an error code does not.
+            is_idle(r.run, r.step, noise) and other.strikes != 0 and other.run_since > other.since,
+            abs(r.strikes) >= STRIKES,
+            abs(c - last) >= gap / 2,
+        )
+        for r, other, c in zip((first, second), (second, first), corrected)
     ]
-    return steady[0] if len(steady) == 1 else sum(corrected) / 2, gap / 2, 0.0, DISPUTED
+    value = sum(corrected) / 2 if doubts[0] == doubts[1] else corrected[doubts[1] < doubts[0]]
+    return value, gap / 2, 0.0, DISPUTED
 
 
 def _try(records: "list[Record]", known: "list[Record]", level: float) -> "tuple[list[int], float]":
@@ -171,7 +178,7 @@ def _try(records: "list[Record]", known: "list[Record]", level: float) -> "tuple
     centre = sum([x for _, x in nearest]) / len(nearest)
     steps = [r.step or last_digit(r.reading) for r in records]
     squares = [(r.baseline - centre) ** 2 for r in records]
-    variances = [max(r.noise, r.wander, step, TINY) ** 2 for r, step in zip(records, steps)]
+    variances = [max(r.noise, r.wander, step / 2, TINY) ** 2 for r, step in zip(records, steps)]
     usual = median([variances[k] for k in witnesses])
     found = standings(squares, [max(x, usual) for x in variances], [1.0] * len(records), witnesses, 1.0, usual)
     step = max([median([steps[k] for k in witnesses])] + [records[k].step for k in witnesses if found[k] == INSIDE])

@@ -3,6 +3,7 @@
 from ..arrays import median
 from .constants import NOISY, SETTLING, STRIKES, STUCK_RUN, STUCK_STEPS
 from .record import DOUBTED, FIELDS, FROZEN, INSIDE, OUTSIDE, UNTRIED, Record
+from .resolution import last_digit
 
 
 def replaced(record: Record, **changes: "float | bytes") -> Record:
@@ -26,7 +27,7 @@ def is_faulty(record: Record) -> bool:
 
 def was_mended(old: Record, new: Record) -> bool:
     """Whether a sensor that stood apart from the start has just joined the others, for the last STRIKES readings."""
-    return old.standing >= DOUBTED and not new.age
+    return old.age > new.age and old.standing >= DOUBTED == new.standing
 
 
 def is_silent(record: Record) -> bool:
@@ -56,7 +57,8 @@ def finding(record: Record, usual: float) -> "tuple | None":
         return ("offset", record.offset - record.level)
     if record.standing == UNTRIED:
         return None
-    if record.age >= 2 * SETTLING and record.noise > max(NOISY * usual, record.step):  # a first measure is too rough
+    # A first measure of noise is too rough for this.
+    if record.age >= 2 * SETTLING and record.noise > max(NOISY * usual, record.step or last_digit(record.reading)):
         return ("noise", record.noise, usual)
     return ("left out",) if record.standing == DOUBTED else ("agrees",)
 

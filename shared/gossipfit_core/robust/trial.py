@@ -10,7 +10,7 @@ from ..arrays import median
 from .constants import CLIP, GATE, SETTLING, SHARED
 from .record import GOOD, UNKNOWN, Record
 from .resolution import last_digit
-from .share import deviation
+from .share import Moment, deviation
 from .spread import MAD, PER_DIFFERENCE
 from .standing import replaced
 
@@ -18,20 +18,23 @@ _BLOCK = "<I2d"  # its time, the sensor's error and the fleet's value
 _SIZE = 20
 
 
-def reviewed(record: Record, time: int, error: float, value: float, usual_wander: float) -> Record:
+def reviewed(record: Record, time: int, error: float, moment: Moment) -> Record:
     """The record with one more block in its trial."""
-    trial = record.trial + struct.pack(_BLOCK, time, error, value)
+    trial = record.trial + struct.pack(_BLOCK, time, error, moment.value)
     errors = _column(trial, 1)
     centre, gate = _core(errors, record)
     kept = [x for x in errors if abs(x - centre) <= gate]
     baseline = sum(kept) / len(kept)
     noise = PER_DIFFERENCE * sum([abs(a - b) for a, b in zip(kept, kept[1:])]) / max(len(kept) - 1, 1)
+    wander = min(deviation(kept), CLIP * max(noise, moment.usual_wander))  # or a drift would excuse itself
+    if record.age < SETTLING:  # and so would a warm-up
+        noise, wander = min(noise, CLIP * moment.scatter), min(wander, CLIP * moment.scatter)
     return replaced(
         record,
         offset=baseline,
         baseline=baseline,
         noise=noise,
-        wander=min(deviation(kept), CLIP * max(noise, usual_wander)),  # or a drift would excuse itself
+        wander=wander,
         learned=baseline - record.baseline,
         usual=median(_column(trial, 2)),
         trial=trial,
@@ -49,15 +52,6 @@ def hindsight(record: Record) -> "list[tuple[int, int]]":
         time, error, value = struct.unpack_from(_BLOCK, record.trial, at)
         marks.append((time, GOOD if abs(error - centre) <= gate + SHARED * abs(value - record.usual) else UNKNOWN))
     return marks
-
-
-def onset(record: Record, time: int) -> int:
-    """When a departure began that was struck at ``time``. The first blocks give no strike, but may have shown it."""
-    errors = _column(record.trial, 1)
-    (centre, gate), times = _core(errors, record), _column(record.trial, 0)
-    while abs(errors.pop() - centre) > gate:
-        time = times.pop()
-    return time
 
 
 def shifted(trial: bytes, shift: float) -> bytes:
