@@ -52,9 +52,9 @@ def test_an_event_in_the_first_blocks_is_kept(gains):
     assert fit(sensors(4 + air[:, None] * gains, 6)).coef[0] == pytest.approx(4.5, abs=0.03)
 
 
-def test_a_sensor_that_warms_up_for_most_of_its_first_blocks_is_not_blamed_for_settling():
+def test_a_sensor_that_warms_up_for_a_dozen_blocks_is_not_blamed_for_settling():
     table = sensors(weather(60), offsets=0.15)
-    table.iloc[:8, 3] += 0.6
+    table.iloc[:12, 3] += 0.6
     assert not track(table).faulty.any()
 
 

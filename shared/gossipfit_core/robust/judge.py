@@ -8,7 +8,6 @@ from .constants import (
     GAIN,
     GATE,
     LAG,
-    MENDED,
     NOISE_MEMORY,
     OFFSET_MEMORY,
     SETTLING,
@@ -16,11 +15,12 @@ from .constants import (
     STUCK_RUN,
     WANDER_MEMORY,
 )
-from .record import AGREED, BAD, DISPUTED, DOUBTED, FROZEN, GOOD, INSIDE, MOVED_OFF, OUTSIDE, UNKNOWN, UNTRIED, Record
+from .fault import convalescent, frozen, struck
+from .record import AGREED, BAD, DISPUTED, DOUBTED, FROZEN, GOOD, INSIDE, OUTSIDE, UNKNOWN, UNTRIED, Record
 from .resolution import is_stuck, last_digit
 from .share import Moment
 from .spread import FEWEST_JUDGES, MAD, PER_DIFFERENCE
-from .standing import is_faulty, replaced
+from .standing import replaced
 
 
 def judge(
@@ -80,13 +80,11 @@ def judge(
         if change and not (0.0 < step <= change or strikes or (young and len(readings) < FEWEST_JUDGES)):
             step = given or change
         age += 1
-        move = error - pull - offset
-        move = gate if move > gate else -gate if move < -gate else move
-        offset += move / (age if age < OFFSET_MEMORY else OFFSET_MEMORY)
+        offset += (error - pull - offset) / (age if age < OFFSET_MEMORY else OFFSET_MEMORY)
     # Two that have lost their third would each take half of the other's drift for their own.
     learns = not (troubled or (clipped and held) or (standing and len(readings) < FEWEST_JUDGES))
     if young and not fault:  # any of its first readings may be the wrong one, so the trial takes them all
-        learns, age = True, record.age + 1 if trial else 1
+        learns, age = True, age + bool(troubled)
     on_trial = age <= OFFSET_MEMORY and (trial or age == 1)
     if learns and not on_trial:
         # What one sensor may add to its own wander is capped, or a drift would excuse itself. So is what it may add to
@@ -113,11 +111,11 @@ def judge(
     if not troubled:
         return record, BAD if standing == OUTSIDE else mark
     if stuck and fault != FROZEN:
-        record = _freeze(record, time)
+        record = frozen(record, time)
     elif fault:
-        record = _convalesce(record, departure, limit, out and anchor != last != y, value + explained)
+        record = convalescent(record, departure, limit, out and anchor != last != y, value + explained)
     elif out:
-        record = _strike(record, time, departure, support != DISPUTED and len(readings) + faulty >= FEWEST_JUDGES)
+        record = struck(record, time, departure, limit, support != DISPUTED and len(readings) + faulty >= FEWEST_JUDGES)
     return record, BAD if record.fault or record.standing == OUTSIDE else mark
 
 
@@ -125,62 +123,16 @@ def _excuse(record: Record, moment: Moment, late: float) -> float:
     """How far the moment lets a sensor depart (5). Sound ones feel a change unequally, and some are ``late`` to."""
     moves = moment.moves
     departures = MAD * median([abs(x - moment.pull) for x in moves]) if len(moves) >= FEWEST_JUDGES else 0.0
-    unequal = GATE * max(moment.scatter, departures, record.noise)
     # Disagreement excuses little more than the air has changed, or sensors that fail together would excuse each other.
     change = abs(moment.value - record.usual)
-    allowed = max(GATE * max(record.noise, moment.usual_noise), min(unequal, 2 * moment.limit + change))
-    return allowed if record.fault or record.standing > INSIDE else max(allowed, GAIN * change, late)
+    unequal = min(GATE * max(moment.scatter, departures), 2 * moment.limit + change)
+    # One that stands apart is not late: it is warming up, or has been mended.
+    return max(GATE * record.noise, unequal, GAIN * change, late if record.standing <= INSIDE else 0.0)
 
 
 def _is_frozen(record: Record, x: float, moved: float, out: bool, given: float, moment: Moment) -> bool:
     """(6) for a sensor that repeats its reading again, in a run during which the value has ``moved``."""
-    faulty = is_faulty(record)
-    step = given or record.step or (0.0 if faulty else last_digit(record.reading))  # an error code may be round
-    wander = max(moment.scatter, min(record.wander, CLIP * moment.usual_wander))
-    could_be_clipped = not (faulty or out or moment.readings[0] + step < x < moment.readings[-1] - step)
-    return is_stuck(record.run + 1, step, moved, wander, 0.0 if could_be_clipped else moment.usual_noise)
-
-
-def _freeze(record: Record, time: int) -> Record:
-    """The record after a block that shows the sensor to be stuck. A few in one run name it, since the run began."""
-    strikes = abs(record.strikes)
-    if is_faulty(record) or strikes + 1 >= STRIKES:
-        return replaced(
-            record, fault=FROZEN, anchor=record.reading, strikes=0, since=min(record.since, record.run_since)
-        )
-    return replaced(
-        record, strikes=record.strikes + (-1 if record.strikes < 0 else 1), since=record.since if strikes else time
-    )
-
-
-def _strike(record: Record, time: int, departure: float, judged: bool) -> Record:
-    """The record after a block beyond the limit. A few in a row on one side name the sensor."""
-    strikes = min(abs(record.strikes) + 1, STRIKES) if record.strikes * departure > 0 else 1
-    since = record.since if strikes > 1 or record.standing == OUTSIDE else time
-    if strikes == STRIKES and (retried := _retried(record, departure, since)):
-        return retried
-    if strikes == STRIKES and judged:
-        return replaced(record, fault=MOVED_OFF, strikes=0, since=since, offset=record.baseline + departure)
-    return replaced(record, strikes=strikes if departure > 0 else -strikes, since=since)
-
-
-def _retried(record: Record, departure: float, since: int) -> "Record | None":
-    """The record on a new trial, if it is the baseline that is wrong, as after a warm-up or a fault from the start."""
-    apart, standing = record.baseline - record.level, record.standing
-    if abs(apart + departure) < MENDED * abs(apart) and (standing != INSIDE or record.trial):
-        standing = min(standing, DOUBTED)
-    elif record.age >= SETTLING and standing != OUTSIDE:
-        return None
-    return replaced(record, age=0, strikes=0, fault=0, standing=standing, since=since, trial=b"")
-
-
-def _convalesce(record: Record, departure: float, limit: float, moving: bool, value: float) -> Record:
-    """A faulty sensor learns nothing, so time does not forgive it. Only blocks in a row near its baseline do."""
-    well = abs(departure) < limit and (record.fault != FROZEN or record.reading != record.anchor)
-    offset, strikes = record.baseline + departure, record.strikes + 1 if well else 0
-    if strikes >= SETTLING:
-        return replaced(record, fault=0, strikes=0, offset=offset, run=1, anchor=value)
-    if record.fault == FROZEN and moving:
-        record = replaced(record, fault=MOVED_OFF, strikes=0, offset=offset, anchor=value)
-        return _retried(record, departure, record.since) or record
-    return replaced(record, strikes=strikes, offset=offset)
+    step = given or record.step or (0.0 if out else last_digit(record.reading))  # an error code may be round
+    could_be_clipped = not (out or moment.readings[0] + step < x < moment.readings[-1] - step)
+    noise = 0.0 if could_be_clipped else moment.usual_noise
+    return is_stuck(record.run + 1, step, moved, max(moment.scatter, record.wander), noise)

@@ -146,19 +146,19 @@ def _is_split(records: "list[Record]", value: float, excess: float) -> bool:
 
 
 def _of_two(witnesses: "list[tuple]", corrected: "list[float]", ordinary: float, mean: tuple) -> tuple:
-    """Two readings have no majority. If they part, the one that did not jump is preferred, unless it is idle."""
+    """Two readings have no majority. If they part, the less doubtful is followed, or failing that both."""
     (first, a), (second, b) = witnesses
-    scale = max([max(r.noise, r.wander, r.step or last_digit(r.reading)) for r in (first, second)])
+    scale = max([max(r.wander, r.step or last_digit(r.reading)) for r in (first, second)])
     gap = abs(corrected[0] - corrected[1])
-    if gap <= max(GATE * scale, ORDINARY * ordinary) or min(first.age, second.age) < STUCK_RUN:
+    if gap <= GATE * scale or min(first.age, second.age) < STUCK_RUN:
         # Two that never met a third have only this sign of an offset too large to be one.
         apart = not ordinary and abs(a - b) > max(DISAGREE * scale, abs(a) / 2, abs(b) / 2)
         return mean + (DISPUTED if apart and first.age >= STUCK_RUN else AGREED,)
-    noise, last = max(first.noise, second.noise), first.reading - first.error
+    last = first.reading - first.error
     doubts = [
         (
             # It is frozen, while the other has gone on changing since they parted, as an error code does not.
-            is_idle(r.run, r.step, noise) and other.strikes != 0 and other.run_since > other.since,
+            is_idle(r.run, r.step, other.noise) and other.strikes != 0 and other.run_since > other.since,
             abs(r.strikes) >= STRIKES,
             abs(c - last) >= gap / 2,
         )
@@ -171,7 +171,7 @@ def _of_two(witnesses: "list[tuple]", corrected: "list[float]", ordinary: float,
 def _try(records: "list[Record]", known: "list[Record]", level: float) -> "tuple[list[int], float]":
     """Every baseline's standing (8), and the level (3), which moves only while a node is joining."""
     present = {id(r) for r in known}
-    witnesses = [k for k, r in enumerate(records) if id(r) in present or (r.standing == OUTSIDE and not r.fault)]
+    witnesses = [k for k, r in enumerate(records) if id(r) in present or r.standing == OUTSIDE]
     baselines = [records[k].baseline for k in witnesses]
     centre = median(baselines)
     nearest = sorted([(abs(x - centre), x) for x in baselines])[: len(baselines) // 2 + 1]
@@ -180,13 +180,13 @@ def _try(records: "list[Record]", known: "list[Record]", level: float) -> "tuple
     squares = [(r.baseline - centre) ** 2 for r in records]
     variances = [max(r.noise, r.wander, step / 2, TINY) ** 2 for r, step in zip(records, steps)]
     usual = median([variances[k] for k in witnesses])
-    found = standings(squares, [max(x, usual) for x in variances], [1.0] * len(records), witnesses, 1.0, usual)
+    found = standings(squares, variances, [1.0] * len(records), witnesses, 1.0, usual)
     step = max([median([steps[k] for k in witnesses])] + [records[k].step for k in witnesses if found[k] == INSIDE])
     found = [
         min(x, DOUBTED) if square < (ACCURACY * max(own, step)) ** 2 else x
         for x, square, own in zip(found, squares, steps)
     ]
-    if len(known) > 1 and [r for r in known if r.age and r.standing == UNTRIED]:
+    if len(known) > 1 and [r for r in known if r.standing == UNTRIED]:
         inside = [records[k].baseline for k in witnesses if found[k] <= INSIDE]
         level = sum(inside) / len(inside)
     return found, level

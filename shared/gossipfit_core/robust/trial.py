@@ -26,15 +26,14 @@ def reviewed(record: Record, time: int, error: float, moment: Moment) -> Record:
     kept = [x for x in errors if abs(x - centre) <= gate]
     baseline = sum(kept) / len(kept)
     noise = PER_DIFFERENCE * sum([abs(a - b) for a, b in zip(kept, kept[1:])]) / max(len(kept) - 1, 1)
-    wander = min(deviation(kept), CLIP * max(noise, moment.usual_wander))  # or a drift would excuse itself
-    if record.age < SETTLING:  # and so would a warm-up
-        noise, wander = min(noise, CLIP * moment.scatter), min(wander, CLIP * moment.scatter)
+    if record.age < SETTLING:  # a warm-up must not pass for noise
+        noise = min(noise, CLIP * moment.scatter)
     return replaced(
         record,
         offset=baseline,
         baseline=baseline,
         noise=noise,
-        wander=wander,
+        wander=min(deviation(kept), CLIP * max(moment.scatter, moment.usual_wander)),  # or a drift would excuse itself
         learned=baseline - record.baseline,
         usual=median(_column(trial, 2)),
         trial=trial,
