@@ -20,7 +20,8 @@ def frozen(record: Record, time: int) -> Record:
 def struck(record: Record, time: int, departure: float, limit: float, judged: bool) -> Record:
     """The record after a block beyond the limit. A few in a row on one side name the sensor."""
     strikes = min(abs(record.strikes) + 1, STRIKES) if record.strikes * departure > 0 else 1
-    since = record.since if strikes > 1 or record.standing == OUTSIDE else time
+    # The limit means little in the first few blocks, so a strike there dates nothing.
+    since = record.since if strikes > 1 or record.standing == OUTSIDE or record.age <= STRIKES else time
     mended = _is_mended(record, departure, limit)
     if strikes == STRIKES and (mended or _has_no_past(record)):
         return _retried(record, mended, since)
@@ -32,7 +33,7 @@ def struck(record: Record, time: int, departure: float, limit: float, judged: bo
 def convalescent(record: Record, departure: float, limit: float, moving: bool, value: float) -> Record:
     """A faulty sensor learns nothing, so time does not forgive it. Only blocks in a row where it belongs do."""
     back, mended = abs(departure) < limit, _is_mended(record, departure, limit)
-    well = (back or mended) and record.reading != record.anchor
+    well = (back or mended) and (record.fault != FROZEN or record.reading != record.anchor)
     offset, strikes = record.baseline + departure, record.strikes + 1 if well else 0
     thawed = record.fault == FROZEN and moving
     if back and strikes >= SETTLING:

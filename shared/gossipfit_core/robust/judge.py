@@ -20,7 +20,7 @@ from .record import AGREED, BAD, DISPUTED, DOUBTED, FROZEN, GOOD, INSIDE, OUTSID
 from .resolution import is_stuck, last_digit
 from .share import Moment
 from .spread import FEWEST_JUDGES, MAD, PER_DIFFERENCE
-from .standing import replaced
+from .standing import is_faulty, replaced
 
 
 def judge(
@@ -76,9 +76,9 @@ def judge(
         noise += ((jitter if jitter < cap else cap) - noise) / (age if age < NOISE_MEMORY else NOISE_MEMORY)
     troubled, learned = fault or out or stuck, 0.0
     if not troubled:
-        # The way back from a glitch is no step, and two young sensors cannot tell a glitch.
-        if change and not (0.0 < step <= change or strikes or (young and len(readings) < FEWEST_JUDGES)):
-            step = given or change
+        # A step shows against the others. The way back from a glitch is none, and two young sensors cannot tell one.
+        if change and not 0.0 < step <= change and change <= CLIP * abs(error - before) + grain:
+            step = step if strikes or (young and len(readings) < FEWEST_JUDGES) else given or change
         age += 1
         offset += (error - pull - offset) / (age if age < OFFSET_MEMORY else OFFSET_MEMORY)
     # Two that have lost their third would each take half of the other's drift for their own.
@@ -132,7 +132,8 @@ def _excuse(record: Record, moment: Moment, late: float) -> float:
 
 def _is_frozen(record: Record, x: float, moved: float, out: bool, given: float, moment: Moment) -> bool:
     """(6) for a sensor that repeats its reading again, in a run during which the value has ``moved``."""
-    step = given or record.step or (0.0 if out else last_digit(record.reading))  # an error code may be round
-    could_be_clipped = not (out or moment.readings[0] + step < x < moment.readings[-1] - step)
+    faulty = is_faulty(record)
+    step = given or record.step or (0.0 if faulty else last_digit(record.reading))  # an error code may be round
+    could_be_clipped = not (faulty or out or moment.readings[0] + step < x < moment.readings[-1] - step)
     noise = 0.0 if could_be_clipped else moment.usual_noise
     return is_stuck(record.run + 1, step, moved, max(moment.scatter, record.wander), noise)

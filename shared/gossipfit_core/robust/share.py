@@ -9,9 +9,9 @@ from collections import namedtuple
 from ..arrays import TINY, median
 from .constants import ACCURACY, DISAGREE, GATE, LEAD, ORDINARY, SETTLING, SHARED, STRIKES, STUCK_RUN
 from .record import AGREED, DISPUTED, DOUBTED, INSIDE, LONE, OUTSIDE, OUTVOTED, UNTRIED, Record
-from .resolution import is_idle, last_digit
+from .resolution import is_idle
 from .spread import FEWEST_JUDGES, MAD, standings
-from .standing import can_outvote, is_silent
+from .standing import can_outvote, is_silent, step_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -65,10 +65,10 @@ def share(records: "list[Record]", readings: "list[Any]", faulty: int) -> "Momen
     value, noise, disagreement = _mean(known, corrected, [r.reading - r.offset for r in away], usual_noise)
     support = LONE if len(sound) + faulty == 1 else AGREED
     for live in [
-        r for r in known if r.strikes and abs(r.strikes) >= STRIKES - 1 and not is_idle(r.run, r.step, r.noise)
+        r for r in known if r.strikes and abs(r.strikes) >= STRIKES - 1 and not is_idle(r.run, step_of(r), r.noise)
     ]:
         # Sensors that have all frozen agree perfectly, so a live one is not blamed on their word.
-        if 2 * len([r for r in known if is_idle(r.run, r.step, max(live.noise, r.noise))]) > len(known):
+        if 2 * len([r for r in known if is_idle(r.run, step_of(r), max(live.noise, r.noise))]) > len(known):
             support = DISPUTED
     if len(known) == 2:
         value, noise, disagreement, support = _of_two(witnesses, corrected, ordinary, (value, noise, disagreement))
@@ -140,7 +140,7 @@ def _mean(records: "list[Record]", corrected: "list[float]", held: "list[float]"
 
 def _is_split(records: "list[Record]", value: float, excess: float) -> bool:
     """Whether sensors disagree by an ``excess`` that no change in the air explains, as when half have a glitch."""
-    step = median([r.step or last_digit(r.reading) for r in records])
+    step = median([step_of(r) for r in records])
     change = abs(value - median([r.usual for r in records]))
     return excess > step + SHARED * change and median([r.age for r in records]) >= SETTLING
 
@@ -148,7 +148,7 @@ def _is_split(records: "list[Record]", value: float, excess: float) -> bool:
 def _of_two(witnesses: "list[tuple]", corrected: "list[float]", ordinary: float, mean: tuple) -> tuple:
     """Two readings have no majority. If they part, the less doubtful is followed, or failing that both."""
     (first, a), (second, b) = witnesses
-    scale = max([max(r.wander, r.step or last_digit(r.reading)) for r in (first, second)])
+    scale = max([max(r.wander, step_of(r)) for r in (first, second)])
     gap = abs(corrected[0] - corrected[1])
     if gap <= GATE * scale or min(first.age, second.age) < STUCK_RUN:
         # Two that never met a third have only this sign of an offset too large to be one.
@@ -158,7 +158,7 @@ def _of_two(witnesses: "list[tuple]", corrected: "list[float]", ordinary: float,
     doubts = [
         (
             # It is frozen, while the other has gone on changing since they parted, as an error code does not.
-            is_idle(r.run, r.step, other.noise) and other.strikes != 0 and other.run_since > other.since,
+            is_idle(r.run, step_of(r), other.noise) and other.strikes != 0 and other.run_since > other.since,
             abs(r.strikes) >= STRIKES,
             abs(c - last) >= gap / 2,
         )
@@ -176,7 +176,7 @@ def _try(records: "list[Record]", known: "list[Record]", level: float) -> "tuple
     centre = median(baselines)
     nearest = sorted([(abs(x - centre), x) for x in baselines])[: len(baselines) // 2 + 1]
     centre = sum([x for _, x in nearest]) / len(nearest)
-    steps = [r.step or last_digit(r.reading) for r in records]
+    steps = [step_of(r) for r in records]
     squares = [(r.baseline - centre) ** 2 for r in records]
     variances = [max(r.noise, r.wander, step / 2, TINY) ** 2 for r, step in zip(records, steps)]
     usual = median([variances[k] for k in witnesses])

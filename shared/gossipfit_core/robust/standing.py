@@ -20,6 +20,11 @@ def rebased(record: Record, shift: float) -> Record:
     return replaced(record, offset=record.offset - shift, baseline=record.baseline - shift, error=record.error - shift)
 
 
+def step_of(record: Record) -> float:
+    """The sensor's resolution, as far as it is known."""
+    return record.step or last_digit(record.reading)
+
+
 def is_faulty(record: Record) -> bool:
     """Whether the sensor is biased or stuck."""
     return record.fault != 0 or record.standing == OUTSIDE
@@ -58,7 +63,7 @@ def finding(record: Record, usual: float) -> "tuple | None":
     if record.standing == UNTRIED:
         return None
     # A first measure of noise is too rough for this.
-    if record.age >= 2 * SETTLING and record.noise > max(NOISY * usual, record.step or last_digit(record.reading)):
+    if record.age >= 2 * SETTLING and record.noise > max(NOISY * usual, step_of(record)):
         return ("noise", record.noise, usual)
     return ("left out",) if record.standing == DOUBTED else ("agrees",)
 

@@ -9,10 +9,9 @@ import struct
 from ..arrays import median
 from .constants import CLIP, GATE, SETTLING, SHARED
 from .record import GOOD, UNKNOWN, Record
-from .resolution import last_digit
 from .share import Moment, deviation
 from .spread import MAD, PER_DIFFERENCE
-from .standing import replaced
+from .standing import replaced, step_of
 
 _BLOCK = "<I2d"  # its time, the sensor's error and the fleet's value
 _SIZE = 20
@@ -68,4 +67,4 @@ def _core(errors: "list[float]", record: Record) -> "tuple[float, float]":
     ordered, half = sorted(errors), (len(errors) - 1) // 2
     centre = min([(abs(x - record.level), x) for x in (ordered[half], ordered[-1 - half])])[1]
     spread = MAD * sorted([abs(x - centre) for x in errors])[half]
-    return centre, GATE * spread + (record.step or last_digit(record.reading))
+    return centre, GATE * spread + step_of(record)

@@ -1,0 +1,115 @@
+"""Rules that meet in small, coarse or gappy fleets, where no single case shows what each is worth."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gossipfit import track
+from support.air import named_at, sensors, weather
+from support.mishaps import MISHAPS, draw
+
+
+@cache
+def scores(mishap):
+    """A row for each of 30 fleets."""
+    rows = []
+    for count, seed in [(count, seed) for count in (2, 3, 4, 5, 7) for seed in range(6)]:
+        table, truth, ailing, wrong = draw(mishap, count, seed)
+        run = track(table)
+        scored = np.isfinite(run.value) & (table.index >= 12)
+        ours, median = (np.sqrt(np.mean((x - truth)[scored] ** 2)) + 0.01 for x in (run.value, table.median(axis=1)))
+        sound = pd.DataFrame(ailing).rolling(35, min_periods=1).max().to_numpy() == 0
+        lies = wrong & ailing & (count > 2) & (mishap not in ("noisy", "warm-up"))
+        doubted = np.isin(run.status, ["sensors disagree", "no majority"]) & (sound & ~wrong).all(axis=1)
+        rows.append([ours / median, (run.faulty & sound).any(), lies.sum(), (lies & ~run.faulty).sum(), doubted.sum()])
+    return pd.DataFrame(rows, columns=["ratio", "blamed", "lies", "unnamed", "doubted"])
+
+
+@pytest.mark.parametrize("mishap", MISHAPS)
+def test_the_value_is_nearer_the_truth_than_the_median(mishap):
+    assert np.exp(np.log(scores(mishap).ratio).mean()) < 0.9
+
+
+def test_few_are_far_from_the_truth_blamed_wrongly_or_left_unnamed():
+    """The bounds are a little above what the method does, so that a rule cannot be lost unnoticed."""
+    found = pd.concat(map(scores, MISHAPS))
+    assert np.exp(np.log(found.ratio).mean()) < 0.38 and (found.ratio > 2).sum() <= 10
+    assert found.blamed.sum() <= 10 and found.unnamed.sum() < 0.23 * found.lies.sum() and found.doubted.sum() < 550
+
+
+@pytest.mark.parametrize("code", [85.0, -127.0])
+def test_an_error_code_from_power_on_clears_when_the_sensor_is_mended(code):
+    table = sensors(weather(120), step=0.1)
+    table.iloc[:80, 2] = code
+    run = track(table)
+    assert run.verdicts[2].iloc[[79, -1]].tolist() == ["stuck", "healthy"] and not run.faulty[83:].any()
+
+
+def test_a_sensor_that_began_wrong_and_got_worse_clears_at_once_when_mended():
+    table = sensors(weather(120))
+    table.iloc[:80, 2] += np.repeat([5, 30], 40)
+    [episode] = track(table).episodes
+    assert [episode.since, episode.until] == table.index[[0, 80]].tolist()
+
+
+def test_a_sensor_that_was_named_while_it_warmed_up_clears_once_it_has_settled():
+    table = sensors(weather(400), 3)
+    table[0] += 20 * np.exp(-np.arange(400) / 30)
+    run = track(table)
+    assert run.faulty[:, 0].any() and not run.faulty[300:].any()
+
+
+def test_a_repair_clears_a_sensor_that_then_reads_exactly_as_the_others():
+    table = sensors(np.r_[np.full(100, 15.0), np.full(30, 3.0)], 4, noise=0.0, offsets=0.0, step=0.5)
+    table.iloc[50:101, 0] = np.resize([30, 31], 51)
+    table.iloc[100, 0] = 3.0
+    assert np.flatnonzero(track(table).faulty[:, 0]).tolist() == list(range(52, 109))
+
+
+@pytest.mark.parametrize("change", ["glitch", "frost"])
+def test_a_steady_sensors_first_change_is_not_taken_for_its_step(change):
+    table = sensors(np.full(100, 15.0), 5, noise=0.0, step=0.1)
+    if change == "glitch":
+        table.iloc[40, 0] += 12
+    else:
+        table.iloc[40:] -= 12
+    table.iloc[60:, 0] += 4
+    assert named_at(track(table), 0) == 62
+
+
+def test_a_glitch_in_one_of_two_steady_sensors_moves_nothing():
+    table = sensors(np.full(100, 12.3), 2, offsets=0.0, step=0.1)
+    table.iloc[40:] = 12.3
+    table.iloc[70, 0], table.iloc[80, 1], table.iloc[81, 0] = 85, -127, 85
+    assert abs(track(table).value - 12.3)[40:].max() < 0.2
+
+
+def test_of_two_the_steady_one_is_followed_when_the_other_gives_a_code_and_through_a_frost():
+    air = np.r_[np.full(100, 15.0), np.full(30, 3.0)]
+    table = sensors(air, 2)
+    table.iloc[50:, 0] += 4
+    assert abs(track(table).value - air)[20:].max() < 0.3
+    table = sensors(np.full(90, 15.0), 2, step=0.1)
+    table.iloc[20:, 0], table.iloc[50:, 1] = 14.7, -127
+    assert abs(track(table).value - 15).max() < 0.3
+
+
+def test_a_round_error_code_is_stuck_in_a_sensor_that_has_shown_no_step():
+    table = sensors(np.full(60, 12.0)) * 1e-3
+    table.iloc[30:, 0] = 85.0
+    assert track(table).verdicts[0].iloc[-1] == "stuck"
+
+
+def test_a_fine_sensor_is_not_named_for_what_coarse_ones_round_away():
+    table = sensors(np.full(60, 12.0), 7, noise=0.0, offsets=0.0)
+    table.iloc[::20, 1:] += np.eye(3, 6)
+    table[0] += 6.01 + np.arange(60) % 2 / 100
+    assert track(table).verdicts[0].iloc[-1] == "left out"
+
+
+def test_a_sensor_that_flickers_by_one_step_is_not_noisy():
+    table = sensors(np.full(100, 15.0), 5, noise=0.0, offsets=0.0)
+    table[0] += np.arange(100) // 3 % 2 / 10
+    assert set(track(table).verdicts.iloc[-1]) == {"healthy"}
