@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import repeat
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from gossipfit_core.verdicts import BIASED, STUCK, state_of
 
 _CHUNK = 20_000  # readings that are turned into Python's numbers at a time
 _REVIEW = 10  # blocks between looks at the verdict of a node that shows no sign of trouble
+_trouble = attrgetter("missed", "fault", "standing")
 
 
 class Change(NamedTuple):
@@ -91,7 +93,7 @@ def follow(
         due = last or afresh or t % _REVIEW == 0
         if due or not calm or None in ys or marked.count(GOOD) < K:
             doubtful = nodes if due or not calm or None in ys else [k for k in nodes if marked[k] != GOOD]
-            changed = [k for k in doubtful if due or before[k][-4:-1] != records[k][-4:-1]]
+            changed = [k for k in doubtful if due or _trouble(before[k]) != _trouble(records[k])]
             usual = usual_noise(records) if changed else 0.0
             for k in changed:
                 found = finding(records[k], usual)

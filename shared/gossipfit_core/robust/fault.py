@@ -24,7 +24,7 @@ def struck(record: Record, time: int, departure: float, limit: float, judged: bo
     since = record.since if strikes > 1 or record.standing == OUTSIDE or record.age <= STRIKES else time
     mended = _is_mended(record, departure, limit)
     if strikes == STRIKES and (mended or _has_no_past(record)):
-        return _retried(record, mended, since)
+        return _retried(record, departure, mended, since)
     if strikes == STRIKES and judged:
         return replaced(record, fault=MOVED_OFF, strikes=0, since=since, offset=record.baseline + departure)
     return replaced(record, strikes=strikes if departure > 0 else -strikes, since=since)
@@ -39,8 +39,8 @@ def convalescent(record: Record, departure: float, limit: float, moving: bool, v
     if back and strikes >= SETTLING:
         return replaced(record, fault=0, strikes=0, offset=offset, run=1, anchor=value)
     # It takes longer to show that one which has come to the others is not just drifting through them.
-    if strikes >= OFFSET_MEMORY or (thawed and (mended or _has_no_past(record))):
-        return replaced(_retried(record, mended, record.since), anchor=value)
+    if strikes >= OFFSET_MEMORY or (thawed and (mended or _has_no_past(record) or record.standing == UNTRIED)):
+        return replaced(_retried(record, departure, mended, record.since), anchor=value)
     if thawed:
         return replaced(record, fault=MOVED_OFF, strikes=0, offset=offset, anchor=value)
     return replaced(record, strikes=strikes, offset=offset)
@@ -58,7 +58,10 @@ def _has_no_past(record: Record) -> bool:
     return record.age < SETTLING or record.standing == OUTSIDE
 
 
-def _retried(record: Record, mended: bool, since: int) -> Record:
+def _retried(record: Record, departure: float, mended: bool, since: int) -> Record:
     """The record on a new trial. If the level rests on its old baseline, that is set again, as when a node joins."""
     standing = (DOUBTED if record.standing > INSIDE else UNTRIED) if mended else record.standing
-    return replaced(record, age=0, strikes=0, fault=0, standing=standing, since=since, trial=b"")
+    baseline = record.baseline + departure
+    return replaced(
+        record, offset=baseline, baseline=baseline, age=0, strikes=0, fault=0, standing=standing, since=since, trial=b""
+    )

@@ -56,7 +56,9 @@ def judge(
     gate, limit = GATE * scatter + grain, GATE * wander + grain
     limit = limit if limit > least_limit else least_limit
     # At the end of its range a sensor repeats, and reads too low although nobody reads higher, or the reverse.
-    clipped = run > 1 and not faulty and (x >= readings[-1] - grain if departure < 0.0 else x <= readings[0] + grain)
+    # One that was struck as its run began has jumped there instead.
+    clipped = run > 1 and not (faulty or (strikes and since <= run_since))
+    clipped = clipped and (x >= readings[-1] - grain if departure < 0.0 else x <= readings[0] + grain)
     out = not (clipped or -limit <= departure <= limit)  # (5)
     near = clipped or -gate <= error - offset <= gate
     if out or not near:

@@ -53,10 +53,12 @@ def share(records: "list[Record]", readings: "list[Any]", faulty: int) -> "Momen
         witnesses = sound
     known = [r for r, _ in witnesses]
     inside = [r for r in known if r.standing == INSIDE]
-    level = median([r.level for r in known if r.age] or [0.0]) + sum([r.learned for r in inside]) / (len(inside) or 1)
+    level, baselines = median([r.level for r in known if r.age] or [0.0]), [r.baseline for r in inside]
+    if inside:  # (3) It follows what they learn, but only towards their mean, since it may lack one that came late.
+        level += sorted([0.0, sum([r.learned for r in inside]) / len(inside), sum(baselines) / len(inside) - level])[1]
     corrected = [x - (r.offset if r.age else level) for r, x in witnesses]
     usual_noise, usual_wander = median([r.noise for r in known]), median([r.wander for r in known])
-    ordinary = deviation([r.baseline for r in inside])
+    ordinary = deviation(baselines)
     limit = max(GATE * usual_wander, ORDINARY * ordinary)
     raw = sorted([x for _, x in sound])
     # One that has just missed a block still has a vote, or a minority would win whenever enough others are away.
@@ -71,7 +73,7 @@ def share(records: "list[Record]", readings: "list[Any]", faulty: int) -> "Momen
         if 2 * len([r for r in known if is_idle(r.run, step_of(r), max(live.noise, r.noise))]) > len(known):
             support = DISPUTED
     if len(known) == 2:
-        value, noise, disagreement, support = _of_two(witnesses, corrected, ordinary, (value, noise, disagreement))
+        value, noise, disagreement, support = _of_two(witnesses, corrected, bool(inside), (value, noise, disagreement))
     elif disagreement > limit and _is_split(known, value, disagreement - limit):
         # Such disagreement must neither excuse a departure nor be learned as noise.
         value, disagreement, support = median(corrected), 0.0, DISPUTED
@@ -84,6 +86,8 @@ def share(records: "list[Record]", readings: "list[Any]", faulty: int) -> "Momen
     outside = records if len(inside) < len(records) else []
     if [r for r in outside if r.standing != INSIDE and not r.missed and not (r.standing and r.age % SETTLING)]:
         found, level = _try(records, known, level)
+    if len(sound) == 2 and not inside and abs(value + level - sum(raw) / 2) > raw[1] - raw[0] + step_of(known[0]):
+        level = sum(raw) / 2 - value  # no third has vouched for their offsets, and their readings belie them
     scatter = max(usual_noise, disagreement)
     if len(sound) < faulty:  # the survivors of a dying fleet must show that they are not dying too
         agreed = support == AGREED and max(2 * disagreement, moves[-1] - moves[0]) <= limit
@@ -145,14 +149,14 @@ def _is_split(records: "list[Record]", value: float, excess: float) -> bool:
     return excess > step + SHARED * change and median([r.age for r in records]) >= SETTLING
 
 
-def _of_two(witnesses: "list[tuple]", corrected: "list[float]", ordinary: float, mean: tuple) -> tuple:
+def _of_two(witnesses: "list[tuple]", corrected: "list[float]", tried: bool, mean: tuple) -> tuple:
     """Two readings have no majority. If they part, the less doubtful is followed, or failing that both."""
     (first, a), (second, b) = witnesses
     scale = max([max(r.wander, step_of(r)) for r in (first, second)])
     gap = abs(corrected[0] - corrected[1])
     if gap <= GATE * scale or min(first.age, second.age) < STUCK_RUN:
         # Two that never met a third have only this sign of an offset too large to be one.
-        apart = not ordinary and abs(a - b) > max(DISAGREE * scale, abs(a) / 2, abs(b) / 2)
+        apart = not tried and abs(a - b) > max(DISAGREE * scale, abs(a) / 2, abs(b) / 2)
         return mean + (DISPUTED if apart and first.age >= STUCK_RUN else AGREED,)
     last = first.reading - first.error
     doubts = [
@@ -186,7 +190,9 @@ def _try(records: "list[Record]", known: "list[Record]", level: float) -> "tuple
         min(x, DOUBTED) if square < (ACCURACY * max(own, step)) ** 2 else x
         for x, square, own in zip(found, squares, steps)
     ]
-    if len(known) > 1 and [r for r in known if r.standing == UNTRIED]:
+    # A lone sensor keeps the level of its pair, unless its partner has been stuck from the start.
+    company = len(known) > 1 or [r for r in records if r.fault and r.run > r.age and not r.step]
+    if company and [r for r in known if r.standing == UNTRIED]:
         inside = [records[k].baseline for k in witnesses if found[k] <= INSIDE]
         level = sum(inside) / len(inside)
     return found, level

@@ -32,7 +32,8 @@ def is_faulty(record: Record) -> bool:
 
 def was_mended(old: Record, new: Record) -> bool:
     """Whether a sensor that stood apart from the start has just joined the others, for the last STRIKES readings."""
-    return old.age > new.age and old.standing >= DOUBTED == new.standing
+    began_again = new.age < old.age
+    return began_again and old.standing >= DOUBTED and new.standing == DOUBTED
 
 
 def is_silent(record: Record) -> bool:

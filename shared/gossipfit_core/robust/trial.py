@@ -13,13 +13,13 @@ from .share import Moment, deviation
 from .spread import MAD, PER_DIFFERENCE
 from .standing import replaced, step_of
 
-_BLOCK = "<I2d"  # its time, the sensor's error and the fleet's value
-_SIZE = 20
+_BLOCK = "<I2dB"  # its time, the sensor's error, the fleet's value, and whether the sensor had ever changed
+_SIZE = 21
 
 
 def reviewed(record: Record, time: int, error: float, moment: Moment) -> Record:
     """The record with one more block in its trial."""
-    trial = record.trial + struct.pack(_BLOCK, time, error, moment.value)
+    trial = record.trial + struct.pack(_BLOCK, time, error, moment.value, record.run < record.age)
     errors = _column(trial, 1)
     centre, gate = _core(errors, record)
     kept = [x for x in errors if abs(x - centre) <= gate]
@@ -42,20 +42,24 @@ def reviewed(record: Record, time: int, error: float, moment: Moment) -> Record:
 def hindsight(record: Record) -> "list[tuple[int, int]]":
     """The time and the mark of each reading that came before the noise was known.
 
-    The very first is left UNKNOWN, since sensors that are switched on together may all give an error code.
+    They are UNKNOWN until it has changed, since sensors that are switched on together may all give an error code.
     """
     centre, gate = _core(_column(record.trial, 1), record)
     marks = []
-    for at in range(_SIZE, min(len(record.trial), SETTLING * _SIZE), _SIZE):
-        time, error, value = struct.unpack_from(_BLOCK, record.trial, at)
-        marks.append((time, GOOD if abs(error - centre) <= gate + SHARED * abs(value - record.usual) else UNKNOWN))
+    for at in range(0, min(len(record.trial), SETTLING * _SIZE), _SIZE):
+        time, error, value, changed = struct.unpack_from(_BLOCK, record.trial, at)
+        near = abs(error - centre) <= gate + SHARED * abs(value - record.usual)
+        marks.append((time, GOOD if near and changed else UNKNOWN))
     return marks
 
 
 def shifted(trial: bytes, shift: float) -> bytes:
     """The trial with ``shift`` taken from every error."""
-    blocks = zip(_column(trial, 0), _column(trial, 1), _column(trial, 2))
-    return b"".join([struct.pack(_BLOCK, time, error - shift, value) for time, error, value in blocks])
+    moved = b""
+    for at in range(0, len(trial), _SIZE):
+        time, error, value, changed = struct.unpack_from(_BLOCK, trial, at)
+        moved += struct.pack(_BLOCK, time, error - shift, value, changed)
+    return moved
 
 
 def _column(trial: bytes, field: int) -> list:
