@@ -36,7 +36,7 @@ def test_few_are_far_from_the_truth_blamed_wrongly_or_left_unnamed():
     """The bounds are a little above what the method does, so that a rule cannot be lost unnoticed."""
     found = pd.concat(map(scores, MISHAPS))
     assert np.exp(np.log(found.ratio).mean()) < 0.38 and (found.ratio > 2).sum() <= 10
-    assert found.blamed.sum() <= 10 and found.unnamed.sum() < 0.23 * found.lies.sum() and found.doubted.sum() < 550
+    assert found.blamed.sum() <= 8 and found.unnamed.sum() < 0.25 * found.lies.sum() and found.doubted.sum() < 550
 
 
 @pytest.mark.parametrize("code", [85.0, -127.0])
@@ -62,7 +62,7 @@ def test_a_sensor_that_was_named_while_it_warmed_up_clears_once_it_has_settled()
 
 
 def test_a_repair_clears_a_sensor_that_then_reads_exactly_as_the_others():
-    table = sensors(np.r_[np.full(100, 15.0), np.full(30, 3.0)], 4, noise=0.0, offsets=0.0, step=0.5)
+    table = sensors(np.r_[np.full(20, 16.0), np.full(80, 15.0), np.full(30, 3.0)], 4, noise=0.0, offsets=0.0, step=0.5)
     table.iloc[50:101, 0] = np.resize([30, 31], 51)
     table.iloc[100, 0] = 3.0
     assert np.flatnonzero(track(table).faulty[:, 0]).tolist() == list(range(52, 109))

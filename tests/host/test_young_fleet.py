@@ -38,12 +38,13 @@ def test_glitches_that_coincide_in_the_first_blocks_are_no_event():
     assert fit(table).coef[0] == pytest.approx(air.mean(), abs=0.03)
 
 
-def test_an_error_code_from_all_at_power_on_is_no_event_and_excuses_nothing():
+@pytest.mark.parametrize("blocks", [1, 3])
+def test_an_error_code_from_all_at_power_on_is_no_event_and_excuses_nothing(blocks):
     table = sensors(np.full(48, 12.0), 5, noise=0.02, offsets=0.05)
-    table.iloc[0] = 85.0
+    table.iloc[:blocks] = 85.0
     assert fit(table).coef[0] == pytest.approx(12, abs=0.03)
-    table.iloc[12:, 4] += 0.35
-    assert named_at(track(table), 4) == 14
+    table.iloc[11 + 3 * blocks :, 4] += 0.35
+    assert named_at(track(table), 4) == 13 + 3 * blocks
 
 
 @pytest.mark.parametrize("gains", [np.ones(6), np.linspace(0.7, 1.3, 6)])
@@ -62,6 +63,53 @@ def test_a_sensor_that_drifts_from_its_first_block_does_not_excuse_itself():
     table = sensors(weather(90), offsets=0.2)
     table[0] += np.arange(90) / 25
     assert named_at(track(table), 0) < 60
+
+
+def test_a_sensor_that_runs_away_from_its_first_block_is_named():
+    table = sensors(weather(30), 5)
+    table[0] += np.arange(30)
+    assert track(table).faulty[10:, 0].all()
+
+
+@pytest.mark.parametrize("joins", [0, 100])
+def test_a_warm_up_among_three_leaves_the_value_among_them(joins):
+    air = weather(400)
+    for seed in range(6):
+        table = sensors(air, 3, noise=0.07, offsets=0.07, step=0.1, seed=seed)
+        table[2] += np.r_[np.full(joins, np.nan), 4 * np.exp(-np.arange(400 - joins) / 6)]
+        assert abs(np.mean((track(table).value - air)[300:])) < 0.25
+
+
+def test_the_level_comes_in_time_to_the_mean_of_the_sound_sensors():
+    table = sensors(np.full(6000, 5.0), 4, offsets=0.2)
+    table.iloc[100:, 3] = np.nan
+    error = track(table).value - 4.9
+    assert np.mean(error[100:200]) > 0.08 and abs(np.mean(error[-500:])) < 0.03
+
+
+@pytest.mark.parametrize("blocks", [4, 9, 60])
+def test_a_pair_is_right_as_soon_as_a_power_on_code_ends(blocks):
+    air = weather(120) + np.arange(120) / 8
+    for seed in range(4):
+        table = sensors(air, 2, noise=0.03, step=1 / 16, seed=seed)
+        table.iloc[:blocks, 0] = 85.0
+        run = track(table)
+        assert abs(run.value - air)[blocks:].max() < 0.6 and not run.faulty[blocks + 3 :].any()
+        assert run.stderr[blocks + 15 :].max() < 0.5 and set(run.status[blocks + 15 :]) == {"ok"}
+
+
+def test_a_pair_follows_the_live_sensor_once_the_other_is_known_to_be_stuck_from_the_start():
+    air = 10 + np.arange(80) / 4
+    table = sensors(air, 2, step=0.1)
+    table[0] = -127.0
+    assert abs(track(table).value - air)[60:].max() < 0.6
+
+
+def test_sensors_that_begin_in_fog_are_not_blamed_for_the_offsets_that_it_hid():
+    air = 86 + 20 * np.cos(np.arange(280) * np.pi / 144)
+    for seed in range(6):
+        table = sensors(air, 5, noise=0.3, offsets=1.5, step=0.1, seed=seed).clip(upper=99.9)
+        assert not track(table).faulty[100:].any()
 
 
 def test_glitches_that_coincide_are_no_event():

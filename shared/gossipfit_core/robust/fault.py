@@ -1,7 +1,7 @@
 """How strikes name a sensor, and what clears it (5) to (7)."""
 
 from .constants import MENDED, OFFSET_MEMORY, SETTLING, STRIKES
-from .record import DOUBTED, FROZEN, INSIDE, MOVED_OFF, OUTSIDE, UNTRIED, Record
+from .record import DOUBTED, FROZEN, INSIDE, MOVED_OFF, OUTSIDE, TRIAL_BLOCK_SIZE, UNTRIED, Record
 from .standing import is_faulty, replaced
 
 
@@ -55,12 +55,18 @@ def _is_mended(record: Record, departure: float, limit: float) -> bool:
 
 def _has_no_past(record: Record) -> bool:
     """Whether the sensor has no baseline that it could be blamed for leaving."""
-    return record.age < SETTLING or record.standing == OUTSIDE
+    # One whose offset was hidden goes on changing as it leaves the end of its range. One that has jumped need not.
+    emerging = 0 < len(record.trial) < SETTLING * TRIAL_BLOCK_SIZE and record.run_since > record.since
+    return record.age < SETTLING or record.standing == OUTSIDE or emerging
 
 
 def _retried(record: Record, departure: float, mended: bool, since: int) -> Record:
-    """The record on a new trial. If the level rests on its old baseline, that is set again, as when a node joins."""
-    standing = (DOUBTED if record.standing > INSIDE else UNTRIED) if mended else record.standing
+    """The record on a new trial. One whose old baseline is in the level joins again, which sets the level afresh."""
+    standing = record.standing
+    if standing == INSIDE and (mended or record.age >= SETTLING):
+        standing = UNTRIED
+    elif standing == OUTSIDE and mended:
+        standing = DOUBTED
     baseline = record.baseline + departure
     return replaced(
         record, offset=baseline, baseline=baseline, age=0, strikes=0, fault=0, standing=standing, since=since, trial=b""

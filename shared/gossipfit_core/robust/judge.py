@@ -87,6 +87,9 @@ def judge(
     learns = not (troubled or (clipped and held) or (standing and len(readings) < FEWEST_JUDGES))
     if young and not fault:  # any of its first readings may be the wrong one, so the trial takes them all
         learns, age = True, age + bool(troubled)
+    if trial and held and run >= age and readings.count(x) > 1 and x in (readings[0], readings[-1]):
+        # Sensors that have only ever shown one shared end of their range, as in fog, hide their offsets.
+        learns, age = False, min(age, SETTLING)
     on_trial = age <= OFFSET_MEMORY and (trial or age == 1)
     if learns and not on_trial:
         # What one sensor may add to its own wander is capped, or a drift would excuse itself. So is what it may add to
@@ -99,8 +102,8 @@ def judge(
         usual += (value - usual) * (1 / age if whole else learned / departure)
         memory = age if age < WANDER_MEMORY else WANDER_MEMORY
         wander = math.sqrt(wander * wander + (move * move - wander * wander) / memory)
-    if standing != INSIDE and standings and age >= SETTLING and standings[k] != UNTRIED:
-        standing = OUTSIDE if standing == OUTSIDE and standings[k] == DOUBTED else standings[k]
+    if standings and standing != INSIDE:
+        standing = _standing(standing, standings[k], age >= SETTLING, out and abs(strikes) == STRIKES - 1)
     record = Record(
         offset, baseline, noise, wander, level, error, y, step, anchor, learned, usual,
         age, run, run_since, since, strikes if troubled or held else 0, 0, fault, standing, trial if on_trial else b"",
@@ -121,6 +124,13 @@ def judge(
     return record, BAD if record.fault or record.standing == OUTSIDE else mark
 
 
+def _standing(before: int, found: int, settled: bool, struck_out: bool) -> int:
+    """The standing after a spread test (8). A sensor that was named stays so until it is well inside."""
+    if settled and found != UNTRIED:
+        return OUTSIDE if before == OUTSIDE and found == DOUBTED else found
+    return OUTSIDE if struck_out and found == OUTSIDE else before  # one that runs away would never settle
+
+
 def _excuse(record: Record, moment: Moment, late: float) -> float:
     """How far the moment lets a sensor depart (5). Sound ones feel a change unequally, and some are ``late`` to."""
     moves = moment.moves
@@ -138,4 +148,7 @@ def _is_frozen(record: Record, x: float, moved: float, out: bool, given: float, 
     step = given or record.step or (0.0 if faulty else last_digit(record.reading))  # an error code may be round
     could_be_clipped = not (faulty or out or moment.readings[0] + step < x < moment.readings[-1] - step)
     noise = 0.0 if could_be_clipped else moment.usual_noise
-    return is_stuck(record.run + 1, step, moved, max(moment.scatter, record.wander), noise)
+    wander = max(moment.scatter, record.wander)
+    if len(moment.readings) < FEWEST_JUDGES and record.run >= record.age:  # in a pair, this very run has made both
+        wander = moment.usual_noise
+    return is_stuck(record.run + 1, step, moved, wander, noise)

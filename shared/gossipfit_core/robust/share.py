@@ -7,7 +7,7 @@ import math
 from collections import namedtuple
 
 from ..arrays import TINY, median
-from .constants import ACCURACY, DISAGREE, GATE, LEAD, ORDINARY, SETTLING, SHARED, STRIKES, STUCK_RUN
+from .constants import ACCURACY, DISAGREE, GATE, LEAD, ORDINARY, SETTLING, SHARED, STRIKES, STUCK_RUN, WANDER_MEMORY
 from .record import AGREED, DISPUTED, DOUBTED, INSIDE, LONE, OUTSIDE, OUTVOTED, UNTRIED, Record
 from .resolution import is_idle
 from .spread import FEWEST_JUDGES, MAD, standings
@@ -54,8 +54,11 @@ def share(records: "list[Record]", readings: "list[Any]", faulty: int) -> "Momen
     known = [r for r, _ in witnesses]
     inside = [r for r in known if r.standing == INSIDE]
     level, baselines = median([r.level for r in known if r.age] or [0.0]), [r.baseline for r in inside]
-    if inside:  # (3) It follows what they learn, but only towards their mean, since it may lack one that came late.
-        level += sorted([0.0, sum([r.learned for r in inside]) / len(inside), sum(baselines) / len(inside) - level])[1]
+    if inside:
+        # (3) The level may lack one that came late, so it follows their learning only towards their mean baseline.
+        # What is left of the gap closes too slowly to be a step.
+        gap = sum(baselines) / len(inside) - level
+        level += sorted([0.0, sum([r.learned for r in inside]) / len(inside), gap])[1] + gap / WANDER_MEMORY
     corrected = [x - (r.offset if r.age else level) for r, x in witnesses]
     usual_noise, usual_wander = median([r.noise for r in known]), median([r.wander for r in known])
     ordinary = deviation(baselines)

@@ -8,13 +8,12 @@ import struct
 
 from ..arrays import median
 from .constants import CLIP, GATE, SETTLING, SHARED
-from .record import GOOD, UNKNOWN, Record
+from .record import GOOD, TRIAL_BLOCK_SIZE, UNKNOWN, Record
 from .share import Moment, deviation
 from .spread import MAD, PER_DIFFERENCE
 from .standing import replaced, step_of
 
 _BLOCK = "<I2dB"  # its time, the sensor's error, the fleet's value, and whether the sensor had ever changed
-_SIZE = 21
 
 
 def reviewed(record: Record, time: int, error: float, moment: Moment) -> Record:
@@ -46,7 +45,7 @@ def hindsight(record: Record) -> "list[tuple[int, int]]":
     """
     centre, gate = _core(_column(record.trial, 1), record)
     marks = []
-    for at in range(0, min(len(record.trial), SETTLING * _SIZE), _SIZE):
+    for at in range(0, min(len(record.trial), SETTLING * TRIAL_BLOCK_SIZE), TRIAL_BLOCK_SIZE):
         time, error, value, changed = struct.unpack_from(_BLOCK, record.trial, at)
         near = abs(error - centre) <= gate + SHARED * abs(value - record.usual)
         marks.append((time, GOOD if near and changed else UNKNOWN))
@@ -56,14 +55,14 @@ def hindsight(record: Record) -> "list[tuple[int, int]]":
 def shifted(trial: bytes, shift: float) -> bytes:
     """The trial with ``shift`` taken from every error."""
     moved = b""
-    for at in range(0, len(trial), _SIZE):
+    for at in range(0, len(trial), TRIAL_BLOCK_SIZE):
         time, error, value, changed = struct.unpack_from(_BLOCK, trial, at)
         moved += struct.pack(_BLOCK, time, error - shift, value, changed)
     return moved
 
 
 def _column(trial: bytes, field: int) -> list:
-    return [struct.unpack_from(_BLOCK, trial, at)[field] for at in range(0, len(trial), _SIZE)]
+    return [struct.unpack_from(_BLOCK, trial, at)[field] for at in range(0, len(trial), TRIAL_BLOCK_SIZE)]
 
 
 def _core(errors: "list[float]", record: Record) -> "tuple[float, float]":
