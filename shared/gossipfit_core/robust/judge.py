@@ -33,95 +33,103 @@ def judge(
     is why the usual path is in one function, with conditional expressions where ``min`` and ``max`` would read better.
     """
     offset, baseline, noise, wander, _, before, last, step, anchor, _, usual, age, run, run_since, since, strikes, missed, fault, standing, trial = record  # fmt: skip  # noqa: E501
-    faulty = fault != 0 or standing == OUTSIDE
-    if y is None or moment is None or len(moment.readings) + faulty < 2:  # there is nobody to compare with
-        return replaced(record, missed=min(missed + 1, STRIKES + 1) if y is None else 0), BAD if faulty else UNKNOWN
+    if y is None or moment is None or (len(moment.readings) < 2 and not is_faulty(record)):  # nobody to compare with
+        missed = min(missed + 1, STRIKES + 1) if y is None else 0
+        return replaced(record, missed=missed), BAD if is_faulty(record) else UNKNOWN
     value, level, _, support, readings, pull, scatter, _, usual_wander, least_limit, _, standings, _ = moment
 
-    # Compare.
-    grain, change = given or step or last_digit(y), 0.0
-    if run and y == last:
-        run += 1
-    else:
-        # The least change of a sensor that has shown neither a repeat nor a last digit is mere chance.
-        change = abs(y - last) if age and (run > 1 or grain) else 0.0
-        run, run_since, anchor = 1, time, anchor if fault == FROZEN else value + explained
-    x = y - explained
+    # Compare (5) and (6).
+    grain, x, young = given or step or last_digit(y), y - explained, age < SETTLING
     error = x - value
-    young = age < SETTLING
+    own = error - pull
     if young and not (trial or fault):  # a restart loses the trial, so it begins again
-        age, offset, baseline, since, usual = 0, error - pull, error - pull, since or time, value
-    departure = error - pull - baseline
+        age, offset, baseline, since, usual = 0, own, own, since or time, value
+    departure = own - baseline
+    if y != last or not run:
+        run, run_since, anchor, clipped, held = 1, time, anchor if fault == FROZEN else value + explained, False, False
+    else:
+        run += 1
+        held = run >= STUCK_RUN
+        # At the end of its range a sensor repeats, and reads too low although nobody reads higher, or the reverse.
+        # One that was struck as its run began has jumped there instead.
+        clipped = (readings[-1] - x if departure < 0.0 else x - readings[0]) <= grain
+        clipped = clipped and not (fault or standing == OUTSIDE or (strikes and since <= run_since))
     scatter = noise if noise > scatter else scatter
     gate, limit = GATE * scatter + grain, GATE * wander + grain
     limit = limit if limit > least_limit else least_limit
-    # At the end of its range a sensor repeats, and reads too low although nobody reads higher, or the reverse.
-    # One that was struck as its run began has jumped there instead.
-    clipped = run > 1 and not (faulty or (strikes and since <= run_since))
-    clipped = clipped and (x >= readings[-1] - grain if departure < 0.0 else x <= readings[0] + grain)
-    out = not (clipped or -limit <= departure <= limit)  # (5)
-    near = clipped or -gate <= error - offset <= gate
-    if out or not near:
+    out, mark = False, GOOD
+    if not (clipped or (-limit <= departure <= limit and -gate <= error - offset <= gate)):
         late = LAG * (abs(y - last) - 2 * abs(explained)) if (y - last) * departure < 0 else 0.0
-        excused = abs(departure) <= _excuse(record, moment, late) + grain
-        out, near = out and not excused, near or excused
-    held = run >= STUCK_RUN
-    stuck = held and not clipped and _is_frozen(record, x, abs(value + explained - anchor), out, given, moment)
+        if abs(departure) > _excuse(record, moment, late) + grain:
+            out = abs(departure) > limit
+            mark = GOOD if abs(error - offset) <= gate else BAD if len(readings) >= FEWEST_JUDGES else UNKNOWN
     if support != AGREED or young:
         mark = UNKNOWN
-    else:
-        mark = GOOD if near else BAD if len(readings) >= FEWEST_JUDGES else UNKNOWN
+    stuck = held and not clipped and _is_frozen(record, x, abs(value + explained - anchor), out, given, moment)
+    troubled, saturated = fault or out or stuck, clipped and held
 
     # Learn (7). Successive differences show noise, but neither a drift nor more than one block of a jump.
-    if age and not (fault or (clipped and held)):
+    if age and not (fault or saturated):
         jitter, cap = abs(error - before) * PER_DIFFERENCE, CLIP * scatter + grain
         noise += ((jitter if jitter < cap else cap) - noise) / (age if age < NOISE_MEMORY else NOISE_MEMORY)
-    troubled, learned = fault or out or stuck, 0.0
     if not troubled:
-        # A step shows against the others. The way back from a glitch is none, and two young sensors cannot tell one.
-        if change and not 0.0 < step <= change and change <= CLIP * abs(error - before) + grain:
-            step = step if strikes or (young and len(readings) < FEWEST_JUDGES) else given or change
+        if run == 1 and age and not 0.0 < step <= abs(y - last):
+            step = _step(record, abs(y - last), abs(error - before), grain, given, len(readings))
         age += 1
-        offset += (error - pull - offset) / (age if age < OFFSET_MEMORY else OFFSET_MEMORY)
+        offset += (own - offset) / (age if age < OFFSET_MEMORY else OFFSET_MEMORY)
     # Two that have lost their third would each take half of the other's drift for their own.
-    learns = not (troubled or (clipped and held) or (standing and len(readings) < FEWEST_JUDGES))
-    if young and not fault:  # any of its first readings may be the wrong one, so the trial takes them all
-        learns, age = True, age + bool(troubled)
-    if trial and held and run >= age and readings.count(x) > 1 and x in (readings[0], readings[-1]):
-        # Sensors that have only ever shown one shared end of their range, as in fog, hide their offsets.
-        learns, age = False, min(age, SETTLING)
-    on_trial = age <= OFFSET_MEMORY and (trial or age == 1)
+    learns, learned, on_trial = not (troubled or saturated or (standing and len(readings) < FEWEST_JUDGES)), 0.0, False
+    if young or trial:
+        if young and not fault:  # any of its first readings may be the wrong one, so the trial takes them all
+            learns, age = True, age + bool(troubled)
+        if trial and held and run >= age and _shares_an_end(x, readings):  # fog hides its offset
+            learns, age = False, min(age, SETTLING)
+        on_trial = age <= OFFSET_MEMORY and (len(trial) > 0 or age == 1)
+        trial = trial if on_trial else b""
     if learns and not on_trial:
         # What one sensor may add to its own wander is capped, or a drift would excuse itself. So is what it may add to
         # its baseline, unless that brings it nearer to the others, as after a warm-up.
         cap = CLIP * (usual_wander if usual_wander > noise else noise) + grain
         move = cap if departure > cap else -cap if departure < -cap else departure
-        whole = move == departure or abs(baseline + departure - level) < abs(baseline - level)
-        learned = (departure if whole else move) / age
+        weight = (1.0 if move == departure or abs(own - level) < abs(baseline - level) else move / departure) / age
+        learned = weight * departure
         baseline += learned
-        usual += (value - usual) * (1 / age if whole else learned / departure)
-        memory = age if age < WANDER_MEMORY else WANDER_MEMORY
-        wander = math.sqrt(wander * wander + (move * move - wander * wander) / memory)
+        usual += weight * (value - usual)
+        wander *= wander
+        wander = math.sqrt(wander + (move * move - wander) / (age if age < WANDER_MEMORY else WANDER_MEMORY))
     if standings and standing != INSIDE:
         standing = _standing(standing, standings[k], age >= SETTLING, out and abs(strikes) == STRIKES - 1)
-    record = Record(
+    after = Record(
         offset, baseline, noise, wander, level, error, y, step, anchor, learned, usual,
-        age, run, run_since, since, strikes if troubled or held else 0, 0, fault, standing, trial if on_trial else b"",
+        age, run, run_since, since, strikes if troubled or held else 0, 0, fault, standing, trial,
     )  # fmt: skip
     if on_trial and learns:
         from .trial import reviewed
 
-        record = reviewed(record, time, error - pull, moment)
+        after = reviewed(after, time, own, moment)
 
     if not troubled:
-        return record, BAD if standing == OUTSIDE else mark
+        return after, BAD if standing == OUTSIDE else mark
     if stuck and fault != FROZEN:
-        record = frozen(record, time)
+        after = frozen(after, time)
     elif fault:
-        record = convalescent(record, departure, limit, out and anchor != last != y, value + explained)
-    elif out:
-        record = struck(record, time, departure, limit, support != DISPUTED and len(readings) + faulty >= FEWEST_JUDGES)
-    return record, BAD if record.fault or record.standing == OUTSIDE else mark
+        after = convalescent(after, departure, limit, out and anchor != last != y, value + explained)
+    else:
+        judged = support != DISPUTED and len(readings) + is_faulty(record) >= FEWEST_JUDGES
+        after = struck(after, time, departure, limit, judged)
+    return after, BAD if is_faulty(after) else mark
+
+
+def _step(record: Record, change: float, jitter: float, grain: float, given: float, sensors: int) -> float:
+    """The resolution after the least ``change`` so far, by which the sensor moved ``jitter`` against the others."""
+    chance = not grain and record.run < 2  # it has shown neither a last digit nor a repeat
+    shared = change > CLIP * jitter + grain  # the air did that
+    glitch = record.strikes or (record.age < SETTLING and sensors < FEWEST_JUDGES)  # the way back, or none could tell
+    return record.step if chance or shared or glitch else given or change
+
+
+def _shares_an_end(x: float, readings: "list[float]") -> bool:
+    return readings.count(x) > 1 and x in (readings[0], readings[-1])
 
 
 def _standing(before: int, found: int, settled: bool, struck_out: bool) -> int:

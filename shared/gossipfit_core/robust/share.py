@@ -42,16 +42,18 @@ def share(records: "list[Record]", readings: "list[Any]", faulty: int) -> "Momen
 
     ``faulty`` counts the faulty nodes that are not silent. There is no moment if no sound node gave a reading.
     """
-    sound = [(r, x) for r, x in zip(records, readings) if x is not None and not r.fault and r.standing != OUTSIDE]
+    # One that has just missed a block still has a vote, or a minority would win whenever enough others are away.
+    sound, raw, away = [], [], []
+    for r, x in zip(records, readings):
+        standing = r.standing
+        if x is None:
+            away += [r] * (standing == INSIDE and not (r.fault or is_silent(r)))
+        elif not r.fault and standing != OUTSIDE:
+            sound.append(r)
+            raw.append(x)
     if not sound:
         return None
-    # A sensor that has never been seen to change cannot outvote those that have. A new one has no offset yet.
-    witnesses = [pair for pair in sound if pair[0].age and (pair[0].step or pair[0].run < STUCK_RUN)]
-    if len(witnesses) < FEWEST_JUDGES:
-        witnesses = [pair for pair in sound if pair[0].age]
-    if len(witnesses) < 2:
-        witnesses = sound
-    known = [r for r, _ in witnesses]
+    known, seen = _witnesses(sound, raw)
     inside = [r for r in known if r.standing == INSIDE]
     level, baselines = median([r.level for r in known if r.age] or [0.0]), [r.baseline for r in inside]
     if inside:
@@ -59,42 +61,35 @@ def share(records: "list[Record]", readings: "list[Any]", faulty: int) -> "Momen
         # What is left of the gap closes too slowly to be a step.
         gap = sum(baselines) / len(inside) - level
         level += sorted([0.0, sum([r.learned for r in inside]) / len(inside), gap])[1] + gap / WANDER_MEMORY
-    corrected = [x - (r.offset if r.age else level) for r, x in witnesses]
+    corrected = [x - (r.offset if r.age else level) for r, x in zip(known, seen)]
     usual_noise, usual_wander = median([r.noise for r in known]), median([r.wander for r in known])
-    ordinary = deviation(baselines)
+    ordinary, raw = deviation(baselines), sorted(raw)
     limit = max(GATE * usual_wander, ORDINARY * ordinary)
-    raw = sorted([x for _, x in sound])
-    # One that has just missed a block still has a vote, or a minority would win whenever enough others are away.
-    absent = [r for r, x in zip(records, readings) if x is None] if len(sound) < len(records) else []
-    away = [r for r in absent if r.standing == INSIDE and not (r.fault or is_silent(r))]
-    value, noise, disagreement = _mean(known, corrected, [r.reading - r.offset for r in away], usual_noise)
+    value, noise, disagreement = _mean(known, corrected, away and [r.reading - r.offset for r in away], usual_noise)
     support = LONE if len(sound) + faulty == 1 else AGREED
-    for live in [
-        r for r in known if r.strikes and abs(r.strikes) >= STRIKES - 1 and not is_idle(r.run, step_of(r), r.noise)
-    ]:
-        # Sensors that have all frozen agree perfectly, so a live one is not blamed on their word.
-        if 2 * len([r for r in known if is_idle(r.run, step_of(r), max(live.noise, r.noise))]) > len(known):
-            support = DISPUTED
     if len(known) == 2:
-        value, noise, disagreement, support = _of_two(witnesses, corrected, bool(inside), (value, noise, disagreement))
+        value, noise, disagreement, support = _of_two(known, seen, corrected, (value, noise, disagreement))
     elif disagreement > limit and _is_split(known, value, disagreement - limit):
         # Such disagreement must neither excuse a departure nor be learned as noise.
         value, disagreement, support = median(corrected), 0.0, DISPUTED
+    elif [r for r in known if r.strikes and _is_among_frozen(r, known)]:
+        support = DISPUTED
 
     moves, third = sorted([r.offset - r.baseline for r in known + away]), (len(known + away) + 1) // 3
     middle = moves[third : len(moves) - third] or moves
     pull = sum(middle) / len(middle)  # (3)
     found: list[int] = []
     # A node that has been tried already is tried again only now and then.
-    outside = records if len(inside) < len(records) else []
-    if [r for r in outside if r.standing != INSIDE and not r.missed and not (r.standing and r.age % SETTLING)]:
+    if len(inside) < len(records) and [
+        r for r in records if r.standing != INSIDE and not r.missed and not (r.standing and r.age % SETTLING)
+    ]:
         found, level = _try(records, known, level)
     if len(sound) == 2 and not inside and abs(value + level - sum(raw) / 2) > raw[1] - raw[0] + step_of(known[0]):
         level = sum(raw) / 2 - value  # no third has vouched for their offsets, and their readings belie them
     scatter = max(usual_noise, disagreement)
     if len(sound) < faulty:  # the survivors of a dying fleet must show that they are not dying too
         agreed = support == AGREED and max(2 * disagreement, moves[-1] - moves[0]) <= limit
-        support = AGREED if agreed and can_outvote([r for r, _ in sound]) else OUTVOTED
+        support = AGREED if agreed and can_outvote(sound) else OUTVOTED
     return Moment(
         value, level, noise, support, raw, pull, scatter, usual_noise, usual_wander, limit, ordinary, found, moves
     )
@@ -117,6 +112,19 @@ def deviation(values: "list[float]") -> float:
         return 0.0
     mean = sum(values) / len(values)
     return math.sqrt(sum([(x - mean) * (x - mean) for x in values]) / (len(values) - 1))
+
+
+def _witnesses(sound: "list[Record]", readings: "list[float]") -> "tuple[list[Record], list[float]]":
+    """The sensors that set the value, and their readings.
+
+    One that has never been seen to change cannot outvote those that have, and a new one has no offset yet.
+    """
+    if not [r for r in sound if not (r.step and r.age)]:
+        return sound, readings
+    aged = [k for k, r in enumerate(sound) if r.age]
+    lively = [k for k in aged if sound[k].step or sound[k].run < STUCK_RUN]
+    chosen = lively if len(lively) >= FEWEST_JUDGES else aged
+    return ([sound[k] for k in chosen], [readings[k] for k in chosen]) if len(chosen) > 1 else (sound, readings)
 
 
 def _mean(records: "list[Record]", corrected: "list[float]", held: "list[float]", usual_noise: float) -> tuple:
@@ -145,6 +153,13 @@ def _mean(records: "list[Record]", corrected: "list[float]", held: "list[float]"
     return centre + total / weights, least / math.sqrt(weights), disagreement
 
 
+def _is_among_frozen(live: Record, records: "list[Record]") -> bool:
+    """Whether a live sensor is about to be named by a frozen majority, which agrees perfectly and proves nothing."""
+    if abs(live.strikes) < STRIKES - 1 or is_idle(live.run, step_of(live), live.noise):
+        return False
+    return 2 * len([r for r in records if is_idle(r.run, step_of(r), max(live.noise, r.noise))]) > len(records)
+
+
 def _is_split(records: "list[Record]", value: float, excess: float) -> bool:
     """Whether sensors disagree by an ``excess`` that no change in the air explains, as when half have a glitch."""
     step = median([step_of(r) for r in records])
@@ -152,13 +167,14 @@ def _is_split(records: "list[Record]", value: float, excess: float) -> bool:
     return excess > step + SHARED * change and median([r.age for r in records]) >= SETTLING
 
 
-def _of_two(witnesses: "list[tuple]", corrected: "list[float]", tried: bool, mean: tuple) -> tuple:
+def _of_two(records: "list[Record]", readings: "list[float]", corrected: "list[float]", mean: tuple) -> tuple:
     """Two readings have no majority. If they part, the less doubtful is followed, or failing that both."""
-    (first, a), (second, b) = witnesses
+    (first, second), (a, b) = records, readings
     scale = max([max(r.wander, step_of(r)) for r in (first, second)])
     gap = abs(corrected[0] - corrected[1])
     if gap <= GATE * scale or min(first.age, second.age) < STUCK_RUN:
         # Two that never met a third have only this sign of an offset too large to be one.
+        tried = INSIDE in (first.standing, second.standing)
         apart = not tried and abs(a - b) > max(DISAGREE * scale, abs(a) / 2, abs(b) / 2)
         return mean + (DISPUTED if apart and first.age >= STUCK_RUN else AGREED,)
     last = first.reading - first.error
