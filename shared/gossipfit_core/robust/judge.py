@@ -16,7 +16,7 @@ from .constants import (
     WANDER_MEMORY,
 )
 from .fault import convalescent, frozen, struck
-from .record import AGREED, BAD, DISPUTED, DOUBTED, FROZEN, GOOD, INSIDE, OUTSIDE, UNKNOWN, UNTRIED, Record
+from .record import AGREED, BAD, DISPUTED, DOUBTED, FROZEN, GOOD, INSIDE, OUTSIDE, UNKNOWN, UNTRIED, Record, build
 from .resolution import is_stuck, last_digit
 from .share import Moment
 from .spread import FEWEST_JUDGES, MAD, PER_DIFFERENCE
@@ -99,10 +99,10 @@ def judge(
         wander = math.sqrt(wander + (move * move - wander) / (age if age < WANDER_MEMORY else WANDER_MEMORY))
     if standings and standing != INSIDE:
         standing = _standing(standing, standings[k], age >= SETTLING, out and abs(strikes) == STRIKES - 1)
-    after = Record(
+    after = build(Record, (
         offset, baseline, noise, wander, level, error, y, step, anchor, learned, usual,
         age, run, run_since, since, strikes if troubled or held else 0, 0, fault, standing, trial,
-    )  # fmt: skip
+    ))  # fmt: skip
     if on_trial and learns:
         from .trial import reviewed
 

@@ -3,6 +3,7 @@
 Each node keeps its own records and publishes them, so every board sees the same verdicts, whatever its past.
 """
 
+import sys
 from collections import namedtuple
 
 # A sensor's standing in the spread between nodes.
@@ -59,6 +60,9 @@ if TYPE_CHECKING:
     Record = Any
 else:
     Record = namedtuple("Record", FIELDS)
+
+# build(Record, fields). CPython's own constructor is written in Python, and would cost `track` a twentieth of its time.
+build: "Any" = tuple.__new__ if sys.implementation.name == "cpython" else lambda kind, fields: kind(*fields)
 
 
 def fresh(standing: int = UNTRIED) -> Record:
