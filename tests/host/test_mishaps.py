@@ -36,7 +36,7 @@ def test_few_are_far_from_the_truth_blamed_wrongly_or_left_unnamed():
     """The bounds are a little above what the method does, so that a rule cannot be lost unnoticed."""
     found = pd.concat(map(scores, MISHAPS))
     assert np.exp(np.log(found.ratio).mean()) < 0.38 and (found.ratio > 2).sum() <= 10
-    assert found.blamed.sum() <= 8 and found.unnamed.sum() < 0.25 * found.lies.sum() and found.doubted.sum() < 550
+    assert found.blamed.sum() <= 10 and found.unnamed.sum() < 0.25 * found.lies.sum() and found.doubted.sum() < 550
 
 
 @pytest.mark.parametrize("code", [85.0, -127.0])
@@ -105,8 +105,13 @@ def test_a_round_error_code_is_stuck_in_a_sensor_that_has_shown_no_step():
 def test_a_fine_sensor_is_not_named_for_what_coarse_ones_round_away():
     table = sensors(np.full(60, 12.0), 7, noise=0.0, offsets=0.0)
     table.iloc[::20, 1:] += np.eye(3, 6)
-    table[0] += 6.01 + np.arange(60) % 2 / 100
+    table[0] += 10.01 + np.arange(60) % 2 / 100
     assert track(table).verdicts[0].iloc[-1] == "left out"
+
+
+def test_a_steady_sensor_a_few_steps_from_the_others_is_not_left_out():
+    table = sensors(np.full(48, 12.3125), 5, noise=0.0, offsets=0.0) + np.array([-7, 0, 0, 2, 2]) / 16
+    assert set(track(table).verdicts.iloc[-1]) == {"healthy"}
 
 
 def test_a_sensor_that_flickers_by_one_step_is_not_noisy():

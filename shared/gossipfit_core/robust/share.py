@@ -202,9 +202,10 @@ def _try(records: "list[Record]", known: "list[Record]", level: float) -> "tuple
     steps = [step_of(r) for r in records]
     squares = [(r.baseline - centre) ** 2 for r in records]
     variances = [max(r.noise, r.wander, step / 2, TINY) ** 2 for r, step in zip(records, steps)]
-    usual = median([variances[k] for k in witnesses])
-    found = standings(squares, variances, [1.0] * len(records), witnesses, 1.0, usual)
-    step = max([median([steps[k] for k in witnesses])] + [records[k].step for k in witnesses if found[k] == INSIDE])
+    step = median([steps[k] for k in witnesses])
+    least = max(median([variances[k] for k in witnesses]), step * step)  # sound sensors differ by several steps
+    found = standings(squares, variances, [1.0] * len(records), witnesses, 1.0, least)
+    step = max([step] + [records[k].step for k in witnesses if found[k] == INSIDE])
     found = [
         min(x, DOUBTED) if square < (ACCURACY * max(own, step)) ** 2 else x
         for x, square, own in zip(found, squares, steps)
