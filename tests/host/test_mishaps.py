@@ -50,8 +50,9 @@ def test_an_error_code_from_power_on_clears_when_the_sensor_is_mended(code):
 def test_a_sensor_that_began_wrong_and_got_worse_clears_at_once_when_mended():
     table = sensors(weather(120))
     table.iloc[:80, 2] += np.repeat([5, 30], 40)
-    [episode] = track(table).episodes
-    assert [episode.since, episode.until] == table.index[[0, 80]].tolist()
+    run = track(table)
+    [episode] = run.episodes
+    assert [episode.since, episode.until] == table.index[[0, 80]].tolist() and not run.faulty[83:].any()
 
 
 def test_a_sensor_that_was_named_while_it_warmed_up_clears_once_it_has_settled():

@@ -39,7 +39,7 @@ def convalescent(record: Record, departure: float, limit: float, moving: bool, v
     if back and strikes >= SETTLING:
         return replaced(record, fault=0, strikes=0, offset=offset, run=1, anchor=value)
     # It takes longer to show that one which has come to the others is not just drifting through them.
-    if strikes >= OFFSET_MEMORY or (thawed and (mended or _has_no_past(record) or record.standing == UNTRIED)):
+    if strikes >= OFFSET_MEMORY or (thawed and (_has_no_past(record) or record.standing == UNTRIED)):
         return replaced(_retried(record, departure, mended, record.since), anchor=value)
     if thawed:
         return replaced(record, fault=MOVED_OFF, strikes=0, offset=offset, anchor=value)
