@@ -184,3 +184,13 @@ def test_a_trial_that_a_restart_cuts_short_begins_again():
         node.records = [Record(*struct.unpack(FORMAT, struct.pack(FORMAT, *node.records[0])))]
     live(nodes, table[1:], 1)
     assert all(0.03 < node.records[0].noise < 0.08 for node in nodes) and not nodes[0].estimate.faulty
+
+
+def test_an_accepted_sensor_stays_so_if_it_settles_in_its_first_blocks():
+    nodes, table = fleet(), sensors(np.full(50, 10.0), 6)
+    table.iloc[15:, 0] += 6
+    table.iloc[26:, 0] += 2
+    live(nodes, table[:22])
+    nodes[0].accept()
+    live(nodes, table[22:], 22)
+    assert nodes[3].estimate.verdicts["n0"].state == "healthy"

@@ -63,7 +63,7 @@ def _has_no_past(record: Record) -> bool:
 def _retried(record: Record, departure: float, mended: bool, since: int) -> Record:
     """The record on a new trial. One whose old baseline is in the level joins again, which sets the level afresh."""
     standing = record.standing
-    if standing == INSIDE and (mended or record.age >= SETTLING):
+    if standing == INSIDE and record.age >= SETTLING:  # a younger one is inside because its owner accepted it
         standing = UNTRIED
     elif standing == OUTSIDE and mended:
         standing = DOUBTED
