@@ -53,6 +53,14 @@ def test_an_event_in_the_first_blocks_is_kept(gains):
     assert fit(sensors(4 + air[:, None] * gains, 6)).coef[0] == pytest.approx(4.5, abs=0.03)
 
 
+@pytest.mark.parametrize("count", [2, 3, 5])
+def test_first_readings_that_prove_wrong_stay_out_of_the_fit(count):
+    air = weather(48)
+    table = sensors(air, count)
+    table.iloc[:6, 1] += 20
+    assert fit(table).coef[0] == pytest.approx(air.mean(), abs=0.1)
+
+
 def test_a_sensor_that_warms_up_for_a_dozen_blocks_is_not_blamed_for_settling():
     table = sensors(weather(60), offsets=0.15)
     table.iloc[:12, 3] += 0.6

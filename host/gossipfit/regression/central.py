@@ -23,6 +23,7 @@ from gossipfit_core.robust.constants import SETTLING
 from gossipfit_core.robust.local import Local, local_step, shared_signal
 from gossipfit_core.robust.pool import pool
 from gossipfit_core.robust.record import BAD, GOOD, OUTVOTED, UNKNOWN, Record
+from gossipfit_core.robust.spread import FEWEST_JUDGES
 from gossipfit_core.robust.stack import stacked
 from gossipfit_core.robust.standing import is_faulty, is_pooled, usual_noise
 from gossipfit_core.robust.summary import Hint, Pooled
@@ -120,7 +121,7 @@ def _fit_group(samples: Samples, group: Group, compared: list[Compared], progres
     for _ in range(MAX_SWEEPS):
         for k in outdated:
             shared = shared_signal(hint, usual, records[k][0].noise) if own else 0.0
-            if shared and p == 1:
+            if shared and p == 1 and len(rows) >= FEWEST_JUDGES:  # a pair's value is wrong while one of them is
                 steps[k] = _filled_local(samples, group, rows[k], own[0], records[k][0], hint, shared)
             else:
                 steps[k] = _local(samples, group, rows[k], marks, hint)

@@ -8,6 +8,7 @@ tests/shared/test_constants.py switches each one off, and requires that test to 
 GATE = 6.0
 
 # Blocks over which an offset is averaged: enough to take out noise, and few enough to follow sun and draughts.
+# A trial lasts as long, since until then the offset is the mean of all that the sensor has read.
 # test_a_departure_within_the_ordinary_spread_is_learned_and_is_no_fault
 OFFSET_MEMORY = 30
 
@@ -31,7 +32,7 @@ ORDINARY = 2.0
 # test_sensors_whose_gains_differ_are_not_blamed
 GAIN = 0.1
 
-# The share of a change in the air by which sensors may disagree, if all of them saw it. A door gives a third.
+# The share of a change in the air by which sensors may disagree, if all of them saw it, as with a door.
 # test_glitches_that_coincide_are_no_event
 SHARED = 0.5
 

@@ -31,9 +31,8 @@ def is_faulty(record: Record) -> bool:
 
 
 def was_mended(old: Record, new: Record) -> bool:
-    """Whether a sensor that stood apart from the start has just joined the others, for the last STRIKES readings."""
-    began_again = new.age < old.age
-    return began_again and old.standing >= DOUBTED and new.standing == DOUBTED
+    """Whether the sensor has just begun a new trial nearer to the others, as it has been for STRIKES readings."""
+    return old.age > 0 and not new.age and abs(new.baseline - new.level) < abs(old.baseline - new.level)
 
 
 def is_silent(record: Record) -> bool:
