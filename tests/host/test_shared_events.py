@@ -167,3 +167,10 @@ def test_sensors_that_saw_different_weather_weigh_alike():
     table = sensors(np.r_[np.full(300, 20.0), weather(300, swing=8)], 6)
     table.iloc[320:, :3] = table.iloc[:280, 3:] = np.nan
     assert fit(table).coef[0] == pytest.approx(np.nanmean(table), abs=0.1)
+
+
+def test_a_pair_is_weighed_by_the_weather_that_both_saw():
+    for seed in range(6):
+        table = sensors(weather(96, seed), 2, seed=seed)
+        table[1] += np.random.default_rng(seed).normal(0, 0.2, 96)
+        assert fit(table).coef[0] == pytest.approx(table.to_numpy().mean(), abs=0.005)

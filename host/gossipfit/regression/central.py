@@ -121,7 +121,7 @@ def _fit_group(samples: Samples, group: Group, compared: list[Compared], progres
     for _ in range(MAX_SWEEPS):
         for k in outdated:
             shared = shared_signal(hint, usual, records[k][0].noise) if own else 0.0
-            if shared and p == 1 and len(rows) >= FEWEST_JUDGES:  # a pair's value is wrong while one of them is
+            if shared and p == 1:
                 steps[k] = _filled_local(samples, group, rows[k], own[0], records[k][0], hint, shared)
             else:
                 steps[k] = _local(samples, group, rows[k], marks, hint)
@@ -199,7 +199,8 @@ def _filled_local(
 ) -> Local:
     """The fleet's value stands in for each wrong reading, or the weather of those moments would count for less."""
     table, marks = _table(samples, group, rows), compared.marks[rows]
-    filled = (marks == BAD) & np.isfinite(table[-1])
+    trusted = len(compared.records) >= FEWEST_JUDGES  # a pair's value is wrong while one of them is
+    filled = (marks == BAD) & np.isfinite(table[-1]) & trusted
     filled[filled] = np.isfinite(compared.value[rows[filled]])
     table[-1, filled] = compared.value[rows[filled]] + record.baseline - record.level
     summary, kept, outlier = _step(table, 1, np.where(filled, GOOD, marks), hint, True, shared)
