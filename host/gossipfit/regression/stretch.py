@@ -13,9 +13,9 @@ from gossipfit.logs.arrays import medians
 from gossipfit_core.arrays import TINY
 from gossipfit_core.robust.constants import CLIP, GAIN, GATE, LAG, LEAD, OFFSET_MEMORY, ORDINARY, SETTLING, SHARED
 from gossipfit_core.robust.record import AGREED, BAD, DISPUTED, GOOD, INSIDE, LONE, UNKNOWN, Record
-from gossipfit_core.robust.resolution import last_digit
 from gossipfit_core.robust.share import deviation
 from gossipfit_core.robust.spread import FEWEST_JUDGES, MAD, PER_DIFFERENCE
+from gossipfit_core.robust.standing import step_of
 
 NOISE_SPAN = 4 * OFFSET_MEMORY  # blocks over which noise is measured: about NOISE_MEMORY, in whole spans of offsets
 
@@ -36,7 +36,7 @@ def judge_stretch(
     own = Record(*_numbers(records).T, b"")
     known = [r for r in records if r.age and not r.missed] or [r for r in records if r.age] or records
     usual = Record(*np.median(_numbers(known), axis=0), b"")
-    grain = np.array([r.step or last_digit(r.reading) for r in records])
+    grain = np.array([step_of(r) for r in records])
     ordinary = deviation([r.baseline for r in known if r.standing == INSIDE])
     limit = np.maximum(GATE * own.wander + grain, max(GATE * usual.wander, ORDINARY * ordinary))
     votes = np.where(sound, 0.0, np.nan)  # added to a reading, this hides it unless it is sound

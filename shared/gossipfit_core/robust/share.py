@@ -47,7 +47,8 @@ def share(records: "list[Record]", readings: "list[Any]", faulty: int) -> "Momen
     for r, x in zip(records, readings):
         standing = r.standing
         if x is None:
-            away += [r] * (standing == INSIDE and not (r.fault or is_silent(r)))
+            if standing == INSIDE and not (r.fault or is_silent(r)):
+                away.append(r)
         elif not r.fault and standing != OUTSIDE:
             sound.append(r)
             raw.append(x)
@@ -65,7 +66,7 @@ def share(records: "list[Record]", readings: "list[Any]", faulty: int) -> "Momen
     usual_noise, usual_wander = median([r.noise for r in known]), median([r.wander for r in known])
     ordinary, raw = deviation(baselines), sorted(raw)
     limit = max(GATE * usual_wander, ORDINARY * ordinary)
-    value, noise, disagreement = _mean(known, corrected, away and [r.reading - r.offset for r in away], usual_noise)
+    value, noise, disagreement = _mean(known, corrected, [r.reading - r.offset for r in away], usual_noise)
     support = LONE if len(sound) + faulty == 1 else AGREED
     if len(known) == 2:
         value, noise, disagreement, support = _of_two(known, seen, corrected, (value, noise, disagreement))
