@@ -170,7 +170,7 @@ def test_sensors_that_saw_different_weather_weigh_alike():
 
 
 def test_a_pair_is_weighed_by_the_weather_that_both_saw():
-    for seed in range(6):
+    for seed in range(30):
         table = sensors(weather(96, seed), 2, seed=seed)
         table[1] += np.random.default_rng(seed).normal(0, 0.2, 96)
         assert fit(table).coef[0] == pytest.approx(table.to_numpy().mean(), abs=0.005)
