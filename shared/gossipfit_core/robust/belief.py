@@ -2,7 +2,7 @@
 
 from .. import estimate
 from ..estimate import Estimate, Now, Verdict
-from ..verdicts import HEALTHY, NOT_JUDGED, combined, uniform, verdict_of
+from ..verdicts import BIASED, HEALTHY, NOT_JUDGED, combined, state_of, uniform, verdict_of
 from .constants import SETTLING
 from .record import DISPUTED, OUTVOTED
 from .standing import finding, is_faulty, usual_noise
@@ -36,8 +36,8 @@ def estimate_of(node: "State", now: "Now | None") -> Estimate:
             pooled = groups[g].findings.get(bulletin.origin) if groups else None
             record = bulletin.record(layout, c) if bulletin.clock else None
             window = pooled[layout.groups[g][0].index(c)] if pooled else ("missing",) if groups and not record else None
-            if record and window and window[0] == "noise" and bulletin.size < 2 * SETTLING:
-                window = None  # so short a window cannot trim a glitch, and the comparison is about to decide
+            if record and window:
+                window = _allowing_for_glitches(window, bulletin.size)
             evidence.append(combined(record and finding(record, usual[c]), window))
             onsets += [record.since] if record and is_faulty(record) else []
         verdicts[bulletin.origin] = (
@@ -57,6 +57,13 @@ def estimate_of(node: "State", now: "Now | None") -> Estimate:
         return Estimate(status, bulletins=answer and answer.bulletins, verdicts=verdicts, now=now)
     spread = [x for group in groups for x in group.spread]
     return Estimate(status, answer.coef, answer.stderr, answer.bulletins, verdicts, spread, now)
+
+
+def _allowing_for_glitches(finding: tuple, samples: int) -> "tuple | None":
+    """A window's finding on a sensor that the comparison is about to judge. A short window cannot trim a glitch."""
+    if finding[0] == "noise" and samples < 2 * SETTLING:
+        return None
+    return ("left out",) if state_of(finding) == BIASED and samples < SETTLING else finding
 
 
 def _date(verdicts: "dict[str, Verdict]", before: "dict[str, Verdict]", now: int) -> None:

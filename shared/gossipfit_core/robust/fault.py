@@ -22,11 +22,13 @@ def struck(record: Record, time: int, departure: float, limit: float, judged: bo
     strikes = min(abs(record.strikes) + 1, STRIKES) if record.strikes * departure > 0 else 1
     # The limit means little in the first few blocks, so a strike there dates nothing.
     since = record.since if strikes > 1 or record.standing == OUTSIDE or record.age <= STRIKES else time
-    mended = _is_mended(record, departure, limit)
-    if strikes == STRIKES and (mended or _has_no_past(record)):
-        return _retried(record, departure, mended, since)
-    if strikes == STRIKES and judged:
-        return replaced(record, fault=MOVED_OFF, strikes=0, since=since, offset=record.baseline + departure)
+    if strikes == STRIKES:
+        record = replaced(record, baseline=record.baseline - record.learned)  # a trial has moved it since it was left
+        mended = _is_mended(record, departure, limit)
+        if mended or _has_no_past(record):
+            return _retried(record, departure, mended, since)
+        if judged:
+            return replaced(record, fault=MOVED_OFF, strikes=0, since=since, offset=record.baseline + departure)
     return replaced(record, strikes=strikes if departure > 0 else -strikes, since=since)
 
 

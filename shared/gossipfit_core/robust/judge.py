@@ -97,8 +97,9 @@ def judge(
         usual += weight * (value - usual)
         wander *= wander
         wander = math.sqrt(wander + (move * move - wander) / (age if age < WANDER_MEMORY else WANDER_MEMORY))
-    if standings and standing != INSIDE:
-        standing = _standing(standing, standings[k], age >= SETTLING, out and abs(strikes) == STRIKES - 1)
+    if standings:
+        leaving = out and abs(strikes) == STRIKES - 1 and abs(own - level) > abs(record.baseline - level)
+        standing = _standing(record, standings[k], age >= SETTLING, leaving)
     after = build(Record, (
         offset, baseline, noise, wander, level, error, y, step, anchor, learned, usual,
         age, run, run_since, since, strikes if troubled or held else 0, 0, fault, standing, trial,
@@ -132,11 +133,18 @@ def _shares_an_end(x: float, readings: "list[float]") -> bool:
     return readings.count(x) > 1 and x in (readings[0], readings[-1])
 
 
-def _standing(before: int, found: int, settled: bool, struck_out: bool) -> int:
+def _standing(record: Record, found: int, settled: bool, leaving: bool) -> int:
     """The standing after a spread test (8). A sensor that was named stays so until it is well inside."""
+    before = record.standing
+    if before == INSIDE:
+        if found != OUTSIDE or not record.trial:
+            return before
+        from .trial import is_provisional
+
+        return OUTSIDE if is_provisional(record) else before  # glitches in its first blocks may have hidden its offset
     if settled and found != UNTRIED:
         return OUTSIDE if before == OUTSIDE and found == DOUBTED else found
-    return OUTSIDE if struck_out and found == OUTSIDE else before  # one that runs away would never settle
+    return OUTSIDE if leaving and found == OUTSIDE else before  # one that runs away would never settle
 
 
 def _excuse(record: Record, moment: Moment, late: float) -> float:

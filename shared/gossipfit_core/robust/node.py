@@ -76,7 +76,10 @@ class Node(State):
     def end_block(self, time: int, y: list, row: "list | None") -> None:
         """Report the block that began at ``time``, after adding its sample if it has one. Every block must end."""
         if self.clock:
+            rushed = self._ended == self.round
+            self.rushed = self.rushed or rushed
             self._judge()
+            self.rushed = rushed
             times, block = self.window.times, tuple([time] + usable(y) + usable(row or [None] * self.layout.width))
             self.blocks = [block, self.blocks[0] if self.blocks else block]
             self._unjudged = times[-1] if times and times[-1] > self._judged_sample and times[-1] >= time else -1

@@ -29,7 +29,7 @@ LONE = 3  # one reading
 
 FORMAT = "<11f4Ib3B0s"  # of the fields below, on the wire and on flash, where the trial is left out
 RECORD_SIZE = 64
-TRIAL_BLOCK_SIZE = 21  # bytes that each block adds to the trial
+TRIAL_BLOCK_SIZE = 22  # bytes that each block adds to the trial
 FIELDS = (
     "offset",  # from the fleet, lately; for a faulty sensor, in the last block
     "baseline",  # the mean offset over its whole life

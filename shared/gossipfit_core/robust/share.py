@@ -7,11 +7,23 @@ import math
 from collections import namedtuple
 
 from ..arrays import TINY, median
-from .constants import ACCURACY, DISAGREE, GATE, LEAD, ORDINARY, SETTLING, SHARED, STRIKES, STUCK_RUN, WANDER_MEMORY
+from .constants import (
+    ACCURACY,
+    DISAGREE,
+    GATE,
+    LEAD,
+    OFFSET_MEMORY,
+    ORDINARY,
+    SETTLING,
+    SHARED,
+    STRIKES,
+    STUCK_RUN,
+    WANDER_MEMORY,
+)
 from .record import AGREED, DISPUTED, DOUBTED, INSIDE, LONE, OUTSIDE, OUTVOTED, UNTRIED, Record
 from .resolution import is_idle
 from .spread import FEWEST_JUDGES, MAD, standings
-from .standing import can_outvote, is_silent, step_of
+from .standing import can_outvote, is_due, is_silent, step_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -54,7 +66,8 @@ def share(records: "list[Record]", readings: "list[Any]", faulty: int) -> "Momen
             raw.append(x)
     if not sound:
         return None
-    known, seen = _witnesses(sound, raw)
+    unproven = [r for r in sound if r.age <= OFFSET_MEMORY or not r.step]
+    known, seen = _witnesses(sound, raw) if unproven else (sound, raw)
     inside = [r for r in known if r.standing == INSIDE]
     level, baselines = median([r.level for r in known if r.age] or [0.0]), [r.baseline for r in inside]
     if inside:
@@ -64,9 +77,13 @@ def share(records: "list[Record]", readings: "list[Any]", faulty: int) -> "Momen
         level += sorted([0.0, sum([r.learned for r in inside]) / len(inside), gap])[1] + gap / WANDER_MEMORY
     corrected = [x - (r.offset if r.age else level) for r, x in zip(known, seen)]
     usual_noise, usual_wander = median([r.noise for r in known]), median([r.wander for r in known])
+    held = [r.reading - r.offset for r in away]
+    new = [x for r, x in zip(sound, raw) if not r.age] if len(known) < len(sound) else []
+    if new:  # they have no offsets yet, but together they can tell which of two has a glitch
+        held.append(median(new) - level)
     ordinary, raw = deviation(baselines), sorted(raw)
     limit = max(GATE * usual_wander, ORDINARY * ordinary)
-    value, noise, disagreement = _mean(known, corrected, [r.reading - r.offset for r in away], usual_noise)
+    value, noise, disagreement = _mean(known, corrected, held, usual_noise)
     support = LONE if len(sound) + faulty == 1 else AGREED
     if len(known) == 2:
         value, noise, disagreement, support = _of_two(known, seen, corrected, (value, noise, disagreement))
@@ -80,11 +97,8 @@ def share(records: "list[Record]", readings: "list[Any]", faulty: int) -> "Momen
     middle = moves[third : len(moves) - third] or moves
     pull = sum(middle) / len(middle)  # (3)
     found: list[int] = []
-    # A node that has been tried already is tried again only now and then.
-    if len(inside) < len(records) and [
-        r for r in records if r.standing != INSIDE and not r.missed and not (r.standing and r.age % SETTLING)
-    ]:
-        found, level = _try(records, known, level)
+    if (unproven or len(inside) < len(records)) and [r for r in records if is_due(r)]:
+        found, level = _try(records, known + away, level)
     if len(sound) == 2 and not inside and abs(value + level - sum(raw) / 2) > raw[1] - raw[0] + step_of(known[0]):
         level = sum(raw) / 2 - value  # no third has vouched for their offsets, and their readings belie them
     scatter = max(usual_noise, disagreement)
@@ -120,8 +134,6 @@ def _witnesses(sound: "list[Record]", readings: "list[float]") -> "tuple[list[Re
 
     One that has never been seen to change cannot outvote those that have, and a new one has no offset yet.
     """
-    if not [r for r in sound if not (r.step and r.age)]:
-        return sound, readings
     aged = [k for k, r in enumerate(sound) if r.age]
     lively = [k for k in aged if sound[k].step or sound[k].run < STUCK_RUN]
     chosen = lively if len(lively) >= FEWEST_JUDGES else aged
@@ -131,10 +143,10 @@ def _witnesses(sound: "list[Record]", readings: "list[float]") -> "tuple[list[Re
 def _mean(records: "list[Record]", corrected: "list[float]", held: "list[float]", usual_noise: float) -> tuple:
     """The weighted mean of the readings near their median (2), its standard error, and their disagreement.
 
-    ``held`` are the last readings of sensors that gave none.
+    ``held`` are votes that count for less than a reading: the last of a sensor that gave none, or that of new ones.
     """
     centre = median(corrected + held)
-    if held:  # they may be out of date, so they only choose among the middle readings
+    if held:  # they only choose among the middle readings
         middle = sorted(corrected)[(len(corrected) - 1) // 2 : len(corrected) // 2 + 1]
         centre = max(middle[0], min(centre, middle[-1]))
     distances = [abs(x - centre) for x in corrected + held]
@@ -193,7 +205,7 @@ def _of_two(records: "list[Record]", readings: "list[float]", corrected: "list[f
 
 
 def _try(records: "list[Record]", known: "list[Record]", level: float) -> "tuple[list[int], float]":
-    """Every baseline's standing (8), and the level (3), which moves only while a node is joining."""
+    """Every baseline's standing (8), and the level (3), which moves only as a node joins or fails its trial."""
     present = {id(r) for r in known}
     witnesses = [k for k, r in enumerate(records) if id(r) in present or r.standing == OUTSIDE]
     baselines = [records[k].baseline for k in witnesses]
@@ -213,7 +225,8 @@ def _try(records: "list[Record]", known: "list[Record]", level: float) -> "tuple
     ]
     # A lone sensor keeps the level of its pair, unless its partner has been stuck from the start.
     company = len(known) > 1 or [r for r in records if r.fault and r.run > r.age and not r.step]
-    if company and [r for r in known if r.standing == UNTRIED]:
+    failed = [r for r, x in zip(records, found) if x == OUTSIDE and r.standing == INSIDE and r.age <= OFFSET_MEMORY]
+    if company and (failed or [r for r in known if r.standing == UNTRIED]):
         inside = [records[k].baseline for k in witnesses if found[k] <= INSIDE]
         level = sum(inside) / len(inside)
     return found, level

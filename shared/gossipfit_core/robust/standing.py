@@ -1,7 +1,7 @@
 """What a record says of its sensor, and how one record is made from another."""
 
 from ..arrays import median
-from .constants import NOISY, SETTLING, STRIKES, STUCK_RUN, STUCK_STEPS
+from .constants import NOISY, OFFSET_MEMORY, SETTLING, STRIKES, STUCK_RUN, STUCK_STEPS
 from .record import DOUBTED, FIELDS, FROZEN, INSIDE, OUTSIDE, UNTRIED, Record
 from .resolution import last_digit
 
@@ -28,6 +28,12 @@ def step_of(record: Record) -> float:
 def is_faulty(record: Record) -> bool:
     """Whether the sensor is biased or stuck."""
     return record.fault != 0 or record.standing == OUTSIDE
+
+
+def is_due(record: Record) -> bool:
+    """Whether the spread test (8) is due: until the sensor has a standing, and now and then while that may change."""
+    final = record.standing == INSIDE and (record.fault or record.age > OFFSET_MEMORY)
+    return not (final or record.missed or (record.standing and record.age % SETTLING))
 
 
 def was_mended(old: Record, new: Record) -> bool:

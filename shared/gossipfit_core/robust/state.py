@@ -35,6 +35,7 @@ class State:
         self.window = Window(layout.p, layout.width, window, self.dtype)
         self.estimate = Estimate()
         self.records = [fresh()] * layout.p
+        self.rushed = False  # whether the newest block shares its round with another, so that few peers have it
         self.outliers: list[bool] = []
         self.blocks: list[tuple] = []  # the newest and the one before
         # θ at the last judging, what regressors explained when the sensor was last sound, and contrast.py's equations.

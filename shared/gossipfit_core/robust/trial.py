@@ -8,17 +8,17 @@ import struct
 
 from ..arrays import median
 from .constants import CLIP, GATE, SETTLING, SHARED
-from .record import GOOD, TRIAL_BLOCK_SIZE, UNKNOWN, Record
+from .record import GOOD, INSIDE, TRIAL_BLOCK_SIZE, UNKNOWN, Record
 from .share import Moment, deviation
 from .spread import MAD, PER_DIFFERENCE
 from .standing import replaced, step_of
 
-_BLOCK = "<I2dB"  # its time, the sensor's error, the fleet's value, and whether the sensor had ever changed
+_BLOCK = "<I2d2B"  # its time, the sensor's error, the fleet's value, whether the sensor had ever changed, its standing
 
 
 def reviewed(record: Record, time: int, error: float, moment: Moment) -> Record:
     """The record with one more block in its trial."""
-    trial = record.trial + struct.pack(_BLOCK, time, error, moment.value, record.run < record.age)
+    trial = record.trial + struct.pack(_BLOCK, time, error, moment.value, record.run < record.age, record.standing)
     errors = _column(trial, 1)
     centre, gate = _core(errors, record)
     kept = [x for x in errors if abs(x - centre) <= gate]
@@ -46,18 +46,23 @@ def hindsight(record: Record) -> "list[tuple[int, int]]":
     centre, gate = _core(_column(record.trial, 1), record)
     marks = []
     for at in range(0, min(len(record.trial), SETTLING * TRIAL_BLOCK_SIZE), TRIAL_BLOCK_SIZE):
-        time, error, value, changed = struct.unpack_from(_BLOCK, record.trial, at)
+        time, error, value, changed, _ = struct.unpack_from(_BLOCK, record.trial, at)
         near = abs(error - centre) <= gate + SHARED * abs(value - record.usual)
         marks.append((time, GOOD if near and changed else UNKNOWN))
     return marks
+
+
+def is_provisional(record: Record) -> bool:
+    """Whether it was the spread test that admitted this sensor, and not its owner, before the trial began."""
+    return _column(record.trial, 4)[0] != INSIDE
 
 
 def shifted(trial: bytes, shift: float) -> bytes:
     """The trial with ``shift`` taken from every error."""
     moved = b""
     for at in range(0, len(trial), TRIAL_BLOCK_SIZE):
-        time, error, value, changed = struct.unpack_from(_BLOCK, trial, at)
-        moved += struct.pack(_BLOCK, time, error - shift, value, changed)
+        time, error, value, changed, standing = struct.unpack_from(_BLOCK, trial, at)
+        moved += struct.pack(_BLOCK, time, error - shift, value, changed, standing)
     return moved
 
 
