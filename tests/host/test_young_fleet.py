@@ -53,12 +53,56 @@ def test_an_event_in_the_first_blocks_is_kept(gains):
     assert fit(sensors(4 + air[:, None] * gains, 6)).coef[0] == pytest.approx(4.5, abs=0.03)
 
 
-@pytest.mark.parametrize("count", [2, 3, 5])
-def test_first_readings_that_prove_wrong_stay_out_of_the_fit(count):
+@pytest.mark.parametrize(("count", "blocks"), [(2, 4), (2, 6), (3, 3), (3, 6), (5, 3), (5, 6)])
+def test_first_readings_that_prove_wrong_stay_out_of_the_fit(count, blocks):
     air = weather(48)
     table = sensors(air, count)
-    table.iloc[:6, 1] += 20
+    table.iloc[:blocks, 1] += 20
     assert fit(table).coef[0] == pytest.approx(air.mean(), abs=0.1)
+
+
+def test_a_sensor_is_not_named_for_coming_to_the_others():
+    table = sensors(weather(30), 7)
+    table[2] += 20 * np.exp(-np.arange(30) / 2)
+    assert not track(table).faulty.any()
+
+
+def test_a_glitch_in_one_of_the_first_two_misleads_none_that_join_then():
+    air = weather(30)
+    table = sensors(air, 7, offsets=0.05)
+    table.iloc[:3, 2:] = np.nan
+    table.iloc[3, 0] += 40
+    run = track(table)
+    assert abs(run.value - air).max() < 0.2 and not run.faulty.any()
+
+
+def test_an_offset_that_wild_first_readings_hid_is_found_before_the_trial_ends():
+    air = weather(60)
+    table = sensors(air, 3, offsets=0.1)
+    table[1] += 3 + np.r_[np.tile([-4, 4], 5), np.zeros(50)]
+    run = track(table)
+    assert abs(run.value - air)[32:].max() < 0.2 and run.verdicts[1].iloc[-1] == "left out"
+
+
+def test_a_sensor_is_not_doubted_because_another_that_vouched_for_it_has_failed():
+    air = weather(60)
+    table = sensors(air, 4, noise=0.03, offsets=0) + [-0.1, 0.4, 0.3, -0.6]
+    table.iloc[12:, 0] = 85.0
+    assert abs(track(table).value - air).max() < 0.1
+
+
+def test_the_level_does_not_depend_on_who_misses_a_block_while_a_sensor_joins():
+    air = weather(60)
+    table = sensors(air, 5, noise=0.02, offsets=0.4)
+    table.iloc[:40, 2] = table.iloc[43:55:2, 0] = np.nan
+    assert abs(track(table).value - air).max() < 0.06
+
+
+def test_a_replacement_sets_the_level_without_the_sensor_that_left():
+    air = weather(80)
+    table = sensors(air, 4, noise=0.02, offsets=0) + [1.0, 0.3, -0.3, 0.0]
+    table.iloc[40:, 0] = table.iloc[:50, 3] = np.nan
+    assert abs(track(table).value - air)[52:].max() < 0.06
 
 
 def test_a_sensor_that_warms_up_for_a_dozen_blocks_is_not_blamed_for_settling():

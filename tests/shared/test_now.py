@@ -194,3 +194,43 @@ def test_an_accepted_sensor_stays_so_if_it_settles_in_its_first_blocks():
     nodes[0].accept()
     live(nodes, table[22:], 22)
     assert nodes[3].estimate.verdicts["n0"].state == "healthy"
+
+
+def test_an_accepted_sensor_is_not_tested_again_and_unsettles_no_level():
+    nodes, table = fleet(), sensors(np.full(80, 10.0), 6, noise=0.02)
+    table.iloc[12:, 0] += 6
+    table[1] += 9  # it is named, so the spread test goes on
+    live(nodes, table[:20])
+    nodes[0].accept()
+    before = live(nodes, table[20:58], 20)[-1, 2]
+    assert abs(live(nodes[:5], table[58:], 58) - before)[:, 2].max() < 0.06
+    assert nodes[3].estimate.faulty == ["n1"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_glitch_in_a_window_too_short_to_trim_names_nobody(seed):
+    nodes, rng = fleet(7, terms=2), np.random.default_rng(seed)
+    for t in range(4):
+        for k, (node, x) in enumerate(zip(nodes, rng.uniform(-1, 1, 7), strict=True)):
+            take(node, 60 * t + 60, [3 + 2 * x + rng.normal(0, 0.05) + 40 * (k == t == 1)], [1.0, x])
+        for _ in range(3):
+            gossip(nodes, 1)
+            assert not nodes[0].estimate.faulty
+
+
+@pytest.mark.parametrize("burst", [2, 8])
+def test_blocks_that_come_faster_than_rounds_teach_no_offsets(burst):
+    """Each node sees only those peers' blocks that were sent before its own turn, so each has other company."""
+    nodes, table = fleet(7), sensors(np.full(32, 10.0), 7, offsets=0.05).to_numpy().copy()
+    table[:, 0] += 5
+    table[burst - 2, 1] += 40
+    for start in range(0, len(table) + 3 * burst, burst):
+        for k, node in enumerate(nodes):
+            for t in range(start, min(start + burst, len(table))):
+                take(node, 60 * t + 60, [table[t, k]])
+            for payload in node.step():
+                for peer in nodes:
+                    peer.receive(payload)
+    for node in nodes:
+        assert node.estimate.faulty == ["n0"] and node.estimate.now.value[0] == pytest.approx(10, abs=0.1)
+        assert node.records[0].age == 0

@@ -137,11 +137,11 @@ def _standing(record: Record, found: int, settled: bool, leaving: bool) -> int:
     """The standing after a spread test (8). A sensor that was named stays so until it is well inside."""
     before = record.standing
     if before == INSIDE:
-        if found != OUTSIDE or not record.trial:
+        if found <= INSIDE or not record.trial:
             return before
         from .trial import is_provisional
 
-        return OUTSIDE if is_provisional(record) else before  # glitches in its first blocks may have hidden its offset
+        return found if is_provisional(record) else before  # glitches in its first blocks may have hidden its offset
     if settled and found != UNTRIED:
         return OUTSIDE if before == OUTSIDE and found == DOUBTED else found
     return OUTSIDE if leaving and found == OUTSIDE else before  # one that runs away would never settle

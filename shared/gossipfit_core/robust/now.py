@@ -7,7 +7,7 @@ from ..arrays import HUGE, median
 from ..estimate import Now
 from ..gossip.bulletin import CLOCKED, Bulletin
 from ..model import finite
-from .constants import OFFSET_MEMORY, STRIKES
+from .constants import STRIKES
 from .judge import judge
 from .record import BAD, OUTVOTED, UNKNOWN, Record
 from .share import deviation, share, standard_error
@@ -36,7 +36,7 @@ def judged(node: "State", sample: int) -> "tuple[list[Record], list[tuple], byte
     for c, (before, trusted, equations) in enumerate(node.lessons):
         coef, old = _coef(node, c, block[0]), node.records[c]
         comparison = _compare(reports, c, coef, node)
-        if node.rushed and old.age < OFFSET_MEMORY:  # offsets learned against different peers would not fit
+        if node.rushed:  # offsets learned against different peers would not fit
             comparison = _Comparison(None, *comparison[1:])
         elif coef and len(comparison.rows) >= FEWEST_JUDGES:
             from .contrast import contrasted

@@ -185,12 +185,13 @@ def _of_two(records: "list[Record]", readings: "list[float]", corrected: "list[f
     (first, second), (a, b) = records, readings
     scale = max([max(r.wander, step_of(r)) for r in (first, second)])
     gap = abs(corrected[0] - corrected[1])
-    if gap <= GATE * scale or min(first.age, second.age) < STUCK_RUN:
+    age = min(first.age, second.age)
+    if gap <= GATE * scale or age < STUCK_RUN:
         # Two that never met a third have only this sign of an offset too large to be one.
         tried = INSIDE in (first.standing, second.standing)
         apart = not tried and abs(a - b) > max(DISAGREE * scale, abs(a) / 2, abs(b) / 2)
         return mean + (DISPUTED if apart and first.age >= STUCK_RUN else AGREED,)
-    last = first.reading - first.error
+    last = first.reading - first.error if age > STUCK_RUN else first.usual  # so far it was their mean, and is no guide
     doubts = [
         (
             # It is frozen, while the other has gone on changing since they parted, as an error code does not.
@@ -207,7 +208,8 @@ def _of_two(records: "list[Record]", readings: "list[float]", corrected: "list[f
 def _try(records: "list[Record]", known: "list[Record]", level: float) -> "tuple[list[int], float]":
     """Every baseline's standing (8), and the level (3), which moves only as a node joins or fails its trial."""
     present = {id(r) for r in known}
-    witnesses = [k for k, r in enumerate(records) if id(r) in present or r.standing == OUTSIDE]
+    # A baseline that was admitted still shows how far sound sensors differ, after its sensor has failed or left.
+    witnesses = [k for k, r in enumerate(records) if id(r) in present or r.standing in (INSIDE, OUTSIDE)]
     baselines = [records[k].baseline for k in witnesses]
     centre = median(baselines)
     nearest = sorted([(abs(x - centre), x) for x in baselines])[: len(baselines) // 2 + 1]
@@ -225,8 +227,9 @@ def _try(records: "list[Record]", known: "list[Record]", level: float) -> "tuple
     ]
     # A lone sensor keeps the level of its pair, unless its partner has been stuck from the start.
     company = len(known) > 1 or [r for r in records if r.fault and r.run > r.age and not r.step]
-    failed = [r for r, x in zip(records, found) if x == OUTSIDE and r.standing == INSIDE and r.age <= OFFSET_MEMORY]
-    if company and (failed or [r for r in known if r.standing == UNTRIED]):
-        inside = [records[k].baseline for k in witnesses if found[k] <= INSIDE]
+    tried = [(r, x) for r, x in zip(records, found) if id(r) in present]
+    inside = [r.baseline for r, x in tried if x <= INSIDE]
+    unsettled = [r for r, x in tried if r.standing == UNTRIED or (x > r.standing and r.age <= OFFSET_MEMORY)]
+    if company and inside and unsettled:
         level = sum(inside) / len(inside)
     return found, level

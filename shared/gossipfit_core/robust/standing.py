@@ -32,8 +32,8 @@ def is_faulty(record: Record) -> bool:
 
 def is_due(record: Record) -> bool:
     """Whether the spread test (8) is due: until the sensor has a standing, and now and then while that may change."""
-    final = record.standing == INSIDE and (record.fault or record.age > OFFSET_MEMORY)
-    return not (final or record.missed or (record.standing and record.age % SETTLING))
+    final = record.standing == INSIDE and record.age > OFFSET_MEMORY
+    return not (final or record.fault or record.missed or (record.standing and record.age % SETTLING))
 
 
 def was_mended(old: Record, new: Record) -> bool:
