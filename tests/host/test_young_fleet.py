@@ -150,6 +150,73 @@ def test_a_pair_is_right_as_soon_as_a_power_on_code_ends(blocks):
         assert run.stderr[blocks + 15 :].max() < 0.5 and set(run.status[blocks + 15 :]) == {"ok"}
 
 
+def test_a_newcomers_glitch_does_not_vouch_for_a_sensor_that_was_left_out():
+    table = sensors(weather(90), 4, step=0.1)
+    table[0] += 5
+    table.iloc[:60, 3] = np.nan
+    table.iloc[60, 3] = 85.0
+    assert "healthy" not in set(track(table).verdicts[0])
+
+
+def test_a_glitch_does_not_turn_a_parted_pair_to_the_one_that_jumped():
+    air = weather(90)
+    table = sensors(air, 2, offsets=0.05)
+    table.iloc[40:, 0] += 5
+    table.iloc[60, 1] += 20
+    assert abs(track(table).value - air)[61:].max() < 0.3
+
+
+def test_a_sound_pair_does_not_disagree_by_chance():
+    assert set(track(sensors(weather(3000), 2)).status[30:]) == {"ok"}
+
+
+def test_a_pair_seldom_sides_with_one_that_drifts():
+    """A gust in the block in which they part can make the drift look like the other's jump."""
+    air, errors = weather(150), []
+    for seed in range(20):
+        table = sensors(air, 2, offsets=0.05, seed=seed)
+        table[0] += np.clip((np.arange(150) - 30) * 0.08, 0, 5)
+        errors.append(abs(track(table).value - air).max())
+    assert np.mean(np.array(errors) > 3) <= 0.15
+
+
+@pytest.mark.parametrize("count", [3, 5])
+@pytest.mark.parametrize("rate", [0.03, 0.08, 5])
+def test_sensors_that_join_a_parted_pair_settle_which_was_wrong(rate, count):
+    air = weather(200)
+    for seed in range(6):
+        table = sensors(air, count, offsets=0.05, seed=seed)
+        table[0] += np.clip((np.arange(200) - 30) * rate, 0, 5)
+        table.iloc[:150, 2:] = np.nan
+        run = track(table)
+        assert abs(run.value - air)[165:].max() < 0.3
+        assert run.verdicts.iloc[-1, 0] in ("left out", "biased") and not run.faulty[:, 1:].any()
+
+
+def test_a_pairs_wrong_guess_names_nobody_once_a_third_joins():
+    air = weather(90) - 5 * (np.arange(90) >= 40)
+    table = sensors(air, 3, offsets=0.05)
+    table.iloc[40:, 0] += 5  # it jumps as the air falls, so the other seems to
+    table.iloc[:60, 2] = np.nan
+    run = track(table)
+    assert abs(run.value - air)[75:].max() < 0.3 and not run.faulty[:, 1:].any()
+
+
+def test_the_offsets_of_new_sensors_are_no_disagreement_with_a_lone_survivor():
+    table = sensors(weather(70), 4, noise=0.02, offsets=0.4)
+    table.iloc[40:, 1] = table.iloc[:50, 2:] = np.nan
+    assert "sensors disagree" not in set(track(table).status)
+
+
+def test_a_reading_that_is_missed_as_sensors_join_a_pair_blames_no_sound_one():
+    air = weather(60)
+    table = sensors(air, 5, offsets=0.05)
+    table[0] += 6
+    table.iloc[:20, 2:] = table.iloc[20, 0] = np.nan
+    run = track(table)
+    assert abs(run.value - air)[21:].max() < 0.3 and not run.faulty[:, 1:].any() and run.faulty[-1, 0]
+
+
 def test_a_pair_follows_the_live_sensor_once_the_other_is_known_to_be_stuck_from_the_start():
     air = 10 + np.arange(80) / 4
     table = sensors(air, 2, step=0.1)

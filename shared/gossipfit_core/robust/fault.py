@@ -19,11 +19,13 @@ def frozen(record: Record, time: int) -> Record:
 
 def struck(record: Record, time: int, departure: float, limit: float, judged: bool) -> Record:
     """The record after a block beyond the limit. A few in a row on one side name the sensor."""
-    strikes = min(abs(record.strikes) + 1, STRIKES) if record.strikes * departure > 0 else 1
+    # In a pair, which names nobody, the full count must outlast a glitch in the other.
+    continues = record.strikes * departure > 0 or abs(record.strikes) == STRIKES
+    strikes = min(abs(record.strikes) + 1, STRIKES) if continues else 1
     # The limit means little in the first few blocks, so a strike there dates nothing.
     since = record.since if strikes > 1 or record.standing == OUTSIDE or record.age <= STRIKES else time
     if strikes == STRIKES:
-        record = replaced(record, baseline=record.baseline - record.learned)  # a trial has moved it since it was left
+        record = replaced(record, baseline=record.baseline - record.learned)  # as `departure` was measured
         mended = _is_mended(record, departure, limit)
         if mended or _has_no_past(record):
             return _retried(record, departure, mended, since)

@@ -42,6 +42,8 @@ def judge(
     grain, x, young = given or step or last_digit(y), y - explained, age < SETTLING
     error = x - value
     own = error - pull
+    if standings and standing == UNTRIED and age > OFFSET_MEMORY:
+        young = True  # a pair has met a third, and its past says nothing of which of the two erred
     if young and not (trial or fault):  # a restart loses the trial, so it begins again
         age, offset, baseline, since, usual = 0, own, own, since or time, value
     departure = own - baseline
@@ -116,7 +118,7 @@ def judge(
     elif fault:
         after = convalescent(after, departure, limit, out and anchor != last != y, value + explained)
     else:
-        judged = support != DISPUTED and len(readings) + is_faulty(record) >= FEWEST_JUDGES
+        judged = support != DISPUTED and standing != UNTRIED and len(readings) + is_faulty(record) >= FEWEST_JUDGES
         after = struck(after, time, departure, limit, judged)
     return after, BAD if is_faulty(after) else mark
 

@@ -77,7 +77,7 @@ class Node(State):
         """Report the block that began at ``time``, after adding its sample if it has one. Every block must end."""
         if self.clock:
             rushed = self._ended == self.round
-            self.rushed = self.rushed or rushed
+            self.rushed = self.rushed or rushed  # for the block before, which is judged now
             self._judge()
             self.rushed = rushed
             times, block = self.window.times, tuple([time] + usable(y) + usable(row or [None] * self.layout.width))

@@ -78,7 +78,7 @@ def share(records: "list[Record]", readings: "list[Any]", faulty: int) -> "Momen
     corrected = [x - (r.offset if r.age else level) for r, x in zip(known, seen)]
     usual_noise, usual_wander = median([r.noise for r in known]), median([r.wander for r in known])
     held = [r.reading - r.offset for r in away]
-    new = [x for r, x in zip(sound, raw) if not r.age] if len(known) < len(sound) else []
+    new = [x for r, x in zip(sound, raw) if not r.age] if 1 < len(known) < len(sound) else []
     if new:  # they have no offsets yet, but together they can tell which of two has a glitch
         held.append(median(new) - level)
     ordinary, raw = deviation(baselines), sorted(raw)
@@ -132,12 +132,15 @@ def deviation(values: "list[float]") -> float:
 def _witnesses(sound: "list[Record]", readings: "list[float]") -> "tuple[list[Record], list[float]]":
     """The sensors that set the value, and their readings.
 
-    One that has never been seen to change cannot outvote those that have, and a new one has no offset yet.
+    One that has never been seen to change cannot outvote those that have, and a new one has no offset yet. Even
+    one measured offset is enough, or new sensors would learn theirs on a scale of their own.
     """
     aged = [k for k, r in enumerate(sound) if r.age]
     lively = [k for k in aged if sound[k].step or sound[k].run < STUCK_RUN]
     chosen = lively if len(lively) >= FEWEST_JUDGES else aged
-    return ([sound[k] for k in chosen], [readings[k] for k in chosen]) if len(chosen) > 1 else (sound, readings)
+    if len(chosen) < 2 and not [k for k in chosen if sound[k].age >= STRIKES]:
+        return sound, readings
+    return [sound[k] for k in chosen], [readings[k] for k in chosen]
 
 
 def _mean(records: "list[Record]", corrected: "list[float]", held: "list[float]", usual_noise: float) -> tuple:
@@ -185,19 +188,19 @@ def _of_two(records: "list[Record]", readings: "list[float]", corrected: "list[f
     (first, second), (a, b) = records, readings
     scale = max([max(r.wander, step_of(r)) for r in (first, second)])
     gap = abs(corrected[0] - corrected[1])
-    age = min(first.age, second.age)
-    if gap <= GATE * scale or age < STUCK_RUN:
+    wander = first.wander + second.wander  # of the gap: each has learned half of it
+    if gap <= GATE * max(scale, wander) or min(first.age, second.age) < STUCK_RUN:
         # Two that never met a third have only this sign of an offset too large to be one.
         tried = INSIDE in (first.standing, second.standing)
         apart = not tried and abs(a - b) > max(DISAGREE * scale, abs(a) / 2, abs(b) / 2)
         return mean + (DISPUTED if apart and first.age >= STUCK_RUN else AGREED,)
-    last = first.reading - first.error if age > STUCK_RUN else first.usual  # so far it was their mean, and is no guide
+    last = first.reading - first.error
     doubts = [
         (
             # It is frozen, while the other has gone on changing since they parted, as an error code does not.
             is_idle(r.run, step_of(r), other.noise) and other.strikes != 0 and other.run_since > other.since,
             abs(r.strikes) >= STRIKES,
-            abs(c - last) >= gap / 2,
+            abs(c - last) > 3 * gap / 4,  # it made the whole gap, and not half, as each does after a drift
         )
         for r, other, c in zip((first, second), (second, first), corrected)
     ]
@@ -206,10 +209,15 @@ def _of_two(records: "list[Record]", readings: "list[float]", corrected: "list[f
 
 
 def _try(records: "list[Record]", known: "list[Record]", level: float) -> "tuple[list[int], float]":
-    """Every baseline's standing (8), and the level (3), which moves only as a node joins or fails its trial."""
+    """Every baseline's standing (8), and the level (3), which moves only as a node joins or fails its trial.
+
+    There are no standings until enough baselines have been measured, since an admission may be final.
+    """
     present = {id(r) for r in known}
     # A baseline that was admitted still shows how far sound sensors differ, after its sensor has failed or left.
     witnesses = [k for k, r in enumerate(records) if id(r) in present or r.standing in (INSIDE, OUTSIDE)]
+    measured = [k for k in witnesses if records[k].age >= STRIKES]  # a younger baseline may be a glitch
+    witnesses = measured if len(measured) >= FEWEST_JUDGES else witnesses
     baselines = [records[k].baseline for k in witnesses]
     centre = median(baselines)
     nearest = sorted([(abs(x - centre), x) for x in baselines])[: len(baselines) // 2 + 1]
@@ -232,4 +240,4 @@ def _try(records: "list[Record]", known: "list[Record]", level: float) -> "tuple
     unsettled = [r for r, x in tried if r.standing == UNTRIED or (x > r.standing and r.age <= OFFSET_MEMORY)]
     if company and inside and unsettled:
         level = sum(inside) / len(inside)
-    return found, level
+    return found if witnesses is measured else [], level

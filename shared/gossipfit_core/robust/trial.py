@@ -14,12 +14,13 @@ from .spread import MAD, PER_DIFFERENCE
 from .standing import replaced, step_of
 
 _BLOCK = "<I2d2B"  # its time, the sensor's error, the fleet's value, whether the sensor had ever changed, its standing
+_ERROR, _VALUE, _STANDING = 1, 2, 4
 
 
 def reviewed(record: Record, time: int, error: float, moment: Moment) -> Record:
     """The record with one more block in its trial."""
     trial = record.trial + struct.pack(_BLOCK, time, error, moment.value, record.run < record.age, record.standing)
-    errors = _column(trial, 1)
+    errors = _column(trial, _ERROR)
     centre, gate = _core(errors, record)
     kept = [x for x in errors if abs(x - centre) <= gate]
     baseline = sum(kept) / len(kept)
@@ -33,7 +34,7 @@ def reviewed(record: Record, time: int, error: float, moment: Moment) -> Record:
         noise=noise,
         wander=min(deviation(kept), CLIP * max(moment.scatter, moment.usual_wander)),  # or a drift would excuse itself
         learned=baseline - record.baseline,
-        usual=median(_column(trial, 2)),
+        usual=median(_column(trial, _VALUE)),
         trial=trial,
     )
 
@@ -43,7 +44,7 @@ def hindsight(record: Record) -> "list[tuple[int, int]]":
 
     They are UNKNOWN until it has changed, since sensors that are switched on together may all give an error code.
     """
-    centre, gate = _core(_column(record.trial, 1), record)
+    centre, gate = _core(_column(record.trial, _ERROR), record)
     marks = []
     for at in range(0, min(len(record.trial), SETTLING * TRIAL_BLOCK_SIZE), TRIAL_BLOCK_SIZE):
         time, error, value, changed, _ = struct.unpack_from(_BLOCK, record.trial, at)
@@ -54,7 +55,7 @@ def hindsight(record: Record) -> "list[tuple[int, int]]":
 
 def is_provisional(record: Record) -> bool:
     """Whether it was the spread test that admitted this sensor, and not its owner, before the trial began."""
-    return _column(record.trial, 4)[0] != INSIDE
+    return _column(record.trial, _STANDING)[0] != INSIDE
 
 
 def shifted(trial: bytes, shift: float) -> bytes:
