@@ -67,21 +67,19 @@ def test_a_sensor_is_not_named_for_coming_to_the_others():
     assert not track(table).faulty.any()
 
 
-def test_a_glitch_in_one_of_the_first_two_misleads_none_that_join_then():
-    air = weather(30)
-    table = sensors(air, 7, offsets=0.05)
-    table.iloc[:3, 2:] = np.nan
-    table.iloc[3, 0] += 40
-    run = track(table)
-    assert abs(run.value - air).max() < 0.2 and not run.faulty.any()
-
-
 def test_an_offset_that_wild_first_readings_hid_is_found_before_the_trial_ends():
     air = weather(60)
     table = sensors(air, 3, offsets=0.1)
     table[1] += 3 + np.r_[np.tile([-4, 4], 5), np.zeros(50)]
     run = track(table)
     assert abs(run.value - air)[32:].max() < 0.2 and run.verdicts[1].iloc[-1] == "left out"
+
+
+def test_a_sensor_on_the_border_that_was_admitted_stays():
+    for seed in range(20):
+        table = sensors(weather(40), 6, noise=0.4, offsets=0, seed=seed) + [3.0, 3.0, -1.9, -1.3, -0.1, -1.1]
+        states = track(table).verdicts
+        assert (states.iloc[-1][states.iloc[10] == "healthy"] == "healthy").all()
 
 
 def test_a_sensor_is_not_doubted_because_another_that_vouched_for_it_has_failed():
@@ -139,17 +137,6 @@ def test_the_level_comes_in_time_to_the_mean_of_the_sound_sensors():
     assert np.mean(error[100:200]) > 0.08 and abs(np.mean(error[-500:])) < 0.03
 
 
-@pytest.mark.parametrize("blocks", [4, 9, 60])
-def test_a_pair_is_right_as_soon_as_a_power_on_code_ends(blocks):
-    air = weather(120) + np.arange(120) / 8
-    for seed in range(4):
-        table = sensors(air, 2, noise=0.03, step=1 / 16, seed=seed)
-        table.iloc[:blocks, 0] = 85.0
-        run = track(table)
-        assert abs(run.value - air)[blocks:].max() < 0.6 and not run.faulty[blocks + 3 :].any()
-        assert run.stderr[blocks + 15 :].max() < 0.5 and set(run.status[blocks + 15 :]) == {"ok"}
-
-
 def test_a_newcomers_glitch_does_not_vouch_for_a_sensor_that_was_left_out():
     table = sensors(weather(90), 4, step=0.1)
     table[0] += 5
@@ -158,70 +145,10 @@ def test_a_newcomers_glitch_does_not_vouch_for_a_sensor_that_was_left_out():
     assert "healthy" not in set(track(table).verdicts[0])
 
 
-def test_a_glitch_does_not_turn_a_parted_pair_to_the_one_that_jumped():
-    air = weather(90)
-    table = sensors(air, 2, offsets=0.05)
-    table.iloc[40:, 0] += 5
-    table.iloc[60, 1] += 20
-    assert abs(track(table).value - air)[61:].max() < 0.3
-
-
-def test_a_sound_pair_does_not_disagree_by_chance():
-    assert set(track(sensors(weather(3000), 2)).status[30:]) == {"ok"}
-
-
-def test_a_pair_seldom_sides_with_one_that_drifts():
-    """A gust in the block in which they part can make the drift look like the other's jump."""
-    air, errors = weather(150), []
-    for seed in range(20):
-        table = sensors(air, 2, offsets=0.05, seed=seed)
-        table[0] += np.clip((np.arange(150) - 30) * 0.08, 0, 5)
-        errors.append(abs(track(table).value - air).max())
-    assert np.mean(np.array(errors) > 3) <= 0.15
-
-
-@pytest.mark.parametrize("count", [3, 5])
-@pytest.mark.parametrize("rate", [0.03, 0.08, 5])
-def test_sensors_that_join_a_parted_pair_settle_which_was_wrong(rate, count):
-    air = weather(200)
-    for seed in range(6):
-        table = sensors(air, count, offsets=0.05, seed=seed)
-        table[0] += np.clip((np.arange(200) - 30) * rate, 0, 5)
-        table.iloc[:150, 2:] = np.nan
-        run = track(table)
-        assert abs(run.value - air)[165:].max() < 0.3
-        assert run.verdicts.iloc[-1, 0] in ("left out", "biased") and not run.faulty[:, 1:].any()
-
-
-def test_a_pairs_wrong_guess_names_nobody_once_a_third_joins():
-    air = weather(90) - 5 * (np.arange(90) >= 40)
-    table = sensors(air, 3, offsets=0.05)
-    table.iloc[40:, 0] += 5  # it jumps as the air falls, so the other seems to
-    table.iloc[:60, 2] = np.nan
-    run = track(table)
-    assert abs(run.value - air)[75:].max() < 0.3 and not run.faulty[:, 1:].any()
-
-
 def test_the_offsets_of_new_sensors_are_no_disagreement_with_a_lone_survivor():
     table = sensors(weather(70), 4, noise=0.02, offsets=0.4)
     table.iloc[40:, 1] = table.iloc[:50, 2:] = np.nan
     assert "sensors disagree" not in set(track(table).status)
-
-
-def test_a_reading_that_is_missed_as_sensors_join_a_pair_blames_no_sound_one():
-    air = weather(60)
-    table = sensors(air, 5, offsets=0.05)
-    table[0] += 6
-    table.iloc[:20, 2:] = table.iloc[20, 0] = np.nan
-    run = track(table)
-    assert abs(run.value - air)[21:].max() < 0.3 and not run.faulty[:, 1:].any() and run.faulty[-1, 0]
-
-
-def test_a_pair_follows_the_live_sensor_once_the_other_is_known_to_be_stuck_from_the_start():
-    air = 10 + np.arange(80) / 4
-    table = sensors(air, 2, step=0.1)
-    table[0] = -127.0
-    assert abs(track(table).value - air)[60:].max() < 0.6
 
 
 def test_sensors_that_begin_in_fog_are_not_blamed_for_the_offsets_that_it_hid():

@@ -90,8 +90,8 @@ def judge(
         trial = trial if on_trial else b""
     if learns and not on_trial:
         # What one sensor may add to its own wander is capped, or a drift would excuse itself. So is what it may add to
-        # its baseline, unless that brings it nearer to the others, as after a warm-up.
-        cap = CLIP * (usual_wander if usual_wander > noise else noise) + grain
+        # its baseline, unless that brings it nearer to the others, as after a warm-up. A pair's wander is its own.
+        cap = CLIP * (usual_wander if usual_wander > noise and len(readings) >= FEWEST_JUDGES else noise) + grain
         move = cap if departure > cap else -cap if departure < -cap else departure
         weight = (1.0 if move == departure or abs(own - level) < abs(baseline - level) else move / departure) / age
         learned = weight * departure

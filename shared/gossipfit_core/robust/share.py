@@ -8,8 +8,6 @@ from collections import namedtuple
 
 from ..arrays import TINY, median
 from .constants import (
-    ACCURACY,
-    DISAGREE,
     GATE,
     LEAD,
     OFFSET_MEMORY,
@@ -20,9 +18,9 @@ from .constants import (
     STUCK_RUN,
     WANDER_MEMORY,
 )
-from .record import AGREED, DISPUTED, DOUBTED, INSIDE, LONE, OUTSIDE, OUTVOTED, UNTRIED, Record
+from .record import AGREED, DISPUTED, INSIDE, LONE, OUTSIDE, OUTVOTED, Record
 from .resolution import is_idle
-from .spread import FEWEST_JUDGES, MAD, standings
+from .spread import FEWEST_JUDGES, MAD
 from .standing import can_outvote, is_due, is_silent, step_of
 
 TYPE_CHECKING = False
@@ -86,7 +84,9 @@ def share(records: "list[Record]", readings: "list[Any]", faulty: int) -> "Momen
     value, noise, disagreement = _mean(known, corrected, held, usual_noise)
     support = LONE if len(sound) + faulty == 1 else AGREED
     if len(known) == 2:
-        value, noise, disagreement, support = _of_two(known, seen, corrected, (value, noise, disagreement))
+        from .pair import of_two
+
+        value, noise, disagreement, support = of_two(known, seen, corrected, (value, noise, disagreement))
     elif disagreement > limit and _is_split(known, value, disagreement - limit):
         # Such disagreement must neither excuse a departure nor be learned as noise.
         value, disagreement, support = median(corrected), 0.0, DISPUTED
@@ -98,7 +98,9 @@ def share(records: "list[Record]", readings: "list[Any]", faulty: int) -> "Momen
     pull = sum(middle) / len(middle)  # (3)
     found: list[int] = []
     if (unproven or len(inside) < len(records)) and [r for r in records if is_due(r)]:
-        found, level = _try(records, known + away, level)
+        from .admission import admitted
+
+        found, level = admitted(records, known + away, level)
     if len(sound) == 2 and not inside and abs(value + level - sum(raw) / 2) > raw[1] - raw[0] + step_of(known[0]):
         level = sum(raw) / 2 - value  # no third has vouched for their offsets, and their readings belie them
     scatter = max(usual_noise, disagreement)
@@ -181,63 +183,3 @@ def _is_split(records: "list[Record]", value: float, excess: float) -> bool:
     step = median([step_of(r) for r in records])
     change = abs(value - median([r.usual for r in records]))
     return excess > step + SHARED * change and median([r.age for r in records]) >= SETTLING
-
-
-def _of_two(records: "list[Record]", readings: "list[float]", corrected: "list[float]", mean: tuple) -> tuple:
-    """Two readings have no majority. If they part, the less doubtful is followed, or failing that both."""
-    (first, second), (a, b) = records, readings
-    scale = max([max(r.wander, step_of(r)) for r in (first, second)])
-    gap = abs(corrected[0] - corrected[1])
-    wander = first.wander + second.wander  # of the gap: each has learned half of it
-    if gap <= GATE * max(scale, wander) or min(first.age, second.age) < STUCK_RUN:
-        # Two that never met a third have only this sign of an offset too large to be one.
-        tried = INSIDE in (first.standing, second.standing)
-        apart = not tried and abs(a - b) > max(DISAGREE * scale, abs(a) / 2, abs(b) / 2)
-        return mean + (DISPUTED if apart and first.age >= STUCK_RUN else AGREED,)
-    last = first.reading - first.error
-    doubts = [
-        (
-            # It is frozen, while the other has gone on changing since they parted, as an error code does not.
-            is_idle(r.run, step_of(r), other.noise) and other.strikes != 0 and other.run_since > other.since,
-            abs(r.strikes) >= STRIKES,
-            abs(c - last) > 3 * gap / 4,  # it made the whole gap, and not half, as each does after a drift
-        )
-        for r, other, c in zip((first, second), (second, first), corrected)
-    ]
-    value = sum(corrected) / 2 if doubts[0] == doubts[1] else corrected[doubts[1] < doubts[0]]
-    return value, gap / 2, 0.0, DISPUTED
-
-
-def _try(records: "list[Record]", known: "list[Record]", level: float) -> "tuple[list[int], float]":
-    """Every baseline's standing (8), and the level (3), which moves only as a node joins or fails its trial.
-
-    There are no standings until enough baselines have been measured, since an admission may be final.
-    """
-    present = {id(r) for r in known}
-    # A baseline that was admitted still shows how far sound sensors differ, after its sensor has failed or left.
-    witnesses = [k for k, r in enumerate(records) if id(r) in present or r.standing in (INSIDE, OUTSIDE)]
-    measured = [k for k in witnesses if records[k].age >= STRIKES]  # a younger baseline may be a glitch
-    witnesses = measured if len(measured) >= FEWEST_JUDGES else witnesses
-    baselines = [records[k].baseline for k in witnesses]
-    centre = median(baselines)
-    nearest = sorted([(abs(x - centre), x) for x in baselines])[: len(baselines) // 2 + 1]
-    centre = sum([x for _, x in nearest]) / len(nearest)
-    steps = [step_of(r) for r in records]
-    squares = [(r.baseline - centre) ** 2 for r in records]
-    variances = [max(r.noise, r.wander, step / 2, TINY) ** 2 for r, step in zip(records, steps)]
-    step = median([steps[k] for k in witnesses])
-    least = max(median([variances[k] for k in witnesses]), step * step)  # sound sensors differ by several steps
-    found = standings(squares, variances, [1.0] * len(records), witnesses, 1.0, least)
-    step = max([step] + [records[k].step for k in witnesses if found[k] == INSIDE])
-    found = [
-        min(x, DOUBTED) if square < (ACCURACY * max(own, step)) ** 2 else x
-        for x, square, own in zip(found, squares, steps)
-    ]
-    # A lone sensor keeps the level of its pair, unless its partner has been stuck from the start.
-    company = len(known) > 1 or [r for r in records if r.fault and r.run > r.age and not r.step]
-    tried = [(r, x) for r, x in zip(records, found) if id(r) in present]
-    inside = [r.baseline for r, x in tried if x <= INSIDE]
-    unsettled = [r for r, x in tried if r.standing == UNTRIED or (x > r.standing and r.age <= OFFSET_MEMORY)]
-    if company and inside and unsettled:
-        level = sum(inside) / len(inside)
-    return found if witnesses is measured else [], level
