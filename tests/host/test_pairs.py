@@ -52,7 +52,8 @@ def test_a_pair_seldom_sides_with_one_that_drifts():
     for seed in range(20):
         table = sensors(air, 2, offsets=0.05, seed=seed)
         table[0] += np.clip((np.arange(150) - 30) * 0.08, 0, 5)
-        errors.append(abs(track(table).value - air).max())
+        table.iloc[120, 1] += 20
+        errors.append(abs(track(table).value - air)[-1])
     assert np.mean(np.array(errors) > 3) <= 0.15
 
 

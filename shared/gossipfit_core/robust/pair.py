@@ -11,10 +11,10 @@ def of_two(records: "list[Record]", readings: "list[float]", corrected: "list[fl
     (first, second), (a, b) = records, readings
     scale = max([max(r.wander, step_of(r)) for r in (first, second)])
     gap = abs(corrected[0] - corrected[1])
+    if min(abs(first.strikes), abs(second.strikes)) >= STRIKES:  # they drifted apart, and no later glitch says which
+        return mean[0], max(mean[1], gap / 2), 0.0, DISPUTED
     wander = first.wander + second.wander  # of the gap: each has learned half of it
     if gap <= GATE * max(scale, wander) or min(first.age, second.age) < STUCK_RUN:
-        if min(abs(first.strikes), abs(second.strikes)) >= STRIKES:  # they drifted so slowly that offsets followed
-            return mean[0], mean[1], 0.0, DISPUTED
         # Two that never met a third have only this sign of an offset too large to be one.
         tried = INSIDE in (first.standing, second.standing)
         apart = not tried and abs(a - b) > max(DISAGREE * scale, abs(a) / 2, abs(b) / 2)
