@@ -12,15 +12,12 @@ def admitted(records: "list[Record]", known: "list[Record]", level: float) -> "t
 
     There are no standings until enough baselines have been measured, since an admission may be final.
     """
-    present = {id(r) for r in known}
+    present = _among(records, known)
     # A baseline that was admitted still shows how far sound sensors differ, after its sensor has failed or left.
-    witnesses = [k for k, r in enumerate(records) if id(r) in present or r.standing in (INSIDE, OUTSIDE)]
-    measured = [k for k in witnesses if records[k].age >= STRIKES]  # a younger baseline may be a glitch
-    witnesses = measured if len(measured) >= FEWEST_JUDGES else witnesses
-    baselines = [records[k].baseline for k in witnesses]
-    centre = median(baselines)
-    nearest = sorted([(abs(x - centre), x) for x in baselines])[: len(baselines) // 2 + 1]
-    centre = sum([x for _, x in nearest]) / len(nearest)
+    witnesses = [k for k, r in enumerate(records) if present[k] or r.standing in (INSIDE, OUTSIDE)]
+    measured = len([k for k in witnesses if records[k].age >= STRIKES]) >= FEWEST_JUDGES
+    witnesses = [k for k in witnesses if records[k].age >= STRIKES or not measured]  # a younger one may be a glitch
+    centre = _centre([records[k].baseline for k in witnesses])
     steps = [step_of(r) for r in records]
     squares = [(r.baseline - centre) ** 2 for r in records]
     variances = [max(r.noise, r.wander, step / 2, TINY) ** 2 for r, step in zip(records, steps)]
@@ -37,9 +34,24 @@ def admitted(records: "list[Record]", known: "list[Record]", level: float) -> "t
             found[k] = INSIDE
     # A lone sensor keeps the level of its pair, unless its partner has been stuck from the start.
     company = len(known) > 1 or [r for r in records if r.fault and r.run > r.age and not r.step]
-    tried = [(r, x) for r, x in zip(records, found) if id(r) in present]
-    inside = [r.baseline for r, x in tried if x <= INSIDE]
-    unsettled = [r for r, x in tried if r.standing == UNTRIED or (x > r.standing and r.age <= OFFSET_MEMORY)]
+    inside = [r.baseline for r, x, here in zip(records, found, present) if here and x <= INSIDE]
+    unsettled = [
+        r
+        for r, x, here in zip(records, found, present)
+        if here and (r.standing == UNTRIED or (x > r.standing and r.age <= OFFSET_MEMORY))
+    ]
     if company and inside and unsettled:
         level = sum(inside) / len(inside)
-    return found if witnesses is measured else [], level
+    return found if measured else [], level
+
+
+def _among(records: "list[Record]", some: "list[Record]") -> "list[bool]":
+    chosen = {id(r) for r in some}
+    return [id(r) in chosen for r in records]
+
+
+def _centre(baselines: "list[float]") -> float:
+    """The mean of the nearer half."""
+    middle = median(baselines)
+    nearest = sorted([(abs(x - middle), x) for x in baselines])[: len(baselines) // 2 + 1]
+    return sum([x for _, x in nearest]) / len(nearest)
