@@ -1,7 +1,7 @@
 """Which baselines are admitted to the fleet (8), and the level that they set (3). A settled fleet never loads this."""
 
 from ..arrays import TINY, median
-from .constants import ACCURACY, DISAGREE, OFFSET_MEMORY, STRIKES
+from .constants import ACCURACY, DISAGREE, OFFSET_MEMORY, SETTLING, STRIKES
 from .record import DOUBTED, INSIDE, OUTSIDE, UNTRIED, Record
 from .spread import FEWEST_JUDGES, standings
 from .standing import step_of
@@ -43,6 +43,21 @@ def admitted(records: "list[Record]", known: "list[Record]", level: float) -> "t
     if company and inside and unsettled:
         level = sum(inside) / len(inside)
     return found if measured else [], level
+
+
+def standing_after(record: Record, found: int, age: int, struck_at: float, level: float) -> int:
+    """A sensor's standing after the test, given its error if this block is a strike, and otherwise its baseline."""
+    before = record.standing
+    if before == INSIDE:
+        if found <= INSIDE or not record.trial:
+            return before
+        from .trial import is_provisional
+
+        return found if is_provisional(record) else before  # glitches in its first blocks may have hidden its offset
+    if age >= SETTLING and found != UNTRIED:
+        return OUTSIDE if before == OUTSIDE and found == DOUBTED else found  # named until it is well inside
+    leaving = abs(record.strikes) == STRIKES - 1 and abs(struck_at - level) > abs(record.baseline - level)
+    return OUTSIDE if leaving and found == OUTSIDE else before  # one that runs away would never settle
 
 
 def _among(records: "list[Record]", some: "list[Record]") -> "list[bool]":

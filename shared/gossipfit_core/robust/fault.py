@@ -1,7 +1,9 @@
 """How strikes name a sensor, and what clears it (5) to (7)."""
 
 from .constants import MENDED, OFFSET_MEMORY, SETTLING, STRIKES
-from .record import DOUBTED, FROZEN, INSIDE, MOVED_OFF, OUTSIDE, TRIAL_BLOCK_SIZE, UNTRIED, Record
+from .record import DISPUTED, DOUBTED, FROZEN, INSIDE, MOVED_OFF, OUTSIDE, TRIAL_BLOCK_SIZE, UNTRIED, Record
+from .share import Moment
+from .spread import FEWEST_JUDGES
 from .standing import is_faulty, replaced
 
 
@@ -17,8 +19,11 @@ def frozen(record: Record, time: int) -> Record:
     )
 
 
-def struck(record: Record, time: int, departure: float, limit: float, judged: bool) -> Record:
-    """The record after a block beyond the limit. A few in a row on one side name the sensor."""
+def struck(record: Record, time: int, departure: float, limit: float, moment: Moment, faulty: bool) -> Record:
+    """The record after a block beyond the limit. A few in a row on one side name the sensor, if others can judge it.
+
+    One that was already ``faulty`` is not among the moment's readings.
+    """
     # In a pair, which names nobody, the full count must outlast a glitch in the other.
     continues = record.strikes * departure > 0 or abs(record.strikes) == STRIKES
     strikes = min(abs(record.strikes) + 1, STRIKES) if continues else 1
@@ -29,7 +34,7 @@ def struck(record: Record, time: int, departure: float, limit: float, judged: bo
         mended = _is_mended(record, departure, limit)
         if mended or _has_no_past(record):
             return _retried(record, departure, mended, since)
-        if judged:
+        if moment.support != DISPUTED and record.standing != UNTRIED and len(moment.readings) + faulty >= FEWEST_JUDGES:
             return replaced(record, fault=MOVED_OFF, strikes=0, since=since, offset=record.baseline + departure)
     return replaced(record, strikes=strikes if departure > 0 else -strikes, since=since)
 

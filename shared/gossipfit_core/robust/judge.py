@@ -15,8 +15,7 @@ from .constants import (
     STUCK_RUN,
     WANDER_MEMORY,
 )
-from .fault import convalescent, frozen, struck
-from .record import AGREED, BAD, DISPUTED, DOUBTED, FROZEN, GOOD, INSIDE, OUTSIDE, UNKNOWN, UNTRIED, Record, build
+from .record import AGREED, BAD, FROZEN, GOOD, INSIDE, OUTSIDE, UNKNOWN, UNTRIED, Record, build
 from .resolution import is_stuck, last_digit
 from .share import Moment
 from .spread import FEWEST_JUDGES, MAD, PER_DIFFERENCE
@@ -100,8 +99,9 @@ def judge(
         wander *= wander
         wander = math.sqrt(wander + (move * move - wander) / (age if age < WANDER_MEMORY else WANDER_MEMORY))
     if standings:
-        leaving = out and abs(strikes) == STRIKES - 1 and abs(own - level) > abs(record.baseline - level)
-        standing = _standing(record, standings[k], age >= SETTLING, leaving)
+        from .admission import standing_after
+
+        standing = standing_after(record, standings[k], age, own if out else record.baseline, level)
     after = build(Record, (
         offset, baseline, noise, wander, level, error, y, step, anchor, learned, usual,
         age, run, run_since, since, strikes if troubled or held else 0, 0, fault, standing, trial,
@@ -113,13 +113,14 @@ def judge(
 
     if not troubled:
         return after, BAD if standing == OUTSIDE else mark
+    from .fault import convalescent, frozen, struck
+
     if stuck and fault != FROZEN:
         after = frozen(after, time)
     elif fault:
         after = convalescent(after, departure, limit, out and anchor != last != y, value + explained)
     else:
-        judged = support != DISPUTED and standing != UNTRIED and len(readings) + is_faulty(record) >= FEWEST_JUDGES
-        after = struck(after, time, departure, limit, judged)
+        after = struck(after, time, departure, limit, moment, is_faulty(record))
     return after, BAD if is_faulty(after) else mark
 
 
@@ -133,20 +134,6 @@ def _step(record: Record, change: float, jitter: float, grain: float, given: flo
 
 def _shares_an_end(x: float, readings: "list[float]") -> bool:
     return readings.count(x) > 1 and x in (readings[0], readings[-1])
-
-
-def _standing(record: Record, found: int, settled: bool, leaving: bool) -> int:
-    """The standing after a spread test (8). A sensor that was named stays so until it is well inside."""
-    before = record.standing
-    if before == INSIDE:
-        if found <= INSIDE or not record.trial:
-            return before
-        from .trial import is_provisional
-
-        return found if is_provisional(record) else before  # glitches in its first blocks may have hidden its offset
-    if settled and found != UNTRIED:
-        return OUTSIDE if before == OUTSIDE and found == DOUBTED else found
-    return OUTSIDE if leaving and found == OUTSIDE else before  # one that runs away would never settle
 
 
 def _excuse(record: Record, moment: Moment, late: float) -> float:
