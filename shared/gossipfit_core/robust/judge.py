@@ -15,7 +15,7 @@ from .constants import (
     STUCK_RUN,
     WANDER_MEMORY,
 )
-from .record import AGREED, BAD, FROZEN, GOOD, INSIDE, OUTSIDE, UNKNOWN, UNTRIED, Record, build
+from .record import AGREED, BAD, DISPUTED, FROZEN, GOOD, INSIDE, OUTSIDE, OUTVOTED, UNKNOWN, UNTRIED, Record, build
 from .resolution import is_stuck, last_digit
 from .share import Moment
 from .spread import FEWEST_JUDGES, MAD, PER_DIFFERENCE
@@ -150,6 +150,10 @@ def _excuse(record: Record, moment: Moment, late: float) -> float:
 def _is_frozen(record: Record, x: float, moved: float, out: bool, given: float, moment: Moment) -> bool:
     """(6) for a sensor that repeats its reading again, in a run during which the value has ``moved``."""
     faulty = is_faulty(record)
+    # The value is no evidence against the one of two that it follows, nor if the other may be dying too.
+    followed = moment.support == DISPUTED and not out and record.run < record.age
+    if (followed or moment.support == OUTVOTED) and len(moment.readings) < FEWEST_JUDGES and not faulty:
+        return False
     step = given or record.step or (0.0 if faulty else last_digit(record.reading))  # an error code may be round
     could_be_clipped = not (faulty or out or moment.readings[0] + step < x < moment.readings[-1] - step)
     noise = 0.0 if could_be_clipped else moment.usual_noise
