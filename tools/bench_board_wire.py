@@ -5,7 +5,8 @@ from bench_board_cases import Source, formula_node
 from bench_host import table
 
 from gossipfit.regression.boards import run_round
-from gossipfit_core.robust.constants import REVISIONS, SETTLING
+from gossipfit_core.compare.thresholds import SETTLING
+from gossipfit_core.robust.constants import REVISIONS
 
 SIZES = (5, 10, 20)
 WINDOW = 48

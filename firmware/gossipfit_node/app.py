@@ -133,23 +133,30 @@ class App(Context):
         if samples and hurried and not new_round:
             self._gossip(self.core.step(False))
 
-    def _add_sample(self, time: int, values: "dict[str, Any]", block: "int | None") -> None:
-        """Take in a sample, which is empty if nothing was read, and end the `block` if one is given."""
+    def _add_sample(self, time: int, values: "dict[str, Any]", block: "int | None", held: "Any" = None) -> None:
+        """Take in a sample, which is empty if nothing was read, and end the `block` if one is given.
+
+        `held` has {column: (reading, age)} from earlier blocks. Such a reading votes, but is no sample.
+        """
         config, model, timed = self.config, self.config.model, self.source.timed
-        read, robust = bool(values), config.method == "robust"
+        read, robust, held = bool(values), config.method == "robust", held or {}
+        values.update({name: held[name][0] for name in model.columns if name in held})
         if read and config.publish_samples:
             self.backlog.add(time, values, timed)
         values.update(config.constants)
         y = [values.get(name) for name in model.responses]
         row = model.row(time, values, robust) if timed or not model.timed else None
         if read:
-            self.latest, self._latest_time, self._unsaved = values, time, True
             if row is None or y == [None] * len(y):
                 self.tally.add("incomplete sample" if timed or not model.timed else "clock unset")
             else:
                 self.core.add_sample(time, y, row if robust else model.dense(row))
+        if read or held:
+            values.update({name: held[name][0] for name in held})
+            self.latest, self._latest_time, self._unsaved = values, time, True
         if robust and block is not None:
-            self.core.end_block(block, y, row)
+            ages = [held[name][1] if name in held else 0 for name in model.responses]
+            self.core.end_block(block, [values.get(name) for name in model.responses], row, ages)
 
     def _gossip(self, payloads: "list[bytes]") -> None:
         for payload in payloads:
@@ -168,7 +175,7 @@ class App(Context):
         if (self.sensor_faults(), core.boot) != (self.faults, self.boot):  # at once: a power cut must forgive no fault
             from gossipfit_node import snapshot
 
-            snapshot.save_standing(self)
+            snapshot.save_changes(self)
         self.publisher.note(topics.ESTIMATE, core.estimate)
         if config.home_assistant:
             self.publisher.note(topics.STATE, (now, core.estimate))

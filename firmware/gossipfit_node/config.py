@@ -30,6 +30,7 @@ class Config:
     time_server: "Any"
     model: Model
     method: str
+    quantities: "dict[str, Any]"  # by response, the fields of a Quantity
     constants: "dict[str, float]"
     neighbours: "list[str] | None"
     read_s: float

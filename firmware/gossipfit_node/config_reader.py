@@ -3,7 +3,7 @@
 from gossipfit_core import __version__
 from gossipfit_core.gossip.wire import MAX_NAME, MAX_NODES, MAX_WINDOW, METHODS
 from gossipfit_core.model import finite, is_integer
-from gossipfit_core.model_reader import read_model
+from gossipfit_core.model_reader import read_model, read_quantity
 from gossipfit_node.errors import ConfigError
 
 TYPE_CHECKING = False
@@ -14,7 +14,7 @@ MAX_PERIOD_S = 86400
 _KEYS = (
     "v fleet name broker model method neighbours roster constants read_s block_s window round_s expiry_rounds "
     "publish_samples timed sensors wifi time_server watchdog hook built heap_needed home_assistant "
-    "hold_off_s whole_fleet"
+    "hold_off_s whole_fleet quantities"
 )
 
 
@@ -105,6 +105,8 @@ def _read_model(config: "dict[str, Any]", plain: "dict[str, Any]") -> None:
     try:
         model = read_model(plain.get("model"))
         config["model"] = [model.plain, model.id, model.trends]
+        _require(isinstance(plain.get("quantities", {}), dict), "quantities", "an object")
+        config["quantities"] = {name: read_quantity(own) for name, own in plain.get("quantities", {}).items()}
     except ValueError as error:
         raise ConfigError("config.json: %s" % error)
     config["method"] = plain.get("method", "robust")

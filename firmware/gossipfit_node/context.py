@@ -25,7 +25,7 @@ class Context:
     link: "Link"
     era: int  # the source's, when the core was started
     boot: int  # as it is stored
-    faults: "list[tuple]"  # the sensors' faults and standings, as they are stored
+    faults: "list[int]"  # the sensors' verdicts, as they are stored
     shift: int  # added to the times of a node with no clock, so that they follow the stored ones
     gaps: "list[tuple[int, int]]"
 
@@ -41,6 +41,7 @@ class Context:
         self.accepted: int | None = None  # the block from which its sensors were last accepted where they stood
         self.latest: dict[str, Any] = {}  # the values of the last sample
         self.troubled: dict[str, int] = {}  # by name, the uptime at which a node was first found in trouble
+        self.max_ages: dict[str, int] = {}  # by column, where a sensor reports when it chooses
         self.round_ms = 0
         # Whether its own status has come back. Mosquitto acknowledges what its access rules forbid, and then drops it.
         self.echoed = False
@@ -69,6 +70,6 @@ class Context:
             counts[reason] = counts.get(reason, 0) + count
         return counts
 
-    def sensor_faults(self) -> "list[tuple]":
+    def sensor_faults(self) -> "list[int]":
         """What must not be forgotten in a power cut."""
-        return [record[-2:] for record in self.core.records] if self.config.method == "robust" else []
+        return [habit.verdict for habit in self.core.habits] if self.config.method == "robust" else []

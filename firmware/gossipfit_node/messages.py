@@ -77,6 +77,8 @@ def _info(app: "Context") -> "dict[str, Any]":
         "runtime_version": runtime.VERSION,
         "method": config.method,
         "model": config.model.plain,
+        "quantities": {name: list(own) for name, own in config.quantities.items()},
+        "max_ages": app.max_ages,
         "window": config.window,
         "block_s": config.block_s,
         "timed": app.source.timed,

@@ -5,6 +5,7 @@ import json
 import sys
 
 from gossipfit_core import arrays
+from gossipfit_core.compare.screening import ANYTHING, Quantity
 from gossipfit_core.gossip import topics, wire
 from gossipfit_core.gossip.bulletin import CLOCKED, COUNTED, UNSET
 from gossipfit_core.gossip.layout import separate
@@ -53,7 +54,7 @@ def start_core(app: "Context", boot: int) -> None:
     snapshot.attempt(snapshot.restore_window, app)
     snapshot.attempt(snapshot.restore_records, app)
     app.faults = app.sensor_faults()
-    snapshot.save_standing(app)
+    snapshot.save_changes(app)
 
 
 def _source(app: "Context", folder: str, sensors: "list[Any]") -> "Any":
@@ -98,6 +99,10 @@ def _core(app: "Context", boot: int) -> "Any":
             resolution=[app.source.steps.get(name) or 0.0 for name in model.responses],
             patience=int(min(CLOCKS_APART_S, config.block_s / 2) / config.round_s) + 2,
             pause=overlay.release,
+            quantities=[
+                Quantity(*config.quantities[name]) if name in config.quantities else ANYTHING
+                for name in model.responses
+            ],
             **common,
         )
     except ValueError as error:
@@ -141,6 +146,7 @@ def _largest_message(config: "Config") -> int:
         return wire.MAX_MESSAGE
     bulletin = separate(config.model.channels, len(config.model.term_names)).bulletin_size + wire.OVERHEAD
     info = len(json.dumps(config.model.plain).encode()) * 2 + BATCH // 2  # other runtimes escape more of the text
+    info += len(json.dumps(config.quantities)) * 2
     return min(2 * wire.MAX_NAME + max(BATCH, bulletin, info), wire.MAX_MESSAGE)
 
 

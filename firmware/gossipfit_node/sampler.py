@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from gossipfit_node.tally import Tally
 
 MAX_READINGS = 240  # of one column in one block
+_LOST_BLOCKS = 4
 
 
 class Sampler:
@@ -86,6 +87,8 @@ class Sampler:
             values = self._counts()
             values.update(self._means())
             samples.append((self.time, values, self.time))
+            if start - self.time > _LOST_BLOCKS * self._block_s:  # after a sleep, that block is not the value now
+                samples.append((start - self._block_s, {}, start - self._block_s))
         self.timed, self.time, self._readings = timed, start, {}
         return samples
 

@@ -1,4 +1,4 @@
-"""The window, the sensors' records and the backlog on flash.
+"""The window, the sensors' habits and the backlog on flash.
 
 A file is a version byte, a body, and a digest of the body and of the settings that give samples their meaning.
 So a file that is damaged, or was written under another model, is ignored.
@@ -8,8 +8,9 @@ import hashlib
 import json
 import struct
 
+from gossipfit_core.compare.habit import OWN, SHOWN, fields
 from gossipfit_core.gossip import topics
-from gossipfit_core.robust.record import FORMAT, Record
+from gossipfit_core.gossip.layout import HABIT_FORMAT
 from gossipfit_node import runtime, store
 from gossipfit_node.runtime import FLOAT
 
@@ -25,7 +26,9 @@ BACKLOG = "/backlog"
 RECORDS = "/records"
 WINDOWS = ("/window_untimed", "/window")  # apart, so that a boot with no clock yet does not cost the timed one
 WINDOW_VERSION = 2
-BACKLOG_VERSION = 2  # version 1 has no count of kept samples; the records are at 1
+BACKLOG_VERSION = 2  # version 1 has no count of kept samples
+RECORDS_VERSION = 2
+_HABIT = HABIT_FORMAT + "11f5I4B"  # of the fields in SHOWN and OWN
 _DIGEST_BYTES = 8
 
 
@@ -39,7 +42,7 @@ def attempt(action: "Callable[[Context], None]", app: "Context") -> None:
             app.log("its flash failed: %r" % error)
 
 
-def save_standing(app: "Context") -> None:
+def save_changes(app: "Context") -> None:
     """Store whichever of the boot number and the sensors' faults has changed."""
     if app.boot != app.core.boot:
         app.boot = app.core.boot
@@ -68,14 +71,20 @@ def save(app: "Context") -> None:
 
 def save_records(app: "Context") -> None:
     if app.config.method == "robust":
-        store.write(app.state + RECORDS, _sealed(app, 1, [struct.pack(FORMAT, *record) for record in app.core.records]))
+        pieces = [struct.pack(_HABIT, *fields(habit, SHOWN + OWN)) for habit in app.core.habits]
+        store.write(app.state + RECORDS, _sealed(app, RECORDS_VERSION, pieces))
 
 
 def restore_records(app: "Context") -> None:
-    _, body = _read(app, RECORDS, 1)
-    if body and app.config.method == "robust":
-        starts = range(0, len(body), struct.calcsize(FORMAT))
-        app.core.records = [Record(*struct.unpack_from(FORMAT, body, at)) for at in starts]
+    version, body = _read(app, RECORDS, RECORDS_VERSION) if app.config.method == "robust" else (0, b"")
+    if version == 1:
+        from gossipfit_node.old_records import habits_of
+
+        app.core.habits = habits_of(body)
+    elif body:
+        for c, habit in enumerate(app.core.habits):
+            for name, number in zip(SHOWN + OWN, struct.unpack_from(_HABIT, body, c * struct.calcsize(_HABIT))):
+                setattr(habit, name, number)
 
 
 def restore_backlog(app: "Context") -> None:

@@ -75,8 +75,8 @@ def fit_log(
         raise InputError("--window must be a whole number of the blocks of --every")
     design = log_design(log)
     if window_s is not None:
-        return LogFit(log, design, walk(design, log.nodes, window_s, progress, log.accepted))
-    result = fit_design(design, log.nodes, method, log.accepted, progress)
+        return LogFit(log, design, walk(design, log.nodes, window_s, progress, log.facts))
+    result = fit_design(design, log.nodes, method, log.facts, progress)
     if not counters(log.frame, design.responses):
         return LogFit(log, design, result)
     return LogFit(log, design, result, _counts(log, design, result, recording, need_counts))

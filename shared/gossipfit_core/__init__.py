@@ -1,3 +1,3 @@
 """The mathematics and the gossip protocol of gossipfit, for numpy and ulab alike. No I/O and no clock."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

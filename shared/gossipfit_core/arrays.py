@@ -95,9 +95,3 @@ def largest(a: Array, axis: int, extreme: "Any" = np.max) -> Array:
 def count(mask: Array) -> int:
     """The number of true entries of a Boolean array. ulab's ``sum`` is slow, and inexact even on zeros and ones."""
     return int(_count(mask))
-
-
-def median(values: "list[float]") -> float:
-    """The median of a list that is not empty."""
-    ordered = sorted(values)
-    return (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2

@@ -10,6 +10,7 @@ EXACT_FIT = "exact fit"
 CONSTANT_CHANNEL = "constant channel"
 DISAGREE = "sensors disagree"
 ALONE = "alone"
+NO_READING = "no reading"
 
 # `evidence` has a finding for each channel, `state` is the gravest of theirs, and `since` is when that began, if known.
 Verdict = namedtuple("Verdict", ("state", "faulty", "evidence", "since"))

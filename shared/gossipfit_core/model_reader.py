@@ -3,7 +3,8 @@
 import hashlib
 import struct
 
-from .model import DAY, MAX_FACTORS, MAX_HARMONIC, MAX_NAME, MAX_RESPONSES, MAX_TERMS, Model, is_integer
+from .compare.screening import Quantity
+from .model import DAY, MAX_FACTORS, MAX_HARMONIC, MAX_NAME, MAX_RESPONSES, MAX_TERMS, Model, finite, is_integer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -105,3 +106,12 @@ def _seconds(plain: "dict[str, Any]", key: str, limit: int) -> int:
     if not is_integer(value) or abs(value) > limit:
         raise ValueError("a model's %s is a whole number of seconds, at most %d either way" % (key, limit))
     return value
+
+
+def read_quantity(plain: "Any") -> Quantity:
+    """A Quantity from the list that JSON holds of it. Raises ValueError."""
+    if isinstance(plain, (list, tuple)) and len(plain) == 6 and isinstance(plain[5], (list, tuple)):
+        numbers: Any = [finite(x) for x in list(plain[:5]) + list(plain[5])[:MAX_FACTORS]]
+        if None not in numbers and numbers[0] < numbers[1] and min(numbers[2:5]) >= 0:
+            return Quantity(*(numbers[:5] + [tuple(numbers[5:])]))
+    raise ValueError("a quantity must be [low, high, margin, accuracy, share, [codes]]")

@@ -17,7 +17,8 @@ _WORDS = {
     "offset": "%s is off by %+.3g, far more than the other nodes differ",
     "moved": "%s is off by %+.3g from where it usually stands in the fleet",
     "constant": "%s is the same in all %d samples, while the other nodes' varies",
-    "stuck": "%s stays at %.6g while the fleet's value moves",
+    "stuck": "%s stays at %.6g when it should have changed",
+    "impossible": "%s reads %.6g, which is impossible or an error code",
 }
 
 

@@ -1,5 +1,6 @@
 """The verdict on a node: its state, the evidence for it, and since when."""
 
+from .compare.thresholds import SETTLING
 from .estimate import Verdict
 
 HEALTHY = "healthy"
@@ -26,11 +27,12 @@ _STATES = (
     ("moved", BIASED),
     ("constant", STUCK),
     ("stuck", STUCK),
+    ("impossible", STUCK),
 )
 _KINDS = [kind for kind, _ in _STATES]
 
 
-def verdict_of(evidence: "list[tuple]", since: "int | None" = None) -> Verdict:
+def verdict_of(evidence: "list[tuple]", since: "float | None" = None) -> Verdict:
     """The verdict that a finding for each channel implies. A finding is its kind, followed by its figures."""
     state = _STATES[max([_KINDS.index(finding[0]) for finding in evidence])][1]
     return Verdict(state, state in (BIASED, STUCK), evidence, since)
@@ -46,11 +48,16 @@ def uniform(finding: str, channels: int) -> Verdict:
     return verdict_of([(finding,)] * channels)
 
 
-def combined(compared: "tuple | None", pooled: "tuple | None") -> tuple:
-    """One channel's finding, from the comparison of moments where that has one, and otherwise from the window.
+def combined(compared: "tuple | None", pooled: "tuple | None", samples: int, most: int) -> tuple:
+    """One channel's finding, from the comparison where that has one, and otherwise from a window of ``samples``.
 
-    Weather can make a window look wrong, so against the comparison it can only leave a node out.
+    Weather can make a window look wrong, above all one with far fewer samples than the ``most`` that any has, and a
+    short one cannot trim a glitch. So a window says less than the comparison.
     """
-    if compared is None or pooled is None:
-        return compared or pooled or ("few",)
-    return ("left out",) if compared[0] == "agrees" and state_of(pooled) in (LEFT_OUT, BIASED) else compared
+    if compared == ("agrees",) and pooled and state_of(pooled) in (LEFT_OUT, BIASED) and 2 * samples > most >= SETTLING:
+        return ("left out",)
+    if compared or not pooled:
+        return compared or ("few",)
+    if samples < 2 * SETTLING and state_of(pooled) in (HEALTHY, NOISY):
+        return ("few",)
+    return ("left out",) if samples < SETTLING and state_of(pooled) == BIASED else pooled

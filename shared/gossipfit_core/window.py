@@ -38,6 +38,12 @@ class Window:
         if self.times and self.times[0] < time:
             self._drop(len([t for t in self.times if t < time]))
 
+    def mark(self, channel: int, first: int, last: int, mark: int) -> None:
+        """Mark one channel's readings from the time ``first`` to ``last``."""
+        for i, time in enumerate(self.times):
+            if first <= time <= last:
+                self.marks[i * self.channels + channel] = mark
+
     def _drop(self, oldest: int) -> None:
         left = len(self.times) - oldest
         if left:

@@ -11,20 +11,10 @@ from gossipfit.calibration.series import MIN_READINGS, Series, correlation, exte
 from gossipfit.errors import InputError
 from gossipfit.logs.columns import require_columns
 from gossipfit.names import listed
+from gossipfit_core.quantities import names_in
 
 MAX_SENSORS = 256
 FOLLOWING = 0.8  # a rank correlation that humidity or temperature hardly reaches with dust or a gas
-_QUANTITIES = {
-    "temperature": r"temp|°[cf]|(?<![a-z])ta(?![a-z])",
-    "humidity": r"hum|rh(?![a-z])",
-    "pressure": r"press|hpa",
-    "voltage": r"volt",
-    "co2": r"co[2₂]|carbon.dioxide",
-    "pm25": r"pm.?2.?5",
-    "pm10": r"pm.?10",
-    "o3": r"(?<![a-z])o[3₃]|ozone",
-    "no2": r"(?<![a-z])no[2₂]|nitrogen.dioxide",
-}
 
 
 def named(wanted: list[str], available: list[str]) -> list[str]:
@@ -115,7 +105,5 @@ def _ending(name: str) -> str:
 
 def quantity(names: list[str]) -> str | None:
     """The quantity that most of the names suggest, if they suggest one."""
-    votes = Counter(
-        key for key, pattern in _QUANTITIES.items() for name in names if re.search(pattern, name.casefold())
-    )
+    votes = Counter(key for name in names for key in names_in(name))
     return votes.most_common(1)[0][0] if votes else None

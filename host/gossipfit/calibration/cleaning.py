@@ -14,8 +14,9 @@ from gossipfit.calibration.series import MIN_READINGS, Series, correlation, exte
 from gossipfit.regression.fitting import fit
 from gossipfit.regression.result import Fit
 from gossipfit.times import DAY
-from gossipfit_core.robust.constants import GATE, STUCK_RUN
-from gossipfit_core.robust.resolution import is_stuck, resolution
+from gossipfit_core.compare.stuck import is_stuck
+from gossipfit_core.compare.thresholds import GATE, RUN
+from gossipfit_core.robust.resolution import resolution
 
 ENOUGH = 250  # pairs for the default method to trim, at a cost that grows with them. The gate then judges all
 ROUNDS = 8  # of taking back, each of which reaches further along a curve
@@ -55,7 +56,7 @@ def _stuck(pairs: Pairs) -> np.ndarray:
     reading, truth = pairs.reading, pairs.truth
     changes = np.flatnonzero(np.r_[True, ~np.isclose(reading[1:], reading[:-1], rtol=1e-12, atol=0)])
     runs = np.diff(changes, append=len(reading))
-    if runs.max() < STUCK_RUN:
+    if runs.max() < RUN:
         return np.zeros(len(reading), bool)
     gain, wander = 1.0, noise(truth)
     if len(changes) >= MIN_READINGS:  # the sensor's units, and how far it strays while it works
@@ -66,9 +67,9 @@ def _stuck(pairs: Pairs) -> np.ndarray:
     smooth = np.where(spikes(truth), np.nan, truth)  # a glitch of the reference is no movement
     moved = np.nan_to_num(np.fmax.reduceat(smooth, changes) - np.fmin.reduceat(smooth, changes))
     stuck = np.zeros(len(runs), bool)
-    for k in np.flatnonzero((runs >= STUCK_RUN) & (moved > 0)):
+    for k in np.flatnonzero((runs >= RUN) & (moved > 0)):
         seen = smooth[changes[k] : changes[k] + runs[k]]
-        stuck[k] = is_stuck(int(runs[k]), step, extent(seen[np.isfinite(seen)]), wander)
+        stuck[k] = is_stuck(int(runs[k]), 0, extent(seen[np.isfinite(seen)]), step, wander)
     return np.repeat(stuck, runs)
 
 

@@ -2,7 +2,7 @@
 
 import argparse
 import re
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import TYPE_CHECKING
 
 from gossipfit.logs.options import ReadOptions
@@ -52,6 +52,15 @@ def _names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",")]
 
 
+def _range(text: str) -> tuple[str, tuple[float, ...]]:
+    name, _, limits = text.rpartition("=")
+    try:
+        low, high = map(float, limits.split(":"))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=LOW:HIGH, such as temperature=-40:125") from None
+    return name, (low, high)
+
+
 def add_log_arguments(parser: argparse.ArgumentParser) -> None:
     """Add FILE..., --formula, the nodes, the range of times, --every, the counts and the reading options."""
     parser.add_argument("files", nargs="+", metavar="FILE", help="tables, or one recording")
@@ -68,6 +77,13 @@ def add_log_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--every", metavar="DURATION", help="one sample per node and block of this length, as in 30min")
     parser.add_argument("--counts", action="store_true", help="the responses are counts: also run Poisson EP")
     parser.add_argument("--live", metavar="COLUMN", help="with --counts, the seconds for which each row was counted")
+    parser.add_argument(
+        "--range",
+        action="append",
+        type=_range,
+        metavar="NAME=LOW:HIGH",
+        help="the lowest and highest possible value of a response, as in temperature=-40:125 (default: by its name)",
+    )
     add_reading_arguments(parser)
 
 
@@ -92,4 +108,4 @@ def log_from_arguments(args: argparse.Namespace, sample: str | None = None) -> "
         progress=Meter(),
     )
     report_skipped(log.skipped)
-    return log
+    return replace(log, facts=log.facts.with_ranges(dict(args.range or []), log.responses))

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from gossipfit.errors import InputError
+from gossipfit.facts import Facts
 from gossipfit.mqtt.broker_url import Broker
 from gossipfit.regression.comparison import can_compare
 from gossipfit.regression.moments import find_blocks
@@ -47,6 +48,7 @@ class Plan:
     window: int | None = None
     block_s: int = 0
     fleet: str = field(default_factory=lambda: f"replay-{secrets.token_hex(6)}")
+    facts: Facts = Facts()
 
     def __post_init__(self) -> None:
         if not self.samples:
@@ -114,6 +116,7 @@ class Plan:
             "broker": broker.node_settings(),
             "model": self.model.plain,
             "method": self.method,
+            "quantities": {response: self.facts.quantity(response) for response in self.model.responses},
             "roster": sorted(self.samples),
             "block_s": self.block_s,
             "window": self._window(name),

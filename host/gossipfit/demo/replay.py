@@ -14,7 +14,9 @@ from gossipfit_core.estimate import COLLINEAR
 def replay_plan(log: Log, runtime: str, method: str, window: str | None = None, counts: bool = False) -> Plan:
     """A node for each one in the log. `window` is a number of samples or a duration; None keeps all."""
     size, block_s = _window(window, log.block_s)
-    plan = Plan(log_model(log), node_samples(log), runtime, method, log.time is not None, size, block_s)
+    plan = Plan(
+        log_model(log), node_samples(log), runtime, method, log.time is not None, size, block_s, facts=log.facts
+    )
     _refuse_collinear(log)
     if counts:
         _refuse_what_ep_cannot_take(log)

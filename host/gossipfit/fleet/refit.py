@@ -22,7 +22,7 @@ from gossipfit_core.gossip import topics
 # An exact fit has no standard error to measure in. Its gap is in units of this share of the largest
 # coefficient of the response, which is what float32 can be held to.
 EXACT_TOLERANCE = 1e-4
-HISTORY = 3000  # samples of each node before its window, which is as long as a board remembers how a sensor wanders
+HISTORY = 3000  # samples of each node before its window, from which the host learns its habits
 
 Coefficients = dict[str, dict[str, float | None]]
 
@@ -87,7 +87,7 @@ def refit_all(recording: Recording) -> Refit:
     method = next((info.get("method", "robust") for info in recording.infos().values()), "robust")
     frame = recording.samples()
     node, design = frame[recording.node_column].to_numpy(), model_design(recording.model, frame, recording.time_column)
-    return Refit(fit_design(design, node, method, recording.accepted()), design, frame, node[design.rows])
+    return Refit(fit_design(design, node, method, recording.facts()), design, frame, node[design.rows])
 
 
 def history_of(recording: Recording, samples: pd.DataFrame, first: int, last: int, until: int) -> History:
@@ -100,9 +100,8 @@ def history_of(recording: Recording, samples: pd.DataFrame, first: int, last: in
     design, infos = model_design(model, frame, recording.time_column), recording.infos().values()
     counted = all(info.get("timed") is False and not info.get("block_s") for info in infos)
     node = frame[recording.node_column].to_numpy()[design.rows]
-    checked = replace(
-        check_samples(design.y, design.H, node, None if counted else design.times), accepted=recording.accepted()
-    )
+    checked = check_samples(design.y, design.H, node, None if counted else design.times)
+    checked = replace(checked, channels=design.channels, facts=recording.facts())
     compared = []
     if all(info.get("timed", True) for info in infos) and any(info.get("method") != "paper" for info in infos):
         compared = compare_nodes(checked, np.flatnonzero(design.times == last)[:1].tolist())

@@ -204,7 +204,7 @@ def _from_recording(
         node or recording.node_column,
         time or recording.time_column,
         skipped=skipped,
-        accepted=recording.accepted(),
+        facts=recording.facts(),
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from gossipfit.facts import Facts
 from gossipfit.formula import parse_formula
 from gossipfit.logs.times import first_midnight
 from gossipfit_core.model import Model
@@ -26,7 +27,7 @@ class Log:
     skipped: dict[str, int] = field(default_factory=dict)  # other rows that the reader passed over, by reason
     positions: pd.Index | None = None  # where each row of `frame` stood in the input; None for blocks
     unplaced: pd.DataFrame = field(default_factory=pd.DataFrame)  # rows with no time or node, indexed likewise
-    accepted: list[tuple[str, int]] = field(default_factory=list)  # (node, time) of each `gossipfit accept`
+    facts: Facts = Facts()
     rows_in_blocks: int | None = None
     absolute: bool = True  # whether times are true instants. If no zone was given, UTC only stands in for theirs
     reshaped: int = 0  # rows that a change of shape added or, if negative, merged into others

@@ -8,7 +8,7 @@ from typing import Any
 from gossipfit.times import MAX_SECONDS
 from gossipfit_core.gossip import topics
 from gossipfit_core.model import is_integer
-from gossipfit_core.model_reader import read_model
+from gossipfit_core.model_reader import read_model, read_quantity
 
 MAX_PAYLOAD = 2**20
 MAX_DEPTH = 16
@@ -111,6 +111,9 @@ def _check_info(body: dict[str, Any]) -> None:
     _require(model.id == body["model_id"])
     _require(all(isinstance(body.get(key, ""), str) for key in ("release", "runtime", "method")))
     _require(body.get("accepted") is None or _is_time(body["accepted"]))
+    quantities, max_ages = body.get("quantities", {}), body.get("max_ages", {})
+    _require(isinstance(quantities, dict) and all(map(read_quantity, quantities.values())))
+    _require(_is_numbers(max_ages) and all(age is not None and age > 0 for age in max_ages.values()))
     _require(_is_list(body.get("gaps", []), lambda gap: _is_list(gap, _is_time) and len(gap) == 2))
 
 

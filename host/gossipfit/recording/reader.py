@@ -13,12 +13,13 @@ from typing import Any
 import pandas as pd
 
 from gossipfit.errors import InputError
+from gossipfit.facts import Facts
 from gossipfit.files import FilePath
 from gossipfit.recording import messages
 from gossipfit.recording.schema import reading
 from gossipfit_core.gossip import topics
 from gossipfit_core.model import Model
-from gossipfit_core.model_reader import read_model
+from gossipfit_core.model_reader import read_model, read_quantity
 
 Message = dict[str, Any]
 _FETCHED = 50  # messages that are parsed at a time: so few are gone before Python's collector looks at them
@@ -86,9 +87,13 @@ class Recording:
         """Each node's latest status, "online" or "offline"."""
         return {node: message.get("status", "") for node, message in self.latest(topics.STATUS).items()}
 
-    def accepted(self) -> list[tuple[str, int]]:
-        """(node, time) for each time that a node's sensors were accepted where they stood, from its next block."""
-        return sorted({(info["node"], info["accepted"]) for info in self.history(topics.INFO) if info.get("accepted")})
+    def facts(self) -> Facts:
+        """What the nodes have said of their sensors. An `accept` counts from the node's next block."""
+        infos = self.history(topics.INFO)
+        accepted = sorted({(info["node"], info["accepted"]) for info in infos if info.get("accepted")})
+        quantities = {name: numbers for info in infos for name, numbers in info.get("quantities", {}).items()}
+        max_ages = {(info["node"], name): age for info in infos for name, age in info.get("max_ages", {}).items()}
+        return Facts(accepted, {name: read_quantity(numbers) for name, numbers in quantities.items()}, max_ages)
 
     def estimates(self) -> list[Message]:
         """Every estimate under the model, in order of arrival."""

@@ -15,17 +15,19 @@ from gossipfit.regression.comparison import (
     contrast_coef,
     regressors_differ,
 )
+from gossipfit.regression.following import suspects
 from gossipfit.regression.groups import Group, find_groups
 from gossipfit.regression.samples import Samples
 from gossipfit.regression.starts import trimmed_squares
+from gossipfit_core.compare.findings import has_sound_past, usual_noise
+from gossipfit_core.compare.habit import BAD, GOOD, UNKNOWN, Shown, is_lying
+from gossipfit_core.compare.spread import FEWEST_JUDGES
+from gossipfit_core.compare.thresholds import SETTLING
+from gossipfit_core.compare.value import OUTVOTED
 from gossipfit_core.robust.answer import is_outdated, unanswered
-from gossipfit_core.robust.constants import SETTLING
 from gossipfit_core.robust.local import Local, local_step, shared_signal
 from gossipfit_core.robust.pool import pool
-from gossipfit_core.robust.record import BAD, GOOD, OUTVOTED, UNKNOWN, Record
-from gossipfit_core.robust.spread import FEWEST_JUDGES
 from gossipfit_core.robust.stack import stacked
-from gossipfit_core.robust.standing import is_faulty, is_pooled, usual_noise
 from gossipfit_core.robust.summary import Hint, Pooled
 
 MAX_SWEEPS = 40
@@ -65,16 +67,22 @@ def compare_nodes(samples: Samples, stops: Sequence[int] | None = None, progress
     if samples.times is None:
         return []
     block, times = samples.blocks
-    if not can_compare(len(samples.labels), len(samples.y), len(times)):
+    if not (can_compare(len(samples.labels), len(samples.y), len(times)) or _needs_screening(samples)):
         return []
     fitted: Any = [None] * samples.y.shape[1]
-    if regressors_differ(samples):
+    if len(samples.labels) > 1 and regressors_differ(samples):
         samples = centre(samples)[0]
         if (coef := _rough_coef(samples)) is None:
             return []
         fitted = (samples.H @ contrast_coef(samples, coef)).T
     ends = None if stops is None else set(block[list(stops)].tolist())
     return [compare(samples, c, own, ends, share_of(progress, c, len(fitted))) for c, own in enumerate(fitted)]
+
+
+def _needs_screening(samples: Samples) -> bool:
+    """A lone sensor has nobody to be compared with, but its readings can still be impossible."""
+    channels = zip(samples.y.T, map(samples.facts.quantity, samples.channels), strict=True)
+    return len(samples.labels) == 1 and any(suspects(y, quantity).any() for y, quantity in channels)
 
 
 def fit_robust(samples: Samples, compared: list[Compared], progress: Progress = quiet) -> CentralFit:
@@ -106,23 +114,23 @@ def _fit_group(samples: Samples, group: Group, compared: list[Compared], progres
     (p, d), size, rows = map(len, group), len(samples.y), samples.rows
     own = [compared[c] for c in group.channels] if compared else []
     marks = np.max([channel.marks for channel in own] or [np.full(size, UNKNOWN, np.uint8)], axis=0)
-    records = [[channel.records[k] for channel in own] for k in range(len(rows))]
-    judged = any(record.age >= SETTLING for node in records for record in node)
+    habits = [[channel.habits[k] for channel in own] for k in range(len(rows))]
+    judged = any(habit.age >= SETTLING for node in habits for habit in node)
     read = np.any([np.isfinite(samples.y[:, c]) for c in group.channels], axis=0)
     marked = [marks[own_rows] for own_rows in rows]
-    nodes = [k for k, node in enumerate(records) if all(map(is_pooled, node)) and read[rows[k]].any()]
-    faulty = sum(any(map(is_faulty, node)) for node in records)
-    faulty *= any(channel.support[channel.last] in (OUTVOTED, -1) for channel in own)
+    nodes = [k for k, node in enumerate(habits) if all(map(has_sound_past, node)) and read[rows[k]].any()]
+    faulty = sum(any(map(is_lying, node)) for node in habits)
+    faulty *= any(channel.support[channel.last] >= OUTVOTED for channel in own)
     hint = _first_hint(samples, group, [rows[k][marked[k] != BAD] for k in nodes], marks)
     steps: dict[int, Local] = {}
     hints: dict[int, Hint | None] = {}
     seen: list[np.ndarray] = []
-    outdated, converged, usual = nodes, False, usual_noise(own[0].records) if own else 0.0
+    outdated, converged, usual = nodes, False, usual_noise(own[0].habits) if own else 0.0
     for _ in range(MAX_SWEEPS):
         for k in outdated:
-            shared = shared_signal(hint, usual, records[k][0].noise) if own else 0.0
+            shared = shared_signal(hint, usual, habits[k][0].noise) if own else 0.0
             if shared and p == 1:
-                steps[k] = _filled_local(samples, group, rows[k], own[0], records[k][0], hint, shared)
+                steps[k] = _filled_local(samples, group, rows[k], own[0], habits[k][0], hint, shared)
             else:
                 steps[k] = _local(samples, group, rows[k], marks, hint)
             hints[k] = hint
@@ -193,16 +201,16 @@ def _filled_local(
     group: Group,
     rows: np.ndarray,
     compared: Compared,
-    record: Record,
+    habit: Shown,
     hint: Hint | None,
     shared: float,
 ) -> Local:
     """The fleet's value stands in for each wrong reading, or the weather of those moments would count for less."""
     table, marks = _table(samples, group, rows), compared.marks[rows]
-    trusted = len(compared.records) >= FEWEST_JUDGES  # a pair's value is wrong while one of them is
+    trusted = len(compared.habits) >= FEWEST_JUDGES  # a pair's value is wrong while one of them is
     filled = (marks == BAD) & np.isfinite(table[-1]) & trusted
     filled[filled] = np.isfinite(compared.value[rows[filled]])
-    table[-1, filled] = compared.value[rows[filled]] + record.baseline - record.level
+    table[-1, filled] = compared.value[rows[filled]] + habit.offset
     summary, kept, outlier = _step(table, 1, np.where(filled, GOOD, marks), hint, True, shared)
     return Local(summary, kept & ~filled, outlier | filled)
 

@@ -8,15 +8,15 @@ import pandas as pd
 
 from gossipfit.logs.arrays import medians
 from gossipfit.logs.progress import Progress
-from gossipfit.regression.following import Change, follow
+from gossipfit.regression.following import Change, Channel, follow, is_fault, ticks_of
 from gossipfit.regression.groups import Group, find_groups
+from gossipfit.regression.long_blocks import follow_long, stride_of
 from gossipfit.regression.samples import Samples
-from gossipfit.regression.thinning import follow_thinly
 from gossipfit_core.arrays import TINY
-from gossipfit_core.robust.constants import GATE, STRIKES
-from gossipfit_core.robust.record import BAD, GOOD, UNKNOWN, Record
-from gossipfit_core.robust.spread import MAD
-from gossipfit_core.robust.standing import replaced
+from gossipfit_core.compare.habit import BAD, GOOD, UNKNOWN, Shown
+from gossipfit_core.compare.screening import Quantity
+from gossipfit_core.compare.spread import MAD
+from gossipfit_core.compare.thresholds import GATE
 
 _SPARSEST = 50  # cells of the table for each reading, past which nodes hardly ever read together
 _CONTRASTED = 200_000  # samples, which fix the slopes well enough
@@ -35,7 +35,10 @@ class Compared:
     stderr: np.ndarray  # (T,) its standard error
     support: np.ndarray  # (T,) and what it rests on
     changes: list[Change]
-    records_after: dict[int, list[Record]]
+    habits_after: dict[int, list[Shown]]
+    quantity: Quantity
+    ticks: np.ndarray  # (T,) the times that habits hold
+    stride: int  # the blocks that were judged as one
 
     @property
     def last(self) -> int:
@@ -43,16 +46,25 @@ class Compared:
         return int(self.block.max())
 
     @cached_property
-    def records(self) -> list[Record]:
-        """Each node's record after the last sample."""
-        return self.records_after[self.last]
+    def habits(self) -> list[Shown]:
+        """Each node's habit after the last sample."""
+        return self.habits_after[self.last]
+
+    @property
+    def long_block_s(self) -> float | None:
+        """The usual length of the blocks that were judged, if those are longer than the log's own."""
+        return float(np.median(np.diff(self.times[:: self.stride]))) if self.stride > 1 else None
+
+    def since(self, habit: Shown) -> float:
+        """When a habit's fault began, in Unix seconds."""
+        return float(self.times[np.searchsorted(self.ticks, habit.since) // self.stride * self.stride])
 
     def part(self, chosen: np.ndarray, nodes: np.ndarray) -> "Compared":
         """What it says of the `chosen` samples and their `nodes`. The last must lie in a block that was a stop."""
         block = self.block[chosen]
-        records = {block.max(): [self.records_after[block.max()][k] for k in nodes]}
+        habits = {block.max(): [self.habits_after[block.max()][k] for k in nodes]}
         return replace(
-            self, block=block, marks=self.marks[chosen], value=self.value[chosen], changes=[], records_after=records
+            self, block=block, marks=self.marks[chosen], value=self.value[chosen], changes=[], habits_after=habits
         )
 
 
@@ -102,7 +114,7 @@ def compare(
 ) -> Compared:
     """Compare one channel. `fitted` (Q,) is the model at each sample, and is needed only where regressors differ.
 
-    The records after the blocks in `stops` are kept. With None only the last are, so a long log can be thinned.
+    The habits after the blocks in `stops` are kept. With None only the last are, and a long log gets longer blocks.
     """
     (block, times), y, K = samples.blocks, samples.y[:, channel], len(samples.labels)
     cell = block * K + samples.index
@@ -112,30 +124,37 @@ def compare(
         usual = medians(_by_cell(fitted, cell, readings.shape))
         explained = fitted - usual[block]
         shares = _by_cell(explained[chosen], cell[chosen], readings.shape, 0.0)
-    accepted: dict[int, list[int]] = {}
-    for label, time in samples.accepted:
-        if label in samples.labels:
-            accepted.setdefault(int(np.searchsorted(times, time)), []).append(samples.labels.index(label))
-    if stops is None:
-        followed = follow_thinly(readings, shares, accepted, progress)
-    else:
-        followed = follow(readings, shares, stops=stops, accepted=accepted, progress=progress)
+    table, stride = _with_facts(samples, channel, readings, shares), stride_of(*readings.shape) if stops is None else 1
+    followed = follow(table, stops or (), progress) if stride == 1 else follow_long(table, stride, progress)
 
     marks = followed.marks.copy()
     for node, since, until in followed.faults():  # with hindsight, a fault runs from its first sign to its repair
         marks[since:until, node] = BAD
-        marks[until : until + np.argmax(np.append(marks[until:, node], GOOD) != BAD), node] = GOOD
+    for cleared, node, found, since in followed.changes if stride == 1 else ():
+        if not is_fault(found) and since < cleared:  # the readings that cleared it were right
+            marks[since:cleared, node] = GOOD
     marks = marks.take(cell)
     if crowded:
         # A node's other readings in a block share the mark, if they are as close to that one as the air allows.
         change = abs(np.diff(followed.value, prepend=np.nan, append=np.nan))
         allowed = GATE * followed.scatter + np.fmax(change[1:], change[:-1])
         marks[~(abs(y - readings.take(cell)) <= allowed[block]) & (marks != BAD)] = UNKNOWN
-    records = _patiently(followed.records, readings)
     value = followed.value[block]
     if fitted is not None:
-        value += explained
-    return Compared(times, block, marks, value, followed.stderr, followed.support, followed.changes, records)
+        value = (value + explained).clip(table.quantity.low, table.quantity.high)
+    found = (followed.stderr, followed.support, followed.changes, followed.habits)
+    return Compared(times, block, marks, value, *found, table.quantity, table.ticks, stride)
+
+
+def _with_facts(samples: Samples, channel: int, readings: np.ndarray, explained: np.ndarray | None) -> Channel:
+    times, facts, name = samples.blocks[1], samples.facts, samples.channels[channel]
+    places = {label: k for k, label in enumerate(samples.labels)}
+    accepted: dict[int, list[int]] = {}
+    for label, time in facts.accepted:
+        if label in places:
+            accepted.setdefault(int(np.searchsorted(times, time)), []).append(places[label])
+    max_ages = {k: facts.max_ages[label, name] for label, k in places.items() if (label, name) in facts.max_ages}
+    return Channel(readings, ticks_of(times), facts.quantity(name), explained, None, accepted, max_ages)
 
 
 def _by_cell(values: np.ndarray, cell: np.ndarray, shape: tuple[int, ...], absent: float = np.nan) -> np.ndarray:
@@ -155,15 +174,3 @@ def _middle_of_each(cell: np.ndarray, y: np.ndarray) -> tuple[np.ndarray | slice
     order = np.flatnonzero(shared)[np.lexsort((y[shared], cell[shared]))]
     edges = np.flatnonzero(np.diff(cell[order], prepend=-1, append=-1))
     return np.append(np.flatnonzero(known & ~shared), order[(edges[:-1] + edges[1:]) // 2]), True
-
-
-def _patiently(records: dict[int, list[Record]], readings: np.ndarray) -> dict[int, list[Record]]:
-    """A node that reads less often than the others is silent only after some of its own intervals."""
-    found = {block: list(own) for block, own in records.items()}
-    for k in {k for own in found.values() for k, record in enumerate(own) if record.missed}:
-        heard = np.flatnonzero(np.isfinite(readings[:, k]))
-        patience = STRIKES * np.quantile(np.diff(heard), 0.99) if len(heard) > 2 else 0
-        for block, own in found.items():
-            if own[k].missed and (heard[heard <= block][-1:] >= block - patience).any():
-                own[k] = replaced(own[k], missed=0)
-    return found

@@ -1,10 +1,13 @@
-"""Each node's stretches of trouble, from the changes in its records."""
+"""Each node's stretches of trouble, from the changes in its state."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
+from gossipfit.regression.comparison import Compared
 from gossipfit.regression.following import Change
 from gossipfit_core import reasons
+from gossipfit_core.compare.thresholds import STRIKES
 from gossipfit_core.verdicts import BIASED, HEALTHY, LEFT_OUT, NOISY, SILENT, STUCK, verdict_of
 
 TROUBLE = (STUCK, BIASED, NOISY)  # gravest first
@@ -22,6 +25,27 @@ class Episode:
     named: Any  # when that became a verdict
     until: Any  # the first sign of its end; None if it has not ended
     maybe_earlier: bool  # whether the node had never been seen to be sound
+
+
+def episodes_of(compared: list[Compared], channels: list[str], labels: list[Any]) -> list[Episode]:
+    """The episodes of a log's nodes, with times in Unix seconds."""
+    if not any(channel.changes for channel in compared):
+        return []
+    changes = {name: channel.changes for name, channel in zip(channels, compared, strict=True)}
+    return find_episodes(changes, labels, compared[0].times.tolist())
+
+
+def recurring(episodes: list[Episode], end: float) -> dict[Any, Episode]:
+    """By node, the first episode of a fault that keeps coming back: no longer ago than it has stayed away before."""
+    by_node: dict[Any, list[Episode]] = {}
+    for episode in sorted((e for e in episodes if e.state != NOISY), key=lambda e: e.since):
+        by_node.setdefault(episode.node, []).append(episode)
+    return {
+        node: own[0]
+        for node, own in by_node.items()
+        if len(own) >= STRIKES and own[-1].until is not None
+        if end - own[-1].until <= max(later.since - earlier.until for earlier, later in pairwise(own))
+    }
 
 
 def find_episodes(changes: dict[str, list[Change]], labels: list[Any], times: Any) -> list[Episode]:

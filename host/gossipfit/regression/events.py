@@ -8,8 +8,8 @@ import numpy as np
 from gossipfit.regression.groups import Group
 from gossipfit.regression.samples import Samples
 from gossipfit.regression.starts import trimmed_squares
-from gossipfit_core.robust.constants import GATE
-from gossipfit_core.robust.spread import MAD
+from gossipfit_core.compare.spread import MAD
+from gossipfit_core.compare.thresholds import GATE
 
 SHORTEST_EVENT = 3
 _TRIALS = 200

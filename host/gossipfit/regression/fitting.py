@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gossipfit.errors import InputError
+from gossipfit.facts import Facts
 from gossipfit.logs.angles import refuse_angles
 from gossipfit.logs.progress import Progress, quiet
 from gossipfit.logs.text import composed
@@ -16,14 +17,15 @@ from gossipfit.regression.central_paper import MAX_SAMPLES, check_size, fit_pape
 from gossipfit.regression.centring import centre
 from gossipfit.regression.comparison import Compared
 from gossipfit.regression.design import Design, design
+from gossipfit.regression.episodes import episodes_of
 from gossipfit.regression.groups import Group, find_groups
 from gossipfit.regression.node_reports import NodeReport, node_reports, without_readings
 from gossipfit.regression.result import Fit
 from gossipfit.regression.samples import Samples, check_method, check_samples
 from gossipfit_core import estimate
+from gossipfit_core.compare.thresholds import GATE
+from gossipfit_core.compare.value import DISPUTED
 from gossipfit_core.robust.belief import worst_status
-from gossipfit_core.robust.constants import GATE
-from gossipfit_core.robust.record import DISPUTED
 from gossipfit_core.verdicts import uniform
 
 TOO_FEW = "too few samples"
@@ -54,13 +56,15 @@ def fit(
     names: Sequence[str] | None = None,
     channels: Sequence[str] | None = None,
     context: Mapping[str, Any] | None = None,
+    ranges: Mapping[str, tuple[float, float]] | None = None,
 ) -> Fit:
     """Fit y = Hθ + noise, setting aside outliers and faulty nodes.
 
     With arrays, y is (Q, p) and H is (Q, p, d), or y is (Q,) and H is (Q, d). NaN marks a missing value. `node` labels
     each sample, and `time` (Unix seconds or datetimes) lets nodes be compared at the same moment, so that what all
     see together is kept, and lets the intervals allow for noise that is correlated in time.
-    `names` and `channels` label the coefficients and the channels.
+    `names` and `channels` label the coefficients and the channels. `ranges` gives the lowest and highest possible
+    value of a channel, in place of those that its name implies.
 
     With a formula, as in `fit("temperature ~ daily(2)", data=frame, node="mote", time="time")`, the arguments `node`,
     `time` and `sample` name columns. The formula can use the caller's functions and constants, or those of `context`.
@@ -69,7 +73,7 @@ def fit(
     """
     check_method(method)
     if isinstance(y, str):
-        return _fit_formula(y, H if data is None else data, node, time, sample, method, context)
+        return _fit_formula(y, H if data is None else data, node, time, sample, method, context, ranges)
     if H is None or data is not None or sample is not None:
         raise InputError("give arrays as fit(y, H), or a formula as fit('y ~ x', data=frame)")
     samples = check_samples(y, H, node, time)
@@ -77,16 +81,16 @@ def fit(
     names = _labels(names, d, "names", H.columns if isinstance(H, pd.DataFrame) else [f"x{j}" for j in range(d)])
     given = y.columns if isinstance(y, pd.DataFrame) else ["y"] if p == 1 else [f"y{c}" for c in range(p)]
     channels = _labels(channels, p, "channels", given)
+    samples = replace(samples, channels=channels, facts=Facts().with_ranges(ranges, channels))
     return fit_samples(samples, names, channels, method)
 
 
-def fit_design(
-    design: Design, node: Any, method: str, accepted: Sequence[tuple[str, int]] = (), progress: Progress = quiet
-) -> Fit:
+def fit_design(design: Design, node: Any, method: str, facts: Facts | None = None, progress: Progress = quiet) -> Fit:
     """Fit a design. `node`, an array or a Categorical, labels each row of the table that it was made from."""
     check_method(method)
     samples = check_samples(design.y, design.H, None if node is None else node[design.rows], design.times)
-    return fit_samples(replace(samples, accepted=accepted), design.names, design.channels, method, progress)
+    samples = replace(samples, channels=design.channels, facts=facts or Facts())
+    return fit_samples(samples, design.names, design.channels, method, progress)
 
 
 def fit_samples(
@@ -114,7 +118,7 @@ def _labels(given: Sequence[str] | None, size: int, what: str, default: Any) -> 
 
 
 def _fit_formula(
-    formula: str, frame: Any, node: Any, time: Any, sample: str | None, method: str, context: Mapping[str, Any] | None
+    formula: str, frame: Any, node: Any, time: Any, sample: str | None, method: str, context: Any, ranges: Any
 ) -> Fit:
     if not isinstance(frame, pd.DataFrame | dict):
         raise InputError("a formula needs a table: fit('y ~ x', data=frame)")
@@ -127,7 +131,7 @@ def _fit_formula(
     refuse_angles(frame, plan.responses)
     y = plan.y[:, 0] if plan.y.shape[1] == 1 else plan.y
     labels = None if node is None else frame[node].iloc[plan.rows]
-    result = fit(y, plan.H, labels, method, time=plan.times, names=plan.names, channels=plan.channels)
+    result = fit(y, plan.H, labels, method, time=plan.times, names=plan.names, channels=plan.channels, ranges=ranges)
     if node is not None:
         absent = set(frame[node].dropna().unique().tolist()) - set(result.nodes)
         result.nodes.update({label: without_readings(result.channels) for label in sorted(absent, key=str)})
@@ -182,7 +186,8 @@ def _robust_result(
         coef[own], cov[np.ix_(own, own)], spread[channel] = part.pooled.coef, part.pooled.cov, part.pooled.spread
     outlier, used, kept = _flags(centred, central, coef, spread)
     residuals = centred.y - centred.H @ coef
-    nodes = node_reports(centred, central, channels, residuals, kept, outlier)
+    episodes = episodes_of(central.compared, channels, samples.labels)
+    nodes = node_reports(centred, central, channels, residuals, kept, outlier, episodes)
     converged = all(part.converged for part in central.groups)
     suspects = enumerate(channels if status == estimate.CONSTANT_CHANNEL else [])
     constant = [name for c, name in suspects if _is_constant(samples, kept[:, c] & used, c)]
@@ -193,7 +198,8 @@ def _robust_result(
         status = status if converged else NOT_CONVERGED
         status = estimate.DISAGREE if any(c.support[c.last] == DISPUTED for c in central.compared) else status
     status = TOO_FEW if status == estimate.WARMING_UP else status
-    value = np.column_stack([channel.value for channel in central.compared]) if central.compared else None
+    compared = central.compared if len(samples.labels) > 1 else []
+    value = np.column_stack([channel.value for channel in compared]) if compared else None
     return Fit(
         coef=back @ coef,
         cov=back @ cov @ back.T if answered else np.full((d, d), np.nan),
@@ -209,6 +215,8 @@ def _robust_result(
         channels=channels,
         samples=samples,
         fleet_value=value,
+        episodes=episodes,
+        judged_every=central.compared[0].long_block_s if central.compared else None,
     )
 
 

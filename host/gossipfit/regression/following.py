@@ -1,29 +1,43 @@
-"""One channel of a fleet, followed block by block with the boards' own steps."""
+"""One channel of a fleet, followed block by block with the core's comparison."""
 
 from array import array
-from collections.abc import Container, Iterator, Mapping
-from dataclasses import dataclass
+from bisect import bisect_left
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import repeat
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from gossipfit.logs.progress import COMPARING, Progress, quiet
-from gossipfit_core.robust.judge import judge
-from gossipfit_core.robust.record import GOOD, INSIDE, OUTVOTED, Record, fresh
-from gossipfit_core.robust.share import share, standard_error
-from gossipfit_core.robust.standing import finding, is_faulty, is_silent, usual_noise, was_mended
-from gossipfit_core.robust.trial import hindsight
+from gossipfit_core.compare.findings import finding, usual_noise
+from gossipfit_core.compare.habit import BAD, OFFSET, SHOWN, UNKNOWN, Habit, Shown, accepted, fields
+from gossipfit_core.compare.judge import judge
+from gossipfit_core.compare.pace import Reporter
+from gossipfit_core.compare.screening import ANYTHING, Quantity, admit
+from gossipfit_core.compare.thresholds import SETTLING, STRIKES
+from gossipfit_core.compare.value import Moment, answer, combine
 from gossipfit_core.verdicts import BIASED, STUCK, state_of
 
 _CHUNK = 20_000  # readings that are turned into Python's numbers at a time
-_REVIEW = 10  # blocks between looks at the verdict of a node that shows no sign of trouble
-_trouble = attrgetter("missed", "fault", "standing")
+_REVIEW = 10  # blocks between looks at whether a sensor has turned noisy
+
+
+@dataclass(frozen=True)
+class Channel:
+    """What K sensors read in T blocks, and what is known of them."""
+
+    readings: np.ndarray  # (T, K), NaN where missing
+    ticks: np.ndarray  # (T,) as `ticks_of` gives them
+    quantity: Quantity = ANYTHING
+    explained: np.ndarray | None = None  # (T, K) what the nodes' own regressors add
+    resolution: np.ndarray | None = None  # (K,)
+    accepted: Mapping[int, list[int]] = field(default_factory=dict)  # by block, the sensors that are accepted then
+    max_ages: Mapping[int, float] = field(default_factory=dict)  # of the sensors that report when they choose
 
 
 class Change(NamedTuple):
-    """From `block` on, a node's record shows another state. `since` is the first sign of a fault, or of its end."""
+    """From `block` on, a sensor is in another state. `since` is the block of a fault's first sign, or of its end."""
 
     block: int
     node: int
@@ -39,109 +53,161 @@ class Followed:
     stderr: np.ndarray  # (T,)
     noise: np.ndarray  # (T,)
     scatter: np.ndarray  # (T,) of one reading about the value
-    support: np.ndarray  # (T,) what the value rests on; -1 with no sound reading
+    support: np.ndarray  # (T,) what the value rests on
     marks: np.ndarray  # (T, K) GOOD, BAD or UNKNOWN
     changes: list[Change]
-    records: dict[int, list[Record]]  # after the last block, and after each that was asked for
-    mended: list[tuple[int, int]]  # (node, block) from which a sensor that stood apart from the start was right
+    habits: dict[int, list[Shown]]  # after the last block, and after each that was asked for
 
     def faults(self) -> Iterator[tuple[int, int, int]]:
-        """(node, the block of the first sign, that of its repair or T) for each fault."""
-        yield from ((node, 0, block) for node, block in self.mended)
+        """(node, the block of the first sign, that of its repair or T) for each fault that spoils all readings."""
         began: dict[int, int] = {}
         for _, node, found, since in self.changes:
-            if found and state_of(found) in (BIASED, STUCK):
+            if found and is_fault(found) and found[0] != "impossible":
                 began[node] = min(since, began.get(node, since))
             elif node in began:
                 yield node, began.pop(node), since
         yield from ((node, since, len(self.value)) for node, since in began.items())
 
 
-def follow(
-    readings: np.ndarray,
-    explained: np.ndarray | None = None,
-    resolution: np.ndarray | None = None,
-    stops: Container[int] = (),
-    accepted: Mapping[int, list[int]] | None = None,
-    progress: Progress = quiet,
-) -> Followed:
-    """Follow readings (T, K), which are NaN where missing. `explained` (T, K) is what nodes' own regressors add.
+def is_fault(found: tuple | None) -> bool:
+    """Whether a finding makes a sensor faulty."""
+    return found is not None and state_of(found) in (BIASED, STUCK)
 
-    Records are kept after the blocks in `stops`. `accepted` lists, by block, the nodes that start afresh as right.
-    """
-    T, K = readings.shape
-    given = [0.0] * K if resolution is None else resolution.tolist()
-    records, nodes = [fresh()] * K, range(K)
-    states: list[str | None] = [None] * K
-    numbers, marks, changes, kept = array("d"), bytearray(), [], {}
-    mended: list[tuple[int, int]] = []
-    nothing, faulty, calm = (np.nan, np.nan, np.nan, np.nan, -1), 0, False
-    for t, (ys, shares, xs) in enumerate(_rows(readings, explained, progress)):
-        if afresh := accepted.get(t) if accepted else None:
-            records = [fresh(INSIDE) if k in afresh else record for k, record in enumerate(records)]
-        moment = share(records, xs, faulty)
-        judged = map(judge, records, repeat(t), ys, shares, repeat(moment), nodes, given)
-        before, (records, marked) = records, zip(*judged, strict=True)  # type: ignore[assignment]
-        marks.extend(marked)
-        if moment is None or moment.support == OUTVOTED:
-            numbers.extend(nothing if moment is None else (*nothing[:4], OUTVOTED))
+
+def ticks_of(seconds: np.ndarray, least: int = 1) -> np.ndarray:
+    """Times in order, as the comparison takes them: whole seconds from 1, and at `least` so far apart."""
+    steps = least * np.arange(len(seconds))
+    return np.asarray(np.maximum.accumulate(np.round(seconds - seconds[0]).astype(np.int64) + 1 - steps) + steps)
+
+
+def suspects(readings: np.ndarray, quantity: Quantity) -> np.ndarray:
+    """The readings that may be impossible."""
+    found = (readings < quantity.low) | (readings > quantity.high)
+    for code in quantity.codes:
+        found |= readings == code
+    return np.asarray(found)
+
+
+class History:
+    """Notes each change in the state of a channel's sensors."""
+
+    def __init__(self, channel: Channel) -> None:
+        self.changes: list[Change] = []
+        self._channel = channel
+        self._found: list[tuple | None] = [None] * channel.readings.shape[1]
+        self._verdicts: list[int] = []
+
+    def note(self, block: int, habits: Sequence[Habit], thoroughly: bool = False) -> None:
+        """Take the habits after a block."""
+        verdicts = [habit.verdict if habit.missed <= STRIKES else ~habit.verdict for habit in habits]
+        if verdicts == self._verdicts and block % _REVIEW and not thoroughly:
+            return
+        self._verdicts, usual = verdicts, usual_noise(list(habits))
+        for k, (habit, before) in enumerate(zip(habits, self._found, strict=True)):
+            found = finding(habit, usual, self._channel.quantity)
+            if (found and found[0]) != (before and before[0]):
+                self._found[k] = found
+                self.changes.append(Change(block, k, found, self._since(block, k, habit, is_fault(before))))
+
+    def _since(self, block: int, node: int, habit: Habit, was_faulty: bool) -> int:
+        if habit.verdict >= OFFSET:
+            return bisect_left(self._channel.ticks, habit.since)
+        left = min(habit.clean if habit.age > STRIKES else 0, SETTLING) - 1 if was_faulty else 0
+        while left > 0 and block:  # back to the first of the readings that cleared it
+            block -= 1
+            left -= not np.isnan(self._channel.readings[block, node])
+        return block
+
+
+class Holder:
+    """Holds the last reading of each sensor that reports when it chooses, or less often than the others."""
+
+    def __init__(self, channel: Channel) -> None:
+        gappy = np.flatnonzero(np.isnan(channel.readings).any(axis=0)).tolist()
+        self.reporters = {k: Reporter(channel.max_ages.get(k)) for k in gappy}
+        self._before, self._news = 0, False
+
+    def fill(self, time: int, readings: list) -> list[int] | None:
+        """Put held readings among those of a block. Returns the age of each, or None if all are fresh."""
+        ages, block_s, self._before = None, time - self._before, time
+        self._news = readings.count(None) < len(readings)
+        for k, reporter in self.reporters.items():
+            if readings[k] is not None:
+                reporter.report(time, readings[k])
+            elif reporter.value is not None and (reporter.max_age or reporter.usual_gap() > 1.5 * block_s):
+                readings[k] = reporter.held(time)
+                if readings[k] is not None:
+                    ages = ages or [0] * len(readings)
+                    ages[k] = time - reporter.time
+        return ages
+
+    def hear(self, time: int, value: float) -> None:
+        """Take the fleet's value after a block. It is news of the air only if some sensor reported."""
+        for reporter in self.reporters.values() if self._news and value == value else ():
+            reporter.hear_air(time, value)
+
+
+def follow(channel: Channel, stops: Container[int] = (), progress: Progress = quiet) -> Followed:
+    """Follow a channel from end to end. Habits are kept after the last block, and after those in `stops`."""
+    (T, K), quantity = channel.readings.shape, channel.quantity
+    steps = [0.0] * K if channel.resolution is None else channel.resolution.tolist()
+    habits, history, holder = [Habit() for _ in range(K)], History(channel), Holder(channel)
+    numbers, marks, kept = array("d"), bytearray(), {}
+    for t, (time, ys, shares, plain) in enumerate(_rows(channel, progress)):
+        for k in channel.accepted.get(t, ()):
+            habits[k] = accepted()
+        ages = holder.fill(time, ys) if holder.reporters else None
+        if plain:  # every sensor gave a fresh reading, and a possible one
+            moment = combine(habits, ys if channel.explained is None else _less(ys, shares), None, quantity)
+            marks.extend(map(judge, habits, repeat(time), ys, shares, repeat(moment), steps))
         else:
-            value = moment.value + moment.level
-            numbers.extend((value, standard_error(moment), moment.noise, moment.scatter, moment.support))
+            moment = _uneven_block(habits, time, ys, shares, ages, steps, quantity, marks)
+        numbers.extend((*answer(moment), max(moment.scatter, moment.wander, moment.step), moment.support))
+        if holder.reporters:
+            holder.hear(time, numbers[-5])
         if last := t == T - 1 or t in stops:
-            kept[t] = list(records)
-        due = last or afresh or t % _REVIEW == 0
-        if due or not calm or None in ys or marked.count(GOOD) < K:
-            doubtful = nodes if due or not calm or None in ys else [k for k in nodes if marked[k] != GOOD]
-            changed = [k for k in doubtful if due or _trouble(before[k]) != _trouble(records[k])]
-            usual = usual_noise(records) if changed else 0.0
-            for k in changed:
-                found = finding(records[k], usual)
-                if (state := state_of(found) if found else None) != states[k]:
-                    states[k] = state
-                    changes.append(Change(t, k, found, first_sign(before[k], records[k], readings[: t + 1, k])))
-            for k in doubtful:
-                if before[k].trial and not records[k].trial:
-                    _look_back(marks, before[k], k, K)
-                if was_mended(before[k], records[k]):
-                    mended.append((k, first_sign(before[k], records[k], readings[: t + 1, k])))
-            unsettled = [r for r in records if r.fault or r.missed or r.standing != INSIDE or r.trial]
-            faulty, calm = len([r for r in unsettled if is_faulty(r) and not is_silent(r)]), not unsettled
-    for k, record in enumerate(records):
-        _look_back(marks, record, k, K)
+            kept[t] = [Shown(*fields(habit, SHOWN)) for habit in habits]
+        history.note(t, habits, last)
     value, stderr, noise, scatter, support = np.frombuffer(numbers).reshape(T, 5).T
-    marked_table = np.frombuffer(marks, dtype=np.uint8).reshape(T, K)
-    return Followed(value, stderr, noise, scatter, support.astype(np.int8), marked_table, changes, kept, mended)
+    table = np.frombuffer(marks, dtype=np.uint8).reshape(T, K)
+    return Followed(value, stderr, noise, scatter, support.astype(np.int8), table, history.changes, kept)
 
 
-def _look_back(marks: bytearray, record: Record, node: int, nodes: int) -> None:
-    for block, mark in hindsight(record) if record.trial and not is_faulty(record) else ():
-        marks[block * nodes + node] = mark
-
-
-def first_sign(old: Record, new: Record, readings: np.ndarray) -> int:
-    """The block at which a change of record began, given the node's `readings` up to the block that made it."""
-    if is_faulty(new):
-        return new.since
-    block, left = len(readings) - 1, abs(old.strikes) if is_faulty(old) or was_mended(old, new) else 0
-    while left and block:
-        block -= 1
-        left -= not np.isnan(readings[block])
-    return block
-
-
-def _rows(readings: np.ndarray, explained: np.ndarray | None, progress: Progress) -> Iterator[tuple[list, list, list]]:
-    """Each block's readings, what regressors explain of them, and the difference, with None for no reading."""
-    size = _CHUNK // readings.shape[1] + 1
-    for start in range(0, len(readings), size):
-        part = slice(start, start + size)
-        ys = _listed(readings[part])
-        if explained is None:
-            yield from zip(ys, [[0.0] * readings.shape[1]] * len(ys), ys, strict=True)
+def _uneven_block(
+    habits: list[Habit],
+    time: int,
+    ys: list,
+    shares: list[float],
+    ages: list[int] | None,
+    steps: list[float],
+    quantity: Quantity,
+    marks: bytearray,
+) -> Moment:
+    """Compare a block in which a reading may be missing, held or impossible, and add to the `marks`."""
+    held = ages or [0] * len(ys)
+    admitted = list(map(admit, habits, repeat(time), ys, held, repeat(quantity)))
+    moment = combine(habits, _less(admitted, shares), ages, quantity)
+    for habit, given, y, age, share, step in zip(habits, ys, admitted, held, shares, steps, strict=True):
+        if y is None or age:
+            marks.append(UNKNOWN if given is None or age else BAD)
         else:
-            yield from zip(ys, explained[part].tolist(), _listed(readings[part] - explained[part]), strict=True)
-        progress(COMPARING, start + len(ys), len(readings))
+            marks.append(judge(habit, time, y, share, moment, step))
+    return moment
 
 
-def _listed(values: np.ndarray) -> list[list]:
-    return np.where(np.isnan(values), None, values).tolist()  # type: ignore[call-overload]
+def _less(readings: list, shares: list[float]) -> list:
+    return [None if y is None else y - share for y, share in zip(readings, shares, strict=True)]
+
+
+def _rows(channel: Channel, progress: Progress) -> Iterator[tuple[int, list, list, bool]]:
+    """Each block's time, its readings or None, what regressors explain of them, and whether none needs screening."""
+    T, K = channel.readings.shape
+    size = _CHUNK // K + 1
+    for start in range(0, T, size):
+        part = slice(start, start + size)
+        readings, missing = channel.readings[part], np.isnan(channel.readings[part])
+        plain = ~(missing | suspects(readings, channel.quantity)).any(axis=1)
+        ys = (np.where(missing, None, readings) if missing.any() else readings).tolist()  # type: ignore[call-overload]
+        shares = [[0.0] * K] * len(ys) if channel.explained is None else channel.explained[part].tolist()
+        yield from zip(channel.ticks[part].tolist(), ys, shares, plain.tolist(), strict=True)
+        progress(COMPARING, start + len(ys), T)

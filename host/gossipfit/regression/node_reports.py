@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 
 from gossipfit.regression.central import CentralFit
+from gossipfit.regression.comparison import Compared
+from gossipfit.regression.episodes import Episode, recurring
 from gossipfit.regression.samples import Samples
 from gossipfit_core import reasons
+from gossipfit_core.compare.findings import finding, usual_noise
+from gossipfit_core.compare.habit import OFFSET
 from gossipfit_core.estimate import NO_MAJORITY, Verdict
-from gossipfit_core.robust.standing import finding, is_faulty, usual_noise
 from gossipfit_core.verdicts import HEALTHY, SILENT, combined, state_of, uniform, verdict_of
 
 
@@ -62,6 +65,7 @@ def node_reports(
     residuals: np.ndarray,
     kept: np.ndarray,
     outlier: np.ndarray,
+    episodes: list[Episode],
 ) -> dict[Any, NodeReport]:
     """A report for each node. `residuals` and `kept` are (Q, p)."""
     pooled: list[dict[int, tuple]] = [{} for _ in channels]
@@ -70,36 +74,39 @@ def node_reports(
             for c, found in zip(part.group.channels, findings, strict=True):
                 pooled[c][k] = found
     unanswered = [part.pooled.status for part in central.groups if part.pooled.coef is None]
-    usual = [usual_noise(channel.records) for channel in central.compared]
-    reports = {}
+    usual = [usual_noise(channel.habits) for channel in central.compared]
+    again = {} if samples.times is None else recurring(episodes, samples.times.max())
+    reports, most = {}, max(map(len, samples.rows))
     for k, (label, rows) in enumerate(zip(samples.labels, samples.rows, strict=True)):
         seen = np.isfinite(samples.y.take(rows, axis=0))
-        records = [channel.records[k] for channel in central.compared]
-        compared = [finding(record, noise) for record, noise in zip(records, usual, strict=True)]
-        evidence = [
-            combined(compared[c] if compared else None, pooled[c].get(k)) if seen[:, c].any() else ("missing",)
-            for c in range(len(channels))
-        ]
+        evidence = [own.get(k, ("few",)) for own in pooled]
+        for c, channel in enumerate(central.compared):
+            compared = finding(channel.habits[k], usual[c], channel.quantity)
+            evidence[c] = combined(compared, pooled[c].get(k), len(rows), most)
+        evidence = [found if seen[:, c].any() else ("missing",) for c, found in enumerate(evidence)]
         if unanswered:
-            evidence = [
-                ("no majority" if NO_MAJORITY in unanswered else "warming",) if state_of(found) == HEALTHY else found
-                for found in evidence
-            ]
-        verdict = verdict_of(evidence)
-        onsets = [central.compared[c].times[record.since] for c, record in enumerate(records) if is_faulty(record)]
-        if onsets:
-            verdict = verdict_of(evidence, min(onsets).item())
-        elif verdict.state == SILENT and samples.times is not None:
-            last = [
-                samples.times[rows][seen[:, c]][-1:]
-                for c, state in enumerate(map(state_of, verdict.evidence))
-                if state == SILENT
-            ]
-            verdict = verdict_of(evidence, min(np.concatenate(last).tolist(), default=None))
+            doubt = ("no majority" if NO_MAJORITY in unanswered else "warming",)
+            evidence = [doubt if state_of(found) == HEALTHY else found for found in evidence]
+        times = None if samples.times is None else samples.times[rows]
+        verdict = verdict_of(evidence, _since(evidence, central.compared, k, times, seen))
+        if label in again and not verdict.faulty:
+            verdict = verdict_of(list(again[label].evidence.values()), again[label].since)
         own = kept.take(rows, axis=0)
         offset, noise = _moments(residuals.take(rows, axis=0), np.where(own.any(axis=0), own, seen))
         reports[label] = NodeReport(verdict, channels, noise, offset, len(rows), int(outlier[rows].sum()))
     return reports
+
+
+def _since(
+    evidence: list[tuple], compared: list[Compared], node: int, times: np.ndarray | None, seen: np.ndarray
+) -> float | None:
+    """A fault dates from its first sign, and a silence from the last reading."""
+    if onsets := [own.since(own.habits[node]) for own in compared if own.habits[node].verdict >= OFFSET]:
+        return min(onsets)
+    if times is None or verdict_of(evidence).state != SILENT:
+        return None
+    last = [times[seen[:, c]][-1:] for c, found in enumerate(evidence) if state_of(found) == SILENT]
+    return min(np.concatenate(last).tolist(), default=None)
 
 
 def _moments(values: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

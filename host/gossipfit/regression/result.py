@@ -11,6 +11,7 @@ import pandas as pd
 
 from gossipfit.errors import InputError
 from gossipfit.regression import goodness
+from gossipfit.regression.episodes import Episode
 from gossipfit.regression.events import Event, FleetEvent, find_events, find_fleet_events
 from gossipfit.regression.node_reports import NodeReport
 from gossipfit.regression.regressors import Regressors
@@ -42,6 +43,8 @@ class Fit:
     channels: list[str]
     samples: Samples
     fleet_value: np.ndarray | None = None  # (Q, p) at each sample's time and node, where nodes could be compared
+    episodes: list[Episode] = field(default_factory=list)  # each time that a node was stuck, biased or noisy
+    judged_every: float | None = None  # the seconds in a block, if the log was so long that it got longer ones
     design: "Design | None" = field(default=None)  # for a formula; `design.rows` places each sample in the table
 
     @property

@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from gossipfit.errors import InputError
+from gossipfit.facts import Facts
+from gossipfit.logs.arrays import distinct
 from gossipfit.logs.times import parse_times, stray_times
 from gossipfit.regression.moments import find_blocks
 from gossipfit.regression.regressors import Regressors
@@ -31,7 +33,8 @@ class Samples:
     times: np.ndarray | None  # (Q,) Unix seconds
     flat: bool  # whether y was given as a vector
     stray: Sequence[float] = ()  # times that a wrong clock gave; their samples count as missing
-    accepted: Sequence[tuple[Any, float]] = ()  # (label, time) from which a node is right where it stands
+    channels: Sequence[str] = ()  # their names
+    facts: Facts = Facts()
 
     @cached_property
     def rows(self) -> list[np.ndarray]:
@@ -46,13 +49,17 @@ class Samples:
     def blocks(self) -> tuple[np.ndarray, np.ndarray]:
         """Each timed sample's block, and each block's start."""
         assert self.times is not None
+        if self.facts.max_ages:  # its nodes have made the blocks, and held their readings between them
+            times, block = distinct(self.times)
+            return block, times
         return find_blocks(self.times, self.rows)
 
     def part(self, chosen: np.ndarray) -> "Samples":
         """The chosen samples, with only their own nodes."""
         present, index = np.unique(self.index[chosen], return_inverse=True)
         times = None if self.times is None else self.times[chosen]
-        return Samples(self.y[chosen], self.H.part(chosen), index, [self.labels[k] for k in present], times, self.flat)
+        labels = [self.labels[k] for k in present]
+        return replace(self, y=self.y[chosen], H=self.H.part(chosen), index=index, labels=labels, times=times, stray=())
 
 
 def check_method(method: str) -> None:

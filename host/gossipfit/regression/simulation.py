@@ -10,13 +10,14 @@ from scipy.sparse.csgraph import shortest_path
 
 from gossipfit.errors import InputError
 from gossipfit.regression.boards import SharingNode, run_round
+from gossipfit.regression.following import ticks_of
 from gossipfit.regression.groups import Group, find_groups
 from gossipfit.regression.samples import Samples, check_method, check_samples
+from gossipfit_core.compare.thresholds import SETTLING
 from gossipfit_core.gossip import wire
 from gossipfit_core.gossip.bulletin import CLOCKED, COUNTED
 from gossipfit_core.gossip.layout import Layout
 from gossipfit_core.paper.paper_node import PaperNode
-from gossipfit_core.robust.constants import SETTLING
 from gossipfit_core.robust.node import Node
 
 MAX_ROUNDS = 10_000
@@ -170,14 +171,15 @@ def _feed(
                 board.add_sample(tick, *sample)
         return
     block, times = samples.blocks
-    most = max(np.bincount(block[rows]).max() for rows in samples.rows)  # a block's length, in the boards' time
+    most = max(np.bincount(block[rows]).max() for rows in samples.rows)  # samples, each of which needs a second
+    ticks = ticks_of(times, most).tolist()
     edges = [np.searchsorted(block[rows], np.arange(len(times) + 1)) for rows in samples.rows]
     for t in range(len(times)):
         for board, rows, edge in zip(boards, samples.rows, edges, strict=True):
             y, row = [None] * samples.y.shape[1], None
             for i, sample in enumerate(rows[edge[t] : edge[t + 1]]):
                 y, row = samples.y[sample].tolist(), regressors[sample].tolist()
-                board.add_sample(int(t * most + i), y, row)
-            board.end_block(int(t * most), y, row)
+                board.add_sample(ticks[t] + i, y, row)
+            board.end_block(ticks[t], y, row)
         for _ in range(rounds):
             run_round(boards, hearers, refit=t < SETTLING or t & (t - 1) == 0)  # θ settles, so it is needed less often

@@ -1,6 +1,5 @@
 """Follow a log from end to end, and fit each window in the light of that."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from gossipfit.errors import InputError
+from gossipfit.facts import Facts
 from gossipfit.logs.progress import WINDOWS, Progress, quiet
 from gossipfit.logs.times import first_midnight
 from gossipfit.names import natural
 from gossipfit.regression.central import compare_nodes
 from gossipfit.regression.design import Design
-from gossipfit.regression.episodes import Episode, find_episodes
+from gossipfit.regression.episodes import Episode, episodes_of
 from gossipfit.regression.fitting import fit_part
 from gossipfit.regression.levels import clock_span, has_daily
 from gossipfit.regression.result import Fit
@@ -58,7 +58,7 @@ def walk(
     labels: Any,
     length: int,
     progress: Progress = quiet,
-    accepted: Sequence[tuple[str, int]] = (),
+    facts: Facts | None = None,
 ) -> Timeline:
     """The timeline of a design. `labels`, unless it is None, has the node of each row of its table."""
     if design.times is None:
@@ -75,12 +75,10 @@ def walk(
         )
     order = np.argsort(design.times, kind="stable")
     parts = np.split(order, np.searchsorted(design.times[order], edges[1:-1]))
-    samples = replace(check_samples(design.y, design.H, node, design.times), accepted=accepted)
+    samples = check_samples(design.y, design.H, node, design.times)
+    samples = replace(samples, channels=design.channels, facts=facts or Facts())
     compared = compare_nodes(samples, [chosen[-1] for chosen in parts if len(chosen)], progress)
-    episodes = []
-    if compared:
-        changes = {name: channel.changes for name, channel in zip(design.channels, compared, strict=True)}
-        episodes = find_episodes(changes, samples.labels, compared[0].times.tolist())
+    episodes = episodes_of(compared, design.channels, samples.labels) if nodes else []
     windows: list[WindowFit] = []
     gone: dict[str, Verdict] = {}
     for start, chosen in zip(edges[:-1].tolist(), parts, strict=True):
@@ -93,7 +91,7 @@ def walk(
             replace(window, verdicts={name: window.verdicts.get(name, gone[name]) for name in nodes if name in gone})
         )
         progress(WINDOWS, len(windows), len(parts))
-    value = np.column_stack([channel.value for channel in compared]) if compared else None
+    value = np.column_stack([channel.value for channel in compared]) if compared and len(nodes) > 1 else None
     return Timeline(length, nodes, design.responses, design.channels, windows, episodes, value)
 
 

@@ -1,5 +1,6 @@
 """`gossipfit.track`: the fleet's value and the verdicts at every moment of a log, as boards would have given them."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -8,19 +9,22 @@ import numpy as np
 import pandas as pd
 
 from gossipfit.errors import InputError
+from gossipfit.facts import checked_range
 from gossipfit.names import listed
 from gossipfit.regression.boards import SharingNode, run_round
 from gossipfit.regression.episodes import Episode, find_episodes
-from gossipfit.regression.following import Change, Followed, first_sign, follow
+from gossipfit.regression.following import Channel, Followed, History, Holder, follow, ticks_of
 from gossipfit.regression.samples import real_numbers
 from gossipfit_core import estimate, verdicts
 from gossipfit_core.arrays import HUGE
+from gossipfit_core.compare.screening import Quantity
+from gossipfit_core.compare.value import AGREED, DISPUTED, LONE, NOTHING, OUTVOTED
 from gossipfit_core.gossip import wire
 from gossipfit_core.gossip.layout import separate
-from gossipfit_core.robust.record import AGREED, DISPUTED, LONE, OUTVOTED, fresh
+from gossipfit_core.quantities import QUANTITIES, names_in, quantity_of
 
 MAX_SENSORS = 2000
-NO_READING = "no reading"
+ROW_S = 60  # what a row stands for, if the index holds no times
 _CHANNEL = "the reading"
 _STATES = [
     verdicts.NOT_JUDGED,
@@ -36,7 +40,7 @@ _STATUSES = {
     DISPUTED: estimate.DISAGREE,
     OUTVOTED: estimate.NO_MAJORITY,
     LONE: estimate.ALONE,
-    -1: NO_READING,
+    NOTHING: estimate.NO_READING,
 }
 
 
@@ -68,11 +72,20 @@ class TrackResult:
         return f"<track of {sensors} sensors over {rows:,} rows; faulty at the end: {listed(lasting) or 'none'}>"
 
 
-def track(table: pd.DataFrame, boards: bool = False, *, resolution: float | Mapping[Any, float] = 0.0) -> TrackResult:
+def track(
+    table: pd.DataFrame,
+    boards: bool = False,
+    *,
+    resolution: float | Mapping[Any, float] = 0.0,
+    quantity: str | None = None,
+    range: tuple[float, float] | None = None,
+) -> TrackResult:
     """Follow a table with a row for each moment and a column for each sensor. NaN is no reading.
 
     With `boards`, each sensor has a node that exchanges the boards' messages in float32, and the last one answers.
     `resolution` is the sensors' step, for all or by column; where it is 0, it is found from the readings.
+    `quantity`, such as "temperature", is what they measure, if the columns' names do not say. `range` is its lowest
+    and highest possible value.
     """
     if not isinstance(table, pd.DataFrame) or table.empty:
         raise InputError("track needs a DataFrame with a row for each time and a column for each sensor")
@@ -88,8 +101,9 @@ def track(table: pd.DataFrame, boards: bool = False, *, resolution: float | Mapp
     readings[~(abs(readings) < HUGE)] = np.nan
     if np.isfinite(readings).any(axis=0).sum() > 1 and np.isfinite(readings).sum(axis=1).max() == 1:
         raise InputError("no two sensors share a row. Put them on one grid, as by table.resample('1min').mean().")
-    steps = _steps(resolution, table.columns)
-    followed = _on_boards(readings, steps) if boards else follow(readings, resolution=steps)
+    known, steps = _quantity(quantity, range, table.columns), _steps(resolution, table.columns)
+    channel = Channel(readings, _ticks(table.index[order]), known, resolution=steps)
+    followed = _on_boards(channel) if boards else follow(channel)
 
     codes = np.zeros(readings.shape, dtype=np.int8, order="F")
     ends = [len(table)] * table.shape[1]
@@ -107,6 +121,22 @@ def track(table: pd.DataFrame, boards: bool = False, *, resolution: float | Mapp
     )
 
 
+def _ticks(index: pd.Index) -> np.ndarray:
+    if index.dtype.kind not in "mM":
+        return ticks_of(ROW_S * np.arange(len(index)))
+    return ticks_of(np.asarray((index - index[0]).total_seconds()))
+
+
+def _quantity(name: str | None, limits: Any, columns: pd.Index) -> Quantity:
+    """What is known of the quantity with this name, or else of the one that most of the columns are named for."""
+    limits = None if limits is None else checked_range(limits)
+    if name is None:
+        return Counter(quantity_of(str(column), None, limits) for column in columns).most_common(1)[0][0]
+    if not (isinstance(name, str) and names_in(name)):
+        raise InputError(f"quantity must be one of {', '.join(QUANTITIES)}, not {name!r}")
+    return quantity_of(name, None, limits)
+
+
 def _steps(resolution: float | Mapping[Any, float], columns: pd.Index) -> np.ndarray:
     if isinstance(resolution, Mapping) and (unknown := [name for name in resolution if name not in columns]):
         raise InputError(f"resolution names {unknown[0]!r}, which is not a column of the table")
@@ -117,32 +147,28 @@ def _steps(resolution: float | Mapping[Any, float], columns: pd.Index) -> np.nda
     return steps
 
 
-def _on_boards(readings: np.ndarray, steps: np.ndarray) -> Followed:
+def _on_boards(channel: Channel) -> Followed:
     """Two rounds to a block: one for the readings and one for the verdicts. The value needs no θ, so none is fitted."""
-    (T, K), layout = readings.shape, separate(1, 1)
+    (T, K), layout = channel.readings.shape, separate(1, 1)
+    steps = [0.0] * K if channel.resolution is None else channel.resolution.tolist()
     nodes = [
-        SharingNode({}, f"{k:03}", layout, dtype=np.float32, resolution=[step]) for k, step in enumerate(steps.tolist())
+        SharingNode({}, f"{k:03}", layout, dtype=np.float32, resolution=[step], quantities=[channel.quantity])
+        for k, step in enumerate(steps)
     ]
     hearers = [[j for j in range(K) if j != k] for k in range(K)]
-    numbers, changes = np.full((T, 4), np.nan), []
-    states, records = [verdicts.NOT_JUDGED] * K, [fresh()] * K
-    for t, row in enumerate(readings.astype(np.float32).tolist()):
-        for node, y in zip(nodes, row, strict=True):
-            node.end_block(t + 1, [y], [1.0])
+    numbers, history, holder = np.full((T, 4), np.nan), History(channel), Holder(channel)
+    for t, (time, row) in enumerate(zip(channel.ticks.tolist(), channel.readings.astype(np.float32), strict=True)):
+        readings = [None if y != y else y for y in row.tolist()]
+        ages = holder.fill(time, readings) or [0] * K
+        for node, y, age in zip(nodes, readings, ages, strict=True):
+            node.end_block(time, [y], [1.0], [age])
         for _ in range(2):
             run_round(nodes, hearers.__getitem__, refit=False)
         nodes[-1].refresh(refit=False)
         now = nodes[-1].estimate.now
         assert now is not None  # a block has ended
         numbers[t] = [now.value[0], now.stderr[0], now.noise[0], now.supports[0]]
-        for k, node in enumerate(nodes):
-            verdict = nodes[-1].estimate.verdicts[node.name]
-            before, records[k] = records[k], node.records[0]
-            if verdict.state != states[k]:
-                states[k] = verdict.state
-                since = first_sign(before, records[k], readings[: t + 1, k]) - verdict.faulty
-                changes.append(Change(t, k, verdict.evidence[0], since))
+        holder.hear(time, numbers[t, 0])
+        history.note(t, [node.habits[0] for node in nodes], t == T - 1)
     value, stderr, noise, support = numbers.T
-    return Followed(
-        value, stderr, noise, noise, np.nan_to_num(support, nan=-1).astype(int), np.zeros((T, K)), changes, {}, []
-    )
+    return Followed(value, stderr, noise, noise, support.astype(int), np.zeros((T, K)), history.changes, {})

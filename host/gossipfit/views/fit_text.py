@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from gossipfit.names import listed, natural
+from gossipfit.regression.episodes import Episode
 from gossipfit.regression.events import FleetEvent
 from gossipfit.regression.result import Fit
 from gossipfit.times import when
-from gossipfit_core.robust.constants import SETTLING
-from gossipfit_core.verdicts import BIASED, HEALTHY, NOT_JUDGED, STUCK
+from gossipfit_core.compare.thresholds import SETTLING
+from gossipfit_core.verdicts import BIASED, HEALTHY, NOISY, NOT_JUDGED, SILENT, STUCK
 
 MOST_LISTED = 20
 
@@ -30,8 +31,11 @@ def describe(result: Fit, model: Sequence[str] = (), advice: Sequence[str] = ())
         lines.append(f"Readings: {', '.join(counts)}.")
     if stray := result.samples.stray:
         lines.append(f"Set aside: {len(stray):,} with a stray time, such as {when(stray[0])}.")
-    if len(result.nodes) > 1:
+    lines += long_blocks(result)
+    if len(result.nodes) > 1 or result.faulty_nodes:
         lines += ["", *_nodes(result)]
+    if past := [f"  {past_fault(episode)}: {episode.reason}." for episode in past_faults(result)]:
+        lines += ["", "Faults that came and went, whose readings are left out:", *shortened(past, "faults", MOST_LISTED // 2)]
     for heading, sentences in (("What to do:", advice), ("What the model says (± is a 95% interval):", model)):
         if sentences:
             lines += ["", heading, *(f"  {sentence}" for sentence in sentences)]
@@ -56,17 +60,16 @@ def _coefficients(result: Fit) -> str:
 def _nodes(result: Fit) -> list[str]:
     """A line for each node in trouble, the faulty first, and one for each group of the others."""
     by_reason: dict[str, list[str]] = {}
-    lines = []
+    lines, recovered = [], {episode.node for episode in past_faults(result)}
     for label, report in sorted(result.nodes.items(), key=lambda item: (not item[1].faulty, natural(item[0]))):
         state, reason = report.verdict, report.reason
-        if state in (HEALTHY, NOT_JUDGED):
+        if state == HEALTHY and label in recovered:
+            by_reason.setdefault("healthy at the end, but faulty earlier", []).append(str(label))
+        elif state in (HEALTHY, NOT_JUDGED):
             by_reason.setdefault(state if state == HEALTHY else f"{state} ({reason})", []).append(str(label))
         else:
             since = onset(result, label)
-            wrong = [name for name, own in report.channels.items() if own in (BIASED, STUCK)]
-            what = "It is" if len(wrong) == len(result.channels) else f"Its {' and '.join(wrong)} readings are"
-            effect = f" {what} left out of the fit." if wrong else ""
-            lines.append(f"Node {label} is {state}{since}: {report.reason}.{effect}")
+            lines.append(f"Node {label} is {state}{since}: {report.reason}.{_effect(result, label)}")
     lines = shortened(lines, "nodes")
     lines += [f"{heading[0].upper()}{heading[1:]}: {listed(labels)}." for heading, labels in by_reason.items()]
     spreads = [f"{x:.2g} in {name}" for name, x in zip(result.channels, result.spread, strict=True) if x > 0]
@@ -75,11 +78,49 @@ def _nodes(result: Fit) -> list[str]:
     return lines
 
 
+def _effect(result: Fit, label: Any) -> str:
+    """What a node's fault has done to the fit."""
+    wrong = [name for name, own in result.nodes[label].channels.items() if own in (BIASED, STUCK)]
+    if not wrong:
+        return ""
+    if result.used[result.samples.rows[result.samples.labels.index(label)]].any():
+        return " Its wrong readings are left out of the fit."
+    what = "It is" if len(wrong) == len(result.channels) else f"Its {' and '.join(wrong)} readings are"
+    return f" {what} left out of the fit."
+
+
+def past_faults(result: Fit) -> list[Episode]:
+    """The faults that ended before the log did."""
+    return [episode for episode in result.episodes if episode.until is not None and episode.state != NOISY]
+
+
+def troubles(result: Fit) -> dict[Any, str]:
+    """Each node's state or, if it is well again, that of its fault, whose cause may still be there."""
+    past = {episode.node: episode.state for episode in past_faults(result)}
+    well = (HEALTHY, NOT_JUDGED)
+    return {label: past.get(label, own.verdict) if own.verdict in well else own.verdict for label, own in result.nodes.items()}
+
+
+def past_fault(episode: Episode) -> str:
+    """Who was wrong, and when."""
+    return f"Node {episode.node} was {episode.state} from {when(episode.since)} to {when(episode.until)}"
+
+
+def long_blocks(result: Fit) -> list[str]:
+    """A sentence on the blocks that were judged, if those are longer than the log's own."""
+    if result.judged_every is None:
+        return []
+    length = f"{result.judged_every / 60:.3g} minutes" if result.judged_every >= 60 else f"{result.judged_every:.3g} s"
+    return [f"The log is long, so nodes were judged on one reading in every {length}. A briefer fault gives only outliers."]
+
+
 def onset(result: Fit, label: Any) -> str:
     """Since when a node has been in trouble, as words to follow its state. It may have begun before the data did."""
     report, samples = result.nodes[label], result.samples
     if report.since is None:
         return ""
+    if report.verdict == SILENT:
+        return f" since its last report at {when(report.since)}"
     times = samples.times if report.faulty else None
     # A sensor is first judged after SETTLING blocks, so one that failed sooner was never seen to be sound.
     unseen = times is not None and (times[samples.rows[samples.labels.index(label)]] < report.since).sum() < SETTLING

@@ -52,7 +52,7 @@ def describe(fit: LogFit) -> str:
     if isinstance(fit.result, Timeline):
         parts = [timeline_text.describe(fit.result)]
     else:
-        states = {} if fit.log.node is None else {name: node.verdict for name, node in fit.result.nodes.items()}
+        states = {} if fit.log.node is None else fit_text.troubles(fit.result)
         parts = [fit_text.describe(fit.result, sentences(fit.design, fit.result), advice(states))]
     if fit.counts is not None:
         from gossipfit.views import counters_text

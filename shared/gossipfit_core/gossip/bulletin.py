@@ -2,9 +2,9 @@
 
 import struct
 
-from ..robust.record import FORMAT, FROZEN, OUTSIDE, RECORD_SIZE, Record
+from ..compare.habit import IMPOSSIBLE, Shown
 from . import wire
-from .layout import Layout
+from .layout import HABIT_FORMAT, HABIT_SIZE, Layout
 
 LARGEST_NUMBER = 1e17  # squares must stay finite in float32
 HEADER = "<IIHB"
@@ -19,8 +19,8 @@ CLOCKED = 2
 class Bulletin:
     """``data`` begins with the first and last time of a window, its ``size``, and the ``clock``.
 
-    Unless that is COUNTED, the node's newest block follows, then the one before, and a Record for each channel. A block
-    is its time, p readings and the regressors, NaN where missing. A Summary for each group comes last.
+    Unless that is COUNTED, the node's newest block follows, then the one before, and a habit for each channel. A block
+    is its time, p readings, the regressors and p ages. What is missing is NaN. A Summary for each group comes last.
     """
 
     def __init__(self, origin: str, boot: int, seq: int, data: bytes) -> None:
@@ -32,20 +32,20 @@ class Bulletin:
         return struct.unpack_from("<II", self.data)
 
     def basis(self, layout: Layout) -> list:
-        """All of it that θ depends on: the window, its summaries, and each record's fault and standing."""
+        """All of it that θ depends on: the window, its summaries, and each habit's verdict."""
         data, end = self.data, len(self.data) - layout.fits_size
         return [data[:HEADER_SIZE], data[end:]] + [
-            data[end - 2 - c * RECORD_SIZE :][:2] for c in range(layout.p * bool(self.clock))
+            data[end - 4 - c * HABIT_SIZE] for c in range(layout.p * bool(self.clock))
         ]
 
     def block(self, layout: Layout, age: int) -> tuple:
         """The newest block, or with an ``age`` of 1 the one before."""
         return struct.unpack_from(layout.block_format, self.data, HEADER_SIZE + age * layout.block_size)
 
-    def record(self, layout: Layout, channel: int) -> Record:
-        """The node's record of one channel."""
-        at = HEADER_SIZE + 2 * layout.block_size + channel * RECORD_SIZE
-        return Record(*struct.unpack_from(FORMAT, self.data, at))
+    def habit(self, layout: Layout, channel: int) -> Shown:
+        """What the node shows of one channel's habit."""
+        at = HEADER_SIZE + 2 * layout.block_size + channel * HABIT_SIZE
+        return Shown(*struct.unpack_from(HABIT_FORMAT, self.data, at))
 
     def fit(self, layout: Layout, group: int) -> tuple:
         """One group's summary as it travels: the samples kept, the degrees of freedom, and the numbers."""
@@ -67,12 +67,13 @@ def read_bulletin(reader: wire.Reader, origin: str, boot: int, seq: int, layout:
         plausible = fit[0] <= size and fit[1] >= p and least >= 1 / LARGEST_NUMBER and max(map(abs, fit[-2:])) <= 1
         sound = sound and (not fit[0] or plausible)
     for c in range(layout.p if clock else 0):
-        record = bulletin.record(layout, c)
-        total += sum(map(abs, record[:11]))
-        sound = sound and min(record.noise, record.wander, record.step) >= 0
-        sound = sound and record.fault <= FROZEN and record.standing <= OUTSIDE
+        habit = bulletin.habit(layout, c)
+        total += sum(map(abs, habit[:8]))
+        sound = sound and min(habit.scale, habit.noise, habit.reach, habit.step) >= 0 and habit.verdict <= IMPOSSIBLE
     for age in range(2 if clock else 0):
-        total += sum([abs(x) for x in bulletin.block(layout, age)[1:] if x == x])
+        block = bulletin.block(layout, age)
+        total += sum([abs(x) for x in block[1:] if x == x])
+        sound = sound and all([x >= 0 for x in block[-layout.p :]])
     if not total <= LARGEST_NUMBER:
         raise wire.BadMessage(wire.NON_FINITE)
     if not sound:

@@ -1,6 +1,7 @@
 """How a model's channels and coefficients fall into groups that are fitted apart."""
 
-from ..robust.record import RECORD_SIZE
+HABIT_FORMAT = "<8f3I4B"  # of the fields in compare.habit.SHOWN
+HABIT_SIZE = 48
 
 
 class Layout:
@@ -14,14 +15,14 @@ class Layout:
         self.p, self.width, self.groups = channels, width, groups
         self.shapes = [(len(members), len(regressors) // len(members)) for members, regressors in groups]
         self.coefs = sum([d for _, d in self.shapes])
-        self.block_format = "<I%df" % (channels + width)
-        self.block_size = 4 * (1 + channels + width)
+        self.block_format = "<I%df" % (2 * channels + width)
+        self.block_size = 4 * (1 + 2 * channels + width)
         # The numbers of summary.Spans, but for the zeros below the diagonal of its equations, which do not travel.
         self.sizes = [d * (d + 5) // 2 + p * (d + 2 * p + 3) + 2 for p, d in self.shapes]
         # Each summary's `struct` format, and its distance from a bulletin's end.
         self.fits = [("<HH%df" % n, 4 * sum(self.sizes[g:], len(groups) - g)) for g, n in enumerate(self.sizes)]
         self.fits_size = self.fits[0][1]
-        self.bulletin_size = 2 * self.block_size + channels * RECORD_SIZE + self.fits_size  # after its header
+        self.bulletin_size = 2 * self.block_size + channels * HABIT_SIZE + self.fits_size  # after its header
 
     def regressors_of(self, channel: int) -> "tuple[int, list[int]]":
         """A channel's group, and the positions of its regressors in a sample."""

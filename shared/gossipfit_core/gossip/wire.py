@@ -5,7 +5,7 @@ All numbers are little-endian and floats are 32-bit, whatever the platform's own
 
 import struct
 
-PROTOCOL = 2
+PROTOCOL = 3
 MAX_MESSAGE = 4096
 MAX_NAME = 64
 OVERHEAD = 2 * MAX_NAME + 33  # bytes of a message besides its one bulletin's numbers: two names and the headers

@@ -5,13 +5,13 @@ from collections import namedtuple
 
 from .. import estimate
 from ..arrays import DType, count, np, row_squares
+from ..compare.findings import has_sound_past
+from ..compare.habit import UNKNOWN, is_lying
 from ..gossip.bulletin import Bulletin
 from ..gossip.layout import Layout
 from .constants import MOVED
 from .pool import pool
-from .record import UNKNOWN
 from .stack import stacked
-from .standing import can_outvote, is_faulty, is_pooled
 from .summary import Hint, Pooled, Summary, unpacked
 
 TYPE_CHECKING = False
@@ -27,17 +27,17 @@ Answer = namedtuple("Answer", ("groups", "day", "coef", "stderr", "bulletins"))
 def _admitted(
     bulletins: "list[Bulletin]", layout: Layout, group: int, dtype: DType, trend: "Trend | None", day: int
 ) -> tuple:
-    """The nodes whose records let them enter θ, their Stack, and how many faulty nodes vote against them."""
-    names, summaries, sound, faulty, d = [], [], [], 0, layout.shapes[group][1]
+    """The nodes whose habits let them enter θ, their Stack, and how many faulty nodes vote against them."""
+    names, summaries, faulty, d = [], [], 0, layout.shapes[group][1]
     for bulletin in bulletins:
-        records = [bulletin.record(layout, c) for c in layout.groups[group][0] if bulletin.clock]
-        faulty += any(map(is_faulty, records))
-        summary = unpacked(bulletin.fit(layout, group), d, dtype) if all(map(is_pooled, records)) else None
+        habits = [bulletin.habit(layout, c) for c in layout.groups[group][0] if bulletin.clock]
+        usable = all(map(has_sound_past, habits))
+        faulty += any(map(is_lying, habits))
+        summary = unpacked(bulletin.fit(layout, group), d, dtype) if usable else None
         if summary:
             names.append(bulletin.origin)
-            sound += records[:1]
             summaries.append(trend.moved(summary, d, day - trend.day(bulletin.span()[1])) if trend else summary)
-    return names, summaries and stacked(summaries, *layout.shapes[group]), 0 if can_outvote(sound) else faulty
+    return names, summaries and stacked(summaries, *layout.shapes[group]), faulty if len(names) < 2 else 0
 
 
 def answer_of(bulletins: "list[Bulletin]", layout: Layout, dtype: DType, trend: "Trend | None") -> Answer:

@@ -1,14 +1,15 @@
-"""A node's estimate: the fleet's θ and value, and a verdict on every node from its records and the pool."""
+"""A node's estimate: the fleet's θ and value, and a verdict on every node from its habits and the pool."""
 
 from .. import estimate
+from ..compare.findings import finding, usual_noise
+from ..compare.habit import OFFSET
+from ..compare.value import DISPUTED, NOTHING, OUTVOTED
 from ..estimate import Estimate, Now, Verdict
-from ..verdicts import BIASED, HEALTHY, NOT_JUDGED, combined, state_of, uniform, verdict_of
-from .constants import SETTLING
-from .record import DISPUTED, OUTVOTED
-from .standing import finding, is_faulty, usual_noise
+from ..verdicts import HEALTHY, NOT_JUDGED, combined, uniform, verdict_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ..gossip.bulletin import Bulletin
     from .state import State
     from .summary import Pooled
 
@@ -27,47 +28,59 @@ def estimate_of(node: "State", now: "Now | None") -> Estimate:
     verdicts = {name: uniform("gone", layout.p) for name in ledger.silent()}
     well = uniform("agrees", layout.p)  # one for all the healthy nodes, to spare a board's heap
     usual = [
-        usual_noise([bulletin.record(layout, c) for bulletin in bulletins if bulletin.clock]) for c in range(layout.p)
+        usual_noise([bulletin.habit(layout, c) for bulletin in bulletins if bulletin.clock]) for c in range(layout.p)
     ]
     for bulletin in bulletins:
-        evidence, onsets = [], []
-        for c in range(layout.p):
-            g = layout.regressors_of(c)[0]
-            pooled = groups[g].findings.get(bulletin.origin) if groups else None
-            record = bulletin.record(layout, c) if bulletin.clock else None
-            window = pooled[layout.groups[g][0].index(c)] if pooled else ("missing",) if groups and not record else None
-            if record and window:
-                window = _allowing_for_glitches(window, bulletin.size)
-            evidence.append(combined(record and finding(record, usual[c]), window))
-            onsets += [record.since] if record and is_faulty(record) else []
-        verdicts[bulletin.origin] = (
-            well if evidence == well.evidence else verdict_of(evidence, min(onsets) if onsets else None)
-        )
+        verdict = _verdict(node, bulletin, groups, usual)
+        verdicts[bulletin.origin] = well if verdict.evidence == well.evidence else verdict
     if now:
         _date(verdicts, node.estimate.verdicts, now.time)
 
     status = worst_status(groups)
     if status == estimate.COLLINEAR or (status == estimate.OK and not (answer and answer.coef)):
         status = estimate.WARMING_UP  # on a board, too short a window and a model that can never be fixed look the same
-    if now and not now.others and any([record.age for record in node.records]):
-        status = estimate.ALONE
-    elif now and (OUTVOTED in now.supports or DISPUTED in now.supports):
-        status = estimate.NO_MAJORITY if OUTVOTED in now.supports else estimate.DISAGREE
+    if now:
+        status = _status_now(node, now) or status
     if not (answer and answer.coef):
         return Estimate(status, bulletins=answer and answer.bulletins, verdicts=verdicts, now=now)
     spread = [x for group in groups for x in group.spread]
     return Estimate(status, answer.coef, answer.stderr, answer.bulletins, verdicts, spread, now)
 
 
-def _allowing_for_glitches(finding: tuple, samples: int) -> "tuple | None":
-    """A window's finding on a sensor that the comparison is about to judge. A short window cannot trim a glitch."""
-    if finding[0] == "noise" and samples < 2 * SETTLING:
-        return None
-    return ("left out",) if state_of(finding) == BIASED and samples < SETTLING else finding
+def _verdict(node: "State", bulletin: "Bulletin", groups: "list[Pooled]", usual: "list[float]") -> Verdict:
+    """The verdict on one node. A fault dates from its first sign, and a silence from the last reading."""
+    layout, evidence, onsets, silences = node.layout, [], [], []
+    for c in range(layout.p):
+        g = layout.regressors_of(c)[0]
+        pooled = groups[g].findings.get(bulletin.origin) if groups else None
+        window = pooled and pooled[layout.groups[g][0].index(c)]
+        if not bulletin.clock:
+            evidence.append(window or (("missing",) if groups else ("few",)))
+            continue
+        habit = bulletin.habit(layout, c)
+        evidence.append(
+            combined(finding(habit, usual[c], node.quantities[c]), window, bulletin.size, node.window.capacity)
+        )
+        if habit.verdict >= OFFSET:
+            onsets.append(habit.since)
+        elif evidence[-1] == ("missing",) and habit.heard:
+            silences.append(habit.heard)
+    return verdict_of(evidence, min(onsets or silences) if onsets or silences else None)
+
+
+def _status_now(node: "State", now: Now) -> "str | None":
+    """What is amiss with the value, if anything."""
+    if min(now.supports) == NOTHING and any([habit.heard for habit in node.habits]):
+        return estimate.NO_READING
+    if not now.others and any([habit.age for habit in node.habits]):
+        return estimate.ALONE
+    if OUTVOTED in now.supports:
+        return estimate.NO_MAJORITY
+    return estimate.DISAGREE if DISPUTED in now.supports else None
 
 
 def _date(verdicts: "dict[str, Verdict]", before: "dict[str, Verdict]", now: int) -> None:
-    """Date each verdict of trouble that no record dates from when this node first reached it."""
+    """Date each verdict of trouble that no habit dates from when this node first reached it."""
     for name, verdict in verdicts.items():
         if verdict.since is None and verdict.state not in (HEALTHY, NOT_JUDGED):
             earlier = before.get(name)

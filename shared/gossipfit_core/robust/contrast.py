@@ -2,11 +2,10 @@
 
 import math
 
-from ..arrays import Array, DType, median, np
+from ..arrays import Array, DType, np
+from ..compare.spread import MAD, median
+from ..compare.thresholds import GATE, NOISE_MEMORY
 from ..linalg import regress
-from .constants import GATE, NOISE_MEMORY
-from .share import deviation
-from .spread import MAD
 
 
 def contrasted(
@@ -18,7 +17,7 @@ def contrasted(
     miss a glitch, so a block counts for less as its rows scatter beyond the usual ``noise``.
     """
     errors = [row[-1] - sum([x * slope for x, slope in zip(row, coef)]) for row in rows]
-    centre, scatter = median(errors), max(deviation(errors), noise)
+    centre, scatter = median(errors), max(_deviation(errors), noise)
     if not scatter:
         return before
     gate = GATE * MAD * median([abs(x - centre) for x in errors])
@@ -36,3 +35,8 @@ def slopes(equations: Array, start: Array) -> "list[float]":
     rows, d = equations.copy(), len(start)
     rows[:, d] = rows[:, d] - np.dot(rows[:, :d], start)
     return (start + regress(rows.transpose()).solution()).tolist()
+
+
+def _deviation(values: "list[float]") -> float:
+    mean = sum(values) / len(values)
+    return math.sqrt(sum([(x - mean) * (x - mean) for x in values]) / (len(values) - 1))

@@ -4,8 +4,8 @@ import math
 from collections import namedtuple
 
 from ..arrays import Array, count, np
-from .record import BAD, UNKNOWN
-from .standing import usual_noise
+from ..compare.findings import usual_noise
+from ..compare.habit import BAD, UNKNOWN
 from .summarise import summarise
 from .summary import Hint, packed
 
@@ -55,9 +55,9 @@ def summarised(node: "State") -> tuple:
             node.trend.align(table, times)
         marks = np.array([max([window.marks[n * layout.p + c] for c in channels]) for n in range(len(times))])
         noise = usual_noise(
-            [bulletin.record(layout, channels[0]) for bulletin in node.ledger.bulletins() if bulletin.clock]
+            [bulletin.habit(layout, channels[0]) for bulletin in node.ledger.bulletins() if bulletin.clock]
         )
-        shared = shared_signal(hints[g], noise, node.records[channels[0]].noise)
+        shared = shared_signal(hints[g], noise, node.habits[channels[0]].noise)
         step = local_step(table, len(channels), marks, hints[g], node.clock > 0, shared)
         outliers = [before or bool(flag) for before, flag in zip(outliers, step.outlier.tolist())]
         fits += packed(step.summary, layout.shapes[g][1], layout.sizes[g])

@@ -3,13 +3,14 @@
 import struct
 
 from ..arrays import DType
+from ..compare.habit import BAD, SHOWN, accepted, fields
+from ..compare.screening import Quantity, admit
 from ..gossip import wire
 from ..gossip.bulletin import CLOCKED, HEADER, Bulletin
-from ..gossip.layout import Layout
+from ..gossip.layout import HABIT_FORMAT, Layout
 from ..gossip.ledger import Ledger
 from ..window import usable
 from .constants import REVISIONS
-from .record import FORMAT, INSIDE, fresh
 from .state import State
 
 TYPE_CHECKING = False
@@ -27,7 +28,8 @@ class Node(State):
     ``relay`` is for a node that hears only its neighbours. ``expiry`` counts calls of ``step``, and so does
     ``patience``, the wait for most peers' readings of a block. ``boot`` must grow at every restart, and should be
     stored again if the node raises it. ``clock`` says what its times are; ``resolution`` is each sensor's known step.
-    ``pause`` is called between the steps of the method, when the code of none is in use.
+    ``pause`` is called between the steps of the method, when the code of none is in use. ``quantities`` is what is
+    known of each channel.
     """
 
     def __init__(
@@ -45,12 +47,13 @@ class Node(State):
         trend: "Trend | None" = None,
         patience: int = 4,
         pause: "Callable[[], None]" = lambda: None,
+        quantities: "list[Quantity] | None" = None,
     ) -> None:
         wire.check_shape(layout.p, layout.coefs, window)
         if layout.bulletin_size > wire.MAX_MESSAGE - wire.OVERHEAD:
             raise ValueError("the model needs more than the %d bytes that a message holds" % wire.MAX_MESSAGE)
         ledger = Ledger(name, layout, model_id, boot, relay, expiry)
-        super().__init__(ledger, window, clock, dtype, resolution, trend, patience)
+        super().__init__(ledger, window, clock, dtype, resolution, trend, patience, quantities)
         self._pause = pause
         self._unjudged: int | None = None  # the time of the window's sample in the newest block, or -1 if it has none
         self._ended = self._judged_sample = -1  # the round in which that block ended; the last sample judged
@@ -73,18 +76,31 @@ class Node(State):
         """Add p readings (None or NaN where missing) and their regressors to the window."""
         self.window.add(time, y, row)
 
-    def end_block(self, time: int, y: list, row: "list | None") -> None:
-        """Report the block that began at ``time``, after adding its sample if it has one. Every block must end."""
+    def end_block(self, time: int, y: list, row: "list | None", ages: "list[int] | None" = None) -> None:
+        """Report the block that began at ``time``, after adding its sample if it has one. Every block must end.
+
+        ``ages`` has the seconds for which each reading has been held, unless all are fresh.
+        """
         if self.clock:
             rushed = self._ended == self.round
             self.rushed = self.rushed or rushed  # for the block before, which is judged now
             self._judge()
             self.rushed = rushed
-            times, block = self.window.times, tuple([time] + usable(y) + usable(row or [None] * self.layout.width))
-            self.blocks = [block, self.blocks[0] if self.blocks else block]
+            times, ages = self.window.times, ages or [0] * len(y)
             self._unjudged = times[-1] if times and times[-1] > self._judged_sample and times[-1] >= time else -1
+            y = [self._admitted(c, time, x, ages[c]) for c, x in enumerate(usable(y))]
+            block = tuple([time] + usable(y) + usable(row or [None] * self.layout.width) + ages)
+            self.blocks = [block, self.blocks[0] if self.blocks else block]
             self._ended = self.round
             self._publish()
+
+    def _admitted(self, channel: int, time: int, reading: float, age: int) -> "float | None":
+        """The reading as peers get it. An impossible one is held back, and its sample is marked."""
+        given = reading if reading == reading else None
+        admitted = admit(self.habits[channel], time, given, age, self.quantities[channel])
+        if admitted != given:
+            self.window.mark(channel, time, self.window.times[-1] if self.window.times else 0, BAD)
+        return admitted
 
     def forget_before(self, time: int) -> None:
         """Drop the samples older than ``time``."""
@@ -92,7 +108,7 @@ class Node(State):
 
     def accept(self) -> None:
         """Take this node's sensors as right where they now stand, as after they were moved or replaced."""
-        self.records = [fresh(INSIDE)] * self.layout.p
+        self.habits = [accepted() for _ in self.habits]
         self._publish()
 
     def receive(self, payload: bytes) -> bool:
@@ -165,9 +181,9 @@ class Node(State):
         """Compare the newest block with the fleet's, once, and learn from it."""
         sample, self._unjudged = self._unjudged, None
         if sample is not None:
-            from .now import judged
+            from .now import judge_block
 
-            self.records, self.lessons, self.window.marks = judged(self, sample)
+            judge_block(self, sample)
             self._judged_sample = max(sample, self._judged_sample)
             self._publish()
 
@@ -191,7 +207,7 @@ class Node(State):
     def _publish(self) -> None:
         first, last, size, fits = self.fits
         live = [struct.pack(self.layout.block_format, *block) for block in self.blocks]
-        live += [struct.pack(FORMAT, *record) for record in self.records if live]
+        live += [struct.pack(HABIT_FORMAT, *fields(habit, SHOWN)) for habit in self.habits if live]
         header = struct.pack(HEADER, first, last, size, self.clock if live else 0)
         self.ledger.publish(header + b"".join(live) + fits if live or size else None)
 

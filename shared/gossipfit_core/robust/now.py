@@ -1,103 +1,104 @@
-"""The fleet's value now, and the comparison of a node's newest block, from the bulletins in a ledger (1) to (4)."""
+"""The comparison on a board: from the bulletins in a ledger to the value now, and to the node's own habits."""
 
 import math
 from collections import namedtuple
 
-from ..arrays import HUGE, median
+from ..arrays import HUGE
+from ..compare.findings import has_sound_past
+from ..compare.habit import BAD, OFFSET, Habit, is_lying, rebase
+from ..compare.spread import FEWEST_JUDGES, median
+from ..compare.thresholds import GATE
+from ..compare.value import answer, combine
 from ..estimate import Now
-from ..gossip.bulletin import CLOCKED, Bulletin
+from ..gossip.bulletin import CLOCKED
 from ..model import finite
-from .constants import STRIKES
-from .judge import judge
-from .record import BAD, OUTVOTED, UNKNOWN, Record
-from .share import deviation, share, standard_error
-from .spread import FEWEST_JUDGES
-from .standing import is_faulty, is_pooled, is_silent, rebased, was_mended
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .state import State
 
-    Reports = list[tuple[Bulletin, int]]  # the nodes that have reported one block, each with its age for them
+    Blocks = dict[str, tuple]  # by origin, the reports of one block
 
-# One channel at one moment, as one node sees it. `position` is its place among the nodes behind `moment`. `apart` is
-# its regressors less the typical ones, and `explained` what they add to the value, or None if that is not known.
-# `others` has the same for each other node that gave a reading. Where regressors differ, `rows` has those of each
-# sound node, followed by its reading.
-_Comparison = namedtuple("_Comparison", ("moment", "position", "apart", "explained", "others", "rows"))
+# One channel at one moment, as one node sees it. `apart` is its regressors less the typical ones, and `explained` what
+# they add to the value, or None if that is not known. `others` has the same for each other node that is not silent.
+# Where regressors differ, `rows` has those of each sound node, followed by its reading.
+_Comparison = namedtuple("_Comparison", ("moment", "apart", "explained", "others", "rows"))
 
 
-def judged(node: "State", sample: int) -> "tuple[list[Record], list[tuple], bytearray]":
-    """The node's records, lessons and marks after its newest block, whose sample has this time."""
-    block, times, p = node.blocks[0], node.window.times, node.layout.p
-    reports = _reports(node, block[0] if node.clock == CLOCKED else None)
-    sampled = (max(sample, block[0]),) + block[1:]
-    records, lessons, marks = [], [], node.window.marks[:]
-    for c, (before, trusted, equations) in enumerate(node.lessons):
-        coef, old = _coef(node, c, block[0]), node.records[c]
-        comparison = _compare(reports, c, coef, node)
-        if node.rushed:  # offsets learned against different peers would not fit
-            comparison = _Comparison(None, *comparison[1:])
-        elif coef and len(comparison.rows) >= FEWEST_JUDGES:
-            from .contrast import contrasted
+def judge_block(node: "State", sample: int) -> None:
+    """Judge the node's newest block, and mark its sample, which has this time or is -1."""
+    from ..compare.judge import judge
 
-            equations = contrasted(comparison.rows, comparison.moment.usual_noise, equations, coef, node.dtype)
-        shift = _dot(comparison.apart, coef) - _dot(comparison.apart, before) if coef and before else 0.0
-        record, mark = _judge(rebased(old, shift) if shift else old, comparison, sampled, c, node)
-        if shift and mark == BAD and not is_faulty(old):  # the glitch may be in a regressor, and so in the shift
-            record, coef = _judge(old, comparison, sampled, c, node)[0], before
-        records.append(record)
-        lessons.append((coef, trusted if mark == BAD and trusted is not None else comparison.explained, equations))
-        found = [(sample, mark)]
-        if record.trial and not is_faulty(record):
-            from .trial import hindsight
-
-            found += hindsight(record)
-        for time, mark in found:
-            if time in times:
-                marks[times.index(time) * p + c] = mark
-        for i in range(len(times) if was_mended(old, record) else 0):
-            marks[i * p + c] = BAD if i < len(times) - STRIKES else UNKNOWN
-    return records, lessons, marks
+    block, p = node.blocks[0], node.layout.p
+    blocks = _reports(node, block[0] if node.clock == CLOCKED else None)
+    for c, habit in enumerate(node.habits):
+        reading, age = block[1 + c], block[c - p]
+        explained, moment = _learn_slopes(node, c, blocks)
+        # Baselines that were learned against different peers would not fit together.
+        if reading == reading and not age and explained is not None and not node.rushed:
+            mark = judge(habit, block[0], reading, explained, moment, node.resolution[c])
+            node.window.mark(c, habit.since if is_lying(habit) else sample, sample, mark)
+            if mark != BAD or node.lessons[c][1] is None:
+                node.lessons[c] = (node.lessons[c][0], explained, node.lessons[c][2])
 
 
 def now_of(node: "State", overdue: bool) -> Now:
     """The value at a node. ``overdue`` says that it has waited long enough for its peers' readings of its block."""
-    time, reports = _newest(node, overdue)
+    time, blocks = _newest(node, overdue)
     rows, others = [], 0
     for c, (_, trusted, _) in enumerate(node.lessons):
         coef = _coef(node, c, time)
-        comparison = _compare(reports, c, coef, node)
-        moment, explained, others = comparison.moment, comparison.explained, max(others, len(comparison.others))
-        own = explained and reports[comparison.position]
-        if own and _judge(node.records[c], comparison, own[0].block(node.layout, own[1]), c, node)[1] == BAD:
-            # The fault may lie in a measured regressor, which must not carry the value off.
-            known = comparison.others + [trusted or 0.0]
+        found = _compare(blocks, c, coef, node)
+        explained, others = found.explained, max(others, len(found.others))
+        if explained and node.name in blocks and _is_far(node.habits[c], blocks[node.name][1 + c], found, 0.0):
+            known = found.others + [trusted or 0.0]  # the fault may lie in a measured regressor
             explained = max(min(known), min(explained, max(known)))
-        row = [None, None, None, moment and moment.support]
-        if moment and moment.support != OUTVOTED and (explained is not None or not coef):
-            # Until θ is known, this node may stand anywhere among the others.
-            unsure = deviation(moment.readings) if explained is None else 0.0
-            value = moment.value + moment.level + (explained or 0.0)
-            row[:3] = [value, math.sqrt(standard_error(moment) ** 2 + unsure**2), moment.noise]
-        rows.append([finite(x) for x in row[:3]] + row[3:])
+        value, stderr, noise = answer(found.moment, explained or 0.0)
+        if explained is None:  # until θ is known, this node may stand anywhere among the others
+            value, stderr = math.nan if coef else value, math.sqrt(stderr**2 + found.moment.scatter**2)
+        rows.append([finite(x) if value == value else None for x in (value, stderr, noise)] + [found.moment.support])
     return Now(time, *([[row[i] for row in rows] for i in range(4)] + [others]))
 
 
-def _reports(node: "State", time: "int | None") -> "Reports":
+def _learn_slopes(node: "State", channel: int, blocks: "Blocks") -> tuple:
+    """Learn how nodes differ by their regressors (1), and return what that explains at this node, and the moment."""
+    (before, trusted, equations), habit = node.lessons[channel], node.habits[channel]
+    coef = _coef(node, channel, node.blocks[0][0])
+    found = _compare(blocks, channel, coef, node)
+    if coef and len(found.rows) >= FEWEST_JUDGES and not node.rushed:
+        from .contrast import contrasted
+
+        equations = contrasted(found.rows, found.moment.wander, equations, coef, node.dtype)
+    shift = _dot(found.apart, coef) - _dot(found.apart, before) if coef and before else 0.0
+    if shift and habit.verdict < OFFSET and _is_far(habit, node.blocks[0][1 + channel], found, shift):
+        coef = before  # the glitch may be in a regressor, and so in the shift
+    elif shift:
+        rebase(habit, shift)
+    node.lessons[channel] = (coef, trusted, equations)
+    return found.explained, found.moment
+
+
+def _is_far(habit: Habit, reading: float, found: _Comparison, shift: float) -> bool:
+    """Whether the node's own reading is a glitch, once its baseline has moved by ``shift``."""
+    moment = found.moment
+    usual = habit.baseline - moment.level - shift if habit.age else 0.0
+    return abs(reading - found.explained - usual - moment.value) > GATE * max(moment.scatter, moment.wander)
+
+
+def _reports(node: "State", time: "int | None") -> "Blocks":
     """The reports of the block at ``time``. Of a node with no common clock its newest is taken, while it is fresh."""
-    found = []
+    found = {}
     for bulletin in node.ledger.bulletins():
         timed = time is not None and bulletin.clock == CLOCKED
         for age in range(2 if bulletin.clock else 0):
             block = bulletin.block(node.layout, age)
             if block[0] == time if timed else node.ledger.entries[bulletin.origin].age <= 2 * node.patience:
-                found.append((bulletin, age))
+                found[bulletin.origin] = block
                 break
     return found
 
 
-def _newest(node: "State", overdue: bool) -> "tuple[int, Reports]":
+def _newest(node: "State", overdue: bool) -> "tuple[int, Blocks]":
     """The newest block that most nodes have reported. It is never older than the node's own last two.
 
     The first reading of a block may be a glitch, so the block before stands until the node's own is ``overdue``.
@@ -105,9 +106,10 @@ def _newest(node: "State", overdue: bool) -> "tuple[int, Reports]":
     time, before = node.blocks[0][0], node.blocks[1][0]
     if node.clock != CLOCKED:
         return time, _reports(node, None)
-    choices = [(t, _reports(node, t)) for t in (2 * time - before, time, before)]
-    most = max([len(reports) for _, reports in choices])
-    return [(t, reports) for t, reports in choices if 2 * len(reports) > most or (overdue and t == time)][0]
+    counts = [(t, len(_reports(node, t))) for t in (2 * time - before, time, before)]
+    most = max([count for _, count in counts])
+    chosen = [t for t, count in counts if 2 * count > most or (overdue and t == time)][0]
+    return chosen, _reports(node, chosen)
 
 
 def _coef(node: "State", channel: int, time: int) -> "list[float] | None":
@@ -120,44 +122,39 @@ def _coef(node: "State", channel: int, time: int) -> "list[float] | None":
     return slopes(equations, hint.coef)
 
 
-def _judge(record: Record, comparison: _Comparison, block: tuple, channel: int, node: "State") -> "tuple[Record, int]":
-    y, (moment, position, _, explained, _, _) = block[1 + channel], comparison
-    known = moment if explained is not None else None
-    return judge(record, block[0], y if y == y else None, explained or 0.0, known, position, node.resolution[channel])
-
-
 def _dot(a: "list[float]", b: "list[float]") -> float:
     return sum([x * y for x, y in zip(a, b)])
 
 
-def _compare(reports: "Reports", channel: int, coef: "list[float] | None", node: "State") -> _Comparison:
-    """(1) for every node that reported. θ matters only where their regressors differ."""
-    layout = node.layout
-    columns = [1 + layout.p + j for j in layout.regressors_of(channel)[1]]
-    values, rows = [], []
-    for bulletin, age in reports:
-        block = bulletin.block(layout, age)
-        values.append(block[1 + channel])
-        rows.append([block[j] for j in columns])
-    position = ([bulletin.origin for bulletin, _ in reports] + [node.name]).index(node.name)
-    known = [k for k, row in enumerate(rows) if not math.isnan(sum(row))]
-    alike = all([rows[k] == rows[known[0]] for k in known])
-    if alike or not coef:  # a node that lacks its own, as for want of a clock, then needs none
-        known, rows = list(range(len(rows))), [[]] * len(rows)
-    records = [bulletin.record(layout, channel) for bulletin, _ in reports]  # only now has a board room for them
-    typical = [median([rows[k][j] for k in known]) for j in range(len(rows[known[0]]) if known else 0)]
-    readings: list = [None] * len(rows)
-    apart, explained, others, sound = [], 0.0 if alike else None, [], []
-    for k in known:
-        own = typical and [x - usual for x, usual in zip(rows[k], typical)]
-        share_of = _dot(own, coef or []) if own else 0
-        if k == position and (alike or coef):
-            apart, explained = own, share_of
-        x = values[k] - share_of if own else values[k]
-        if abs(x) < HUGE:
-            readings[k] = x
-            others += [share_of] * (k != position)
-            if own and is_pooled(records[k]):
-                sound.append(own + [values[k]])
-    moment = share(records, readings, len([r for r in records if is_faulty(r) and not is_silent(r)]))
-    return _Comparison(moment, position, apart, explained, others, sound)
+def _apart(blocks: "Blocks", channel: int, node: "State") -> "dict[str, list[float]] | None":
+    """Each node's regressors less the typical ones, of the nodes that have them. None if all are alike."""
+    columns = [1 + node.layout.p + j for j in node.layout.regressors_of(channel)[1]]
+    rows = {name: [block[j] for j in columns] for name, block in blocks.items()}
+    known = [row for row in rows.values() if not math.isnan(sum(row))]
+    if all([row == known[0] for row in known]):
+        return None
+    typical = [median(list(column)) for column in zip(*known)]
+    return {name: [x - y for x, y in zip(row, typical)] for name, row in rows.items() if not math.isnan(sum(row))}
+
+
+def _compare(blocks: "Blocks", channel: int, coef: "list[float] | None", node: "State") -> _Comparison:
+    """The moment of the readings in ``blocks``, less what their regressors explain (1)."""
+    apart = _apart(blocks, channel, node)
+    placed = apart if coef else None  # θ matters only where regressors differ
+    habits, readings, ages, others, rows = [], [], [], [], []
+    for bulletin in node.ledger.bulletins():
+        if bulletin.clock:
+            name, habit = bulletin.origin, bulletin.habit(node.layout, channel)
+            block = blocks.get(name) if placed is None or name in placed else None
+            explained = _dot(placed[name], coef or []) if placed and block else 0.0
+            x = block[1 + channel] - explained if block else math.nan
+            habits.append(habit)
+            readings.append(x if abs(x) < HUGE else None)
+            ages.append(block[channel - node.layout.p] if block else 0)
+            others += [explained] if block and name != node.name and not habit.missed else []
+            if placed and block and abs(x) < HUGE and not ages[-1] and has_sound_past(habit):
+                rows.append(placed[name] + [block[1 + channel]])
+    own = placed.get(node.name) if placed else None
+    explained_here = 0.0 if apart is None else _dot(own, coef or []) if own else None
+    moment = combine(habits, readings, ages if any(ages) else None, node.quantities[channel])
+    return _Comparison(moment, own or [], explained_here, others, rows)

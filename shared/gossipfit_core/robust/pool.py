@@ -7,10 +7,10 @@ the heavy tails finds the centre, the nodes in the tails are left out, and the r
 import math
 
 from .. import estimate
-from ..arrays import TINY, Array, column, column_sums, count, largest, median, np, row_squares, row_sums
-from .constants import ALIKE_SPREADS, DECISIVE, ENTANGLED, GATE, NOISY
-from .record import DOUBTED, INSIDE, OUTSIDE
-from .spread import normal_score, standings
+from ..arrays import TINY, Array, column, column_sums, count, largest, np, row_squares, row_sums
+from ..compare.spread import DOUBTED, INSIDE, OUTSIDE, median, normal_score, standings
+from ..compare.thresholds import GATE, NOISY
+from .constants import ALIKE_SPREADS, DECISIVE, ENTANGLED
 from .stack import Solution, Stack, factorised, medians, misfits, remoteness, solution, whitened_means
 from .summary import Hint, Pooled
 

@@ -1,11 +1,7 @@
-"""A sensor's resolution, and the test for a stuck one (6).
+"""The resolution of a series of readings, and the nodes that are stuck in data with no times."""
 
-Where the driver does not give it, the resolution is the least change from one reading to the next. Until the readings
-have shown one, it is the last digit of the reading.
-"""
-
-from ..arrays import Array, count, median, np
-from .constants import REPEATS, STUCK_RUN, STUCK_STEPS
+from ..arrays import Array, count, np
+from .constants import REPEATS
 
 
 def last_digit(value: float) -> float:
@@ -34,30 +30,18 @@ def resolution(readings: Array) -> float:
     return least if shown else min(least, digit)
 
 
-def is_idle(run: int, step: float, noise: float) -> bool:
-    """Whether a run is long, and this much noise would have broken it. That is a doubt, and no proof."""
-    return run >= 4 * STUCK_RUN and STUCK_STEPS * noise > step
-
-
-def is_stuck(run: int, step: float, moved: float, wander: float, noise: float = 0.0) -> bool:
-    """Whether a sensor of resolution ``step`` could not have given ``run`` equal readings.
-
-    Meanwhile the truth ``moved``, and the sensor's own air may differ from it by ``wander``. In still air it takes a
-    far longer run, and a ``noise`` that should have shown.
-    """
-    still = run >= 4 * STUCK_RUN and 2 * noise > STUCK_STEPS * step
-    return still or (run >= STUCK_RUN and moved > STUCK_STEPS * max(step, wander))
-
-
 def constant_channels(swings: "list[list[float]]", steps: "list[list[float]]", sizes: "list[int]") -> "list[list[int]]":
     """Each node's stuck channels, where there are no times, given its readings' standard deviations and resolutions.
 
     A sensor's run is then its whole window, and what the others read shows how far the truth moved.
     """
+    from ..compare.spread import median
+    from ..compare.stuck import is_stuck
+
     moving = [[x for x in channel if x] for channel in zip(*swings)]
     # A range is about four standard deviations. Fewer than a third that move are more likely to be the faulty ones.
     moved = [4 * median(others) if len(others) * 3 >= len(sizes) else 0.0 for others in moving]
     return [
-        [c for c, far in enumerate(moved) if not swing[c] and is_stuck(size, step[c], far, 0.0)]
+        [c for c, far in enumerate(moved) if not swing[c] and is_stuck(size, 0, far, step[c], 0.0)]
         for size, swing, step in zip(sizes, swings, steps)
     ]

@@ -4,8 +4,9 @@ A table is ((d+1)·p, n) with nothing missing. Row j·p + c is regressor j of ch
 """
 
 from ..arrays import HUGE, TINY, Array, column, column_squares, count, largest, np, row_sums
+from ..compare.thresholds import GATE
 from ..linalg import regress
-from .constants import GATE, GRADUAL
+from .constants import GRADUAL
 from .summarise import floors, residuals, split
 from .summary import Hint
 from .trim import trim

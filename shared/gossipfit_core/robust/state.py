@@ -1,9 +1,10 @@
 """What one node of the default method holds. The steps read it, and only the node changes it."""
 
 from ..arrays import FLOAT, DType
+from ..compare.habit import Habit
+from ..compare.screening import ANYTHING, Quantity
 from ..estimate import Estimate
 from ..window import Window
-from .record import fresh
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,15 +27,17 @@ class State:
         resolution: "Any",
         trend: "Trend | None",
         patience: int,
+        quantities: "list[Quantity] | None",
     ) -> None:
         layout = ledger.layout
         self.name, self.layout, self.ledger, self.drops = ledger.name, layout, ledger, ledger.drops
         self.clock, self.trend, self.patience = clock, trend, patience
         self.dtype = FLOAT if dtype is None else dtype
         self.resolution: list[float] = resolution or [0.0] * layout.p
+        self.quantities = quantities or [ANYTHING] * layout.p
         self.window = Window(layout.p, layout.width, window, self.dtype)
         self.estimate = Estimate()
-        self.records = [fresh()] * layout.p
+        self.habits = [Habit() for _ in range(layout.p)]
         self.rushed = False  # whether the newest block shares its round with another, so that few peers have it
         self.outliers: list[bool] = []
         self.blocks: list[tuple] = []  # the newest and the one before

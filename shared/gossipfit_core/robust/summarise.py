@@ -6,10 +6,10 @@ A table is ((d+1)·p, n) with nothing missing. Row j·p + c is regressor j of ch
 import math
 
 from ..arrays import TINY, Array, column, epsilon, np, row_means, row_squares
+from ..compare.spread import normal_score
 from ..linalg import gram_factor, regress
 from .constants import ALIKE_COST, DECISIVE, REVISIONS
 from .resolution import last_digit, resolution
-from .spread import normal_score
 from .summary import Hint, Summary
 
 

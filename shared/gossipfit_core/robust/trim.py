@@ -9,9 +9,10 @@ import math
 from collections import namedtuple
 
 from ..arrays import Array, column, column_squares, count, np, row_means
+from ..compare.spread import MAD
+from ..compare.thresholds import GATE
 from ..linalg import gram_factor
-from .constants import DROP_COST, GATE, HOPELESS, NEAR_FLEET
-from .spread import MAD
+from .constants import DROP_COST, HOPELESS, NEAR_FLEET
 
 _FARTHEST = 1e7  # robust units; squares of sums of squares must stay finite in float32
 _MANY = 200  # samples, past which their scale is sure enough to start the search from all that lie within it

@@ -21,7 +21,7 @@ from gossipfit_node.drivers.catalogue import DRIVERS
 
 PACKAGES = ("gossipfit_core", "gossipfit_node")
 WHEEL_MAIN = "_main.py"  # The name of firmware/main.py inside the installed gossipfit_node.
-NOT_FOR_BOARDS = ("__main__.py", WHEEL_MAIN, "catalogue.py")
+NOT_FOR_BOARDS = ("__main__.py", WHEEL_MAIN, "catalogue.py", "quantities.py")
 STAND_IN = "plain_arrays"
 MPY_VERSION = 6  # MicroPython has loaded this bytecode since 1.19.
 
@@ -122,6 +122,7 @@ def _unused(settings: dict[str, Any]) -> tuple[str, ...]:
     drivers = {sensor.get("driver") for sensor in settings["sensors"]}
     used = {
         "checkup": False,
+        "compare/pace": False,
         "config_reader": False,
         "model_reader": False,
         "paper": settings["method"] == "paper",

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gossipfit.errors import InputError
+from gossipfit.facts import checked_range
 from gossipfit.fleet.file import checks, network
 from gossipfit.fleet.file.alerts import read_alerts
 from gossipfit.fleet.file.sensors import UserCode, check_pace, read_sensors
@@ -25,7 +26,7 @@ __all__ = ["Fleet", "FleetNode", "examine", "load_broker", "load_discovery_prefi
 
 VERSION = 1
 _SETTINGS = ("version", "name", "formula", "method", "origin", "utc_offset", "time_server", "publish_samples")
-_TABLES = ("broker", "wifi", "timing", "home_assistant", "alerts", "defaults", "nodes")
+_TABLES = ("broker", "wifi", "timing", "home_assistant", "alerts", "ranges", "defaults", "nodes")
 _INHERITED = ("board", "sensors", "hook", "watchdog", "heap_kb")
 
 
@@ -75,9 +76,10 @@ def examine(path: str | Path) -> tuple[Fleet | None, Findings]:
     _check_access(top, secrets, broker, nodes)
     prefix = network.read_discovery_prefix(top)
     alerts = read_alerts(top, secrets, model.responses if model else None)
+    ranges = _ranges(top.table("ranges"), model)
     if model is None or findings.mistakes:  # checks of the whole would only echo a mistake in a part
         return None, findings
-    fleet = Fleet(path, name, broker, model, method, timing, nodes, prefix, alerts)
+    fleet = Fleet(path, name, broker, model, method, timing, nodes, prefix, alerts, ranges)
     for check in (checks.check_links, checks.check_determined, checks.check_heap, check_pace):
         check(fleet, findings)
     return None if findings.mistakes else fleet, findings
@@ -128,6 +130,16 @@ def _model(top: Section) -> Model | None:
             top.require("origin", f"{date.today()}, the day from which trend() counts on every node")
         return model
     return None
+
+
+def _ranges(table: Section, model: Model | None) -> dict[str, tuple[float, float]]:
+    ranges = {}
+    for name, limits in table.plain.items():
+        if model and name not in model.responses:
+            table.wrong(name, f"is not a response of the formula. {suggest(name, model.responses)}")
+        with table.blaming(name):
+            ranges[name] = checked_range(limits)
+    return ranges
 
 
 def _utc_offset(top: Section) -> int:

@@ -13,7 +13,9 @@ from gossipfit.fleet.file.heap import heap_needed
 from gossipfit.fleet.file.table import suggest
 from gossipfit.mqtt.broker_url import Broker
 from gossipfit_boards.profiles import Profile
+from gossipfit_core.compare.screening import Quantity
 from gossipfit_core.model import Model
+from gossipfit_core.quantities import names_in, quantity_of
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ class Fleet:
     nodes: dict[str, FleetNode]
     discovery_prefix: str | None = None  # Home Assistant's, or None to tell it nothing
     alerts: Alerts = Alerts()
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)  # by response, where the file states one
 
     def node(self, name: str) -> FleetNode:
         """The node of that name, or an InputError that suggests one."""
@@ -80,6 +83,7 @@ class Fleet:
             "broker": node.broker.node_settings(),
             "model": self.model.plain,
             "method": self.method,
+            "quantities": self.quantities(),
             "neighbours": node.neighbours,
             "constants": node.constants,
             "sensors": node.sensors,
@@ -107,6 +111,15 @@ class Fleet:
         known = [dict(home_assistant.units(node.sensors)) for node in self.nodes.values()]
         found = {name: {own.get(name) for own in known} - {None} for name in self.model.responses}
         return {name: units.pop() if len(units) == 1 else None for name, units in found.items()}
+
+    def quantities(self) -> dict[str, Quantity]:
+        """What is known of each response, from its unit, and from its name or else the driver's name for it."""
+        sensors = [sensor for node in self.nodes.values() for sensor in node.sensors]
+        sources = {column: channel["from"] for sensor in sensors for column, channel in sensor["channels"].items()}
+        return {
+            name: quantity_of(sources[name] if unit and not names_in(name) else name, unit, self.ranges.get(name))
+            for name, unit in self.units().items()
+        }
 
     def _centre(self) -> dict[str, float]:
         """The mean of each constant that the formula reads."""

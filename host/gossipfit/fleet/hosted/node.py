@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from gossipfit.errors import InputError
 from gossipfit.fleet.file.mqtt_sensor import DRIVER
 from gossipfit.fleet.file.types import Fleet
 from gossipfit.fleet.hosted.sensors import MqttSensor
-from gossipfit_core.robust.standing import is_faulty, replaced
+from gossipfit_core.compare.habit import OFFSET
 from gossipfit_node.app import App
 from gossipfit_node.errors import ConfigError
 from gossipfit_node.runtime import Clock
@@ -26,24 +27,35 @@ class HostNode(App):
             super().__init__(str(release), sensors, clock, log, str(state))
         except ConfigError as error:
             raise InputError(str(error)) from None
-        self._sensors = sensors
-        responses = self.config.model.responses if self.config.method == "robust" else []
-        self._reporters = {responses.index(s.column): s.reporter for s in sensors if s.column in responses}
+        self._sensors, self._era = sensors, self.era
+        self.max_ages = {sensor.column: sensor.settings["max_age_s"] for sensor in sensors}
 
-    def _add_sample(self, time: int, values: dict[str, Any], block: int | None) -> None:
-        """A value that is only held is no repeat, and so no sign of a stuck sensor.
+    def _add_sample(self, time: int, values: dict[str, Any], block: int | None, held: Any = None) -> None:
+        """A sensor that has said nothing in this block votes with its last reading, until it is overdue.
 
-        Nor is a sensor silent before its first report is due, so until then the node reports no block. One with a
-        standing fault does, since peers would otherwise take the fault for cleared.
+        It is not silent before its first report is due, so until then the node reports no block. One with a standing
+        fault does, since peers would otherwise take the fault for cleared.
         """
-        awaited = self._reporters and not values and any(sensor.is_awaited() for sensor in self._sensors)
-        if awaited and not any(map(is_faulty, self.core.records)):
-            return
-        for c, reporter in self._reporters.items():
-            self.core.resolution[c] = reporter.step(self.config.block_s)
-            if reporter.time < time and (record := self.core.records[c]).run > 1:
-                self.core.records[c] = replaced(record, run=record.run - 1)
-        super()._add_sample(time, values, block)
+        if self._era != self.era:  # the clock has been set, so the age of what is held is not known
+            self._era = self.era
+            for sensor in self._sensors:
+                sensor.reporter.drop()
+        self._hear_air()
+        held = {s.column: last for s in self._sensors if (last := s.end_block(time, values.get(s.column)))}
+        awaited = not (values or held) and any(sensor.is_awaited() for sensor in self._sensors)
+        if not awaited or any(verdict >= OFFSET for verdict in self.sensor_faults()):
+            super()._add_sample(time, values, block, held)
+
+    def _hear_air(self) -> None:
+        """Tell each sensor's reporter the fleet's value in the block before, if any sensor reported in it."""
+        now = self.core.estimate.now
+        for sensor in self._sensors if now else ():
+            if sensor.column in self.config.model.responses:
+                c, layout = self.config.model.responses.index(sensor.column), self.core.layout
+                blocks = (bulletin.block(layout, 0) for bulletin in self.core.ledger.bulletins() if bulletin.clock)
+                fresh = any(math.isfinite(block[1 + c]) and not block[c - layout.p] for block in blocks)
+                if fresh and now.value[c] is not None:
+                    sensor.reporter.hear_air(now.time, now.value[c])
 
 
 def write_release(fleet: Fleet, name: str, folder: Path) -> None:

@@ -29,13 +29,12 @@ class HostedFleet:
     def __init__(self, fleet: Fleet, nodes: dict[str, HostNode], sensors: Sensors, clock: Clock) -> None:
         self.fleet, self.nodes, self.sensors = fleet, nodes, sensors
         self._held = made_folder(fleet.path, "") / HELD_FILE
-        self._save_timer, self._seen = Timer(clock, SAVE_S), -1
+        self._save_timer = Timer(clock, SAVE_S)
         sensors.restore(self._held)
 
     def step(self) -> None:
         """Do whatever is due, without waiting."""
         self.sensors.poll()
-        self._hear_boards()
         for node in self.nodes.values():
             node.step()
         if self._save_timer.due():
@@ -47,19 +46,6 @@ class HostedFleet:
             self.sensors.save(self._held)
         except InputError as error:
             next(iter(self.nodes.values())).log(str(error))
-
-    def _hear_boards(self) -> None:
-        """Nodes that read their own sensors are witnesses too, as of the middle of their newest block."""
-        core = next(iter(self.nodes.values())).core
-        if self.fleet.method != "robust" or self._seen == core.ledger.changes:
-            return
-        self._seen, places = core.ledger.changes, {name: place for place, name in enumerate(self.fleet.nodes)}
-        for bulletin in core.ledger.bulletins():
-            if bulletin.clock and bulletin.origin in places and not self.sensors.by_node[bulletin.origin]:
-                start, *readings = bulletin.block(core.layout, 0)
-                for column, reading in zip(self.fleet.model.responses, readings, strict=False):
-                    room, place = self.sensors.rooms[column], places[bulletin.origin]
-                    room.readings[place], room.heard[place] = reading, start + self.fleet.timing.block_s / 2
 
 
 @contextmanager

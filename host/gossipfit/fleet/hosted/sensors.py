@@ -11,10 +11,11 @@ from gossipfit.files import replacing
 from gossipfit.fleet.file.mqtt_sensor import DRIVER
 from gossipfit.fleet.file.types import Fleet
 from gossipfit.fleet.hosted import payloads
-from gossipfit.fleet.hosted.reporters import Reporter, Room
+from gossipfit_core.compare.pace import Reporter
+from gossipfit_core.compare.screening import ANYTHING
 from gossipfit_core.model import finite
 
-SAVED_VERSION = 1
+SAVED_VERSION = 2  # version 1 has no reports
 MAX_WAITING = 100_000  # messages between two steps; older ones give way
 
 
@@ -22,11 +23,19 @@ class MqttSensor:
     """One column of one node, as its sampler reads it. `log` is told of its first reading, or why there is none."""
 
     def __init__(
-        self, settings: dict[str, Any], reporter: Reporter, now: Callable[[], float], log: Callable[[str], None]
+        self,
+        settings: dict[str, Any],
+        codes: tuple[float, ...],
+        block_s: int,
+        now: Callable[[], float],
+        log: Callable[[str], None],
     ) -> None:
-        self.settings, self.reporter, self._now, self._log = settings, reporter, now, log
+        self.settings, self._codes, self._block_s, self._now, self._log = settings, codes, block_s, now, log
         ((self.column, self._channel),) = settings["channels"].items()
+        self.reporter = Reporter(settings["max_age_s"])
         self.due = now() + settings["max_age_s"]  # for its first report, which may take as long as any other
+        self.latest: float | None = None  # the last number that it sent, unless it has since said that it has none
+        self._unread: float | None = None  # the time at which that came, until the sampler takes it
         self._has_read = self._has_complained = False
 
     def is_awaited(self) -> bool:
@@ -35,18 +44,28 @@ class MqttSensor:
 
     def patience_s(self) -> float:
         """How long a later run should await it. A restart must not forgive one that is missing."""
-        now, max_age_s = self._now(), self.settings["max_age_s"]
-        return float(max(self.due - now, 0) if self.reporter.read(now) is None else max_age_s)
+        return float(max(self.due - self._now(), 0) if self.latest is None else self.reporter.patience())
 
     def go_offline(self, time: float) -> None:
         """Take its device's will."""
-        self.due = time
-        self.reporter.report(time, None)
+        self.due, self.latest = time, None
 
     def read(self) -> dict[str, float]:
-        """The reading, or nothing if it is missing."""
-        reading = self.reporter.read(self._now())
-        return {} if reading is None else {self.column: reading}
+        """What it has reported since the last read. One from before a sleep, or a step of the clock, is lost."""
+        came, self._unread = self._unread, None
+        fresh = came is not None and abs(self._now() - came) <= 2 * self._block_s
+        return {self.column: self.latest} if fresh and self.latest is not None else {}
+
+    def end_block(self, time: int, reading: float | None) -> tuple[float, int] | None:
+        """Take the block's reading. If there was none, return the one that is held and its age, if any is."""
+        if reading is not None:
+            self.reporter.report(time, reading)
+        if self.latest is None:
+            self.reporter.drop()
+        held = self.reporter.held(time)
+        if held is None and self._unread is None:
+            self.latest = None
+        return None if held is None or reading is not None else (held, max(time - self.reporter.time, 1))
 
     def hear(self, message: Any, retained: bool, time: float) -> None:
         """Take a message on the sensor's topic."""
@@ -58,15 +77,20 @@ class MqttSensor:
             unopened = isinstance(message, dict) and not self.settings["path"]
             self._complain("is JSON, so the sensor needs a path" if unopened else "gives no number")
         else:
-            value = finite(self._channel.get("offset", 0) + self._channel.get("gain", 1) * value)
+            value = self._calibrated(value)
         if not retained:
-            self.due = time
-            self.reporter.report(time, value)
+            self.due, self.latest, self._unread = time, value, time
             if value is not None and not self._has_read:
                 self._has_read = True
                 self._log(f"first reading: {self.column} = {value:.6g}")
-        elif value != self.reporter.value:  # it may be of any age, but shows that a report was missed
-            self.reporter.report(time, None)
+        elif value != self.latest:  # it may be of any age, but shows that a report was missed
+            self.latest = None
+
+    def _calibrated(self, value: float) -> float | None:
+        """An error code stays as it is, so that it is still known for one."""
+        if round(value, 6) in self._codes:
+            return round(value, 6)
+        return finite(self._channel.get("offset", 0) + self._channel.get("gain", 1) * value)
 
     def _complain(self, what: str) -> None:
         """Once, and only while the settings may be to blame."""
@@ -85,12 +109,12 @@ class Sensors:
         self._waiting: deque[tuple[str, bytes, bool, float]] = deque(maxlen=MAX_WAITING)
         self._readers: dict[str, list[MqttSensor]] = defaultdict(list)
         self._wills: dict[str, list[MqttSensor]] = defaultdict(list)
-        self.rooms: dict[str, Room] = defaultdict(lambda: Room(len(fleet.nodes)))
+        quantities = fleet.quantities()
         self.by_node: dict[str, list[MqttSensor]] = {name: [] for name in fleet.nodes}
-        for place, (name, node) in enumerate(fleet.nodes.items()):
+        for name, node in fleet.nodes.items():
             for settings in (sensor for sensor in node.sensors if sensor["driver"] == DRIVER):
-                room = self.rooms[next(iter(settings["channels"]))]
-                sensor = MqttSensor(settings, Reporter(room, place, settings["max_age_s"]), now, partial(log, name))
+                codes = quantities.get(next(iter(settings["channels"])), ANYTHING).codes
+                sensor = MqttSensor(settings, codes, fleet.timing.block_s, now, partial(log, name))
                 self.by_node[name].append(sensor)
                 self._readers[settings["topic"]].append(sensor)
                 for will in settings["availability"]:
@@ -118,22 +142,28 @@ class Sensors:
     def save(self, path: Path) -> None:
         """Store each held value with its time, so that a restart need not wait an hour for the next."""
         sensors = self._by_settings()
-        held = {key: [s.reporter.time, s.reporter.value] for key, s in sensors.items() if s.reporter.value is not None}
-        patience = {key: sensor.patience_s() for key, sensor in sensors.items()}
+        saved = {
+            "version": SAVED_VERSION,
+            "held": {key: [s.reporter.time, s.latest] for key, s in sensors.items() if s.latest is not None},
+            "patience": {key: sensor.patience_s() for key, sensor in sensors.items()},
+            "reports": {key: sensor.reporter.reports for key, sensor in sensors.items()},
+        }
         with replacing(path) as file:
-            file.write(json.dumps({"version": SAVED_VERSION, "held": held, "patience": patience}).encode())
+            file.write(json.dumps(saved).encode())
 
     def restore(self, path: Path) -> None:
         """Take back what `save` stored. Without it, each sensor is missing until it next reports."""
         try:
             saved = json.loads(path.read_bytes())
-            held, patience = saved["held"], saved["patience"]
+            held, patience, reports = saved["held"], saved["patience"], saved.get("reports", {})
             for key, sensor in self._by_settings().items():
+                sensor.reporter.reports = [(int(gap), float(change)) for gap, change in reports.get(key, [])]
                 if key in held and held[key][0] <= self._now():
-                    sensor.reporter.report(float(held[key][0]), float(held[key][1]))
+                    sensor.latest = float(held[key][1])
+                    sensor.reporter.report(int(held[key][0]), sensor.latest)
                 if key in patience:
                     sensor.due = self._now() + float(patience[key])
-        except (OSError, ValueError, LookupError, TypeError):
+        except (OSError, ValueError, LookupError, TypeError, AttributeError, OverflowError):
             return
 
     def _by_settings(self) -> dict[str, MqttSensor]:

@@ -13,7 +13,7 @@ from gossipfit.views.advice import advice
 from gossipfit.views.pages import words
 from gossipfit.views.pages.news import headline
 from gossipfit.views.pages.words import BAD, GOOD, NEVER_CONNECTED, NOT_HEARD, OFFLINE, UNSURE, WARN, Finding
-from gossipfit_core.estimate import ALONE, CONSTANT_CHANNEL, DISAGREE, NO_MAJORITY
+from gossipfit_core.estimate import ALONE, CONSTANT_CHANNEL, DISAGREE, NO_MAJORITY, NO_READING
 from gossipfit_core.verdicts import HEALTHY, NOT_JUDGED, SILENT
 
 ONLINE = "online"
@@ -21,6 +21,7 @@ NOTHING: dict[str, Any] = {"responses": [], "conclusion": "", "notes": [], "node
 _STATUSES = {
     NO_MAJORITY: Finding(BAD, "Most sensors disagree", "There is no majority to trust, so the fleet gives no value."),
     DISAGREE: Finding(BAD, "The sensors disagree", "There are too few to tell which is wrong."),
+    NO_READING: Finding(BAD, "No sensor gives a reading", "The fleet has no value."),
     ALONE: Finding(WARN, "The value rests on one sensor", "No other node has been heard in this block."),
     CONSTANT_CHANNEL: Finding(WARN, "No sensor shows any change", "Check that they are not all stuck."),
 }
@@ -108,6 +109,7 @@ def _of_node(node: dict[str, Any]) -> Finding | None:
         return Finding(level, f"Node {name}", f"{absence(node)}.{was}", True)
     if level in (BAD, WARN):
         since = "" if node["since"] is None or not node["timed"] else f" since {when(node['since'])}"
+        since = since.replace("since", "since its last report at") if node["state"] == SILENT else since
         return Finding(level, f"Node {name} is {node['state']}{since}", node["reason"] and f"{node['reason']}.", True)
     return None
 

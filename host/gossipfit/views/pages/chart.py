@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from gossipfit.views.pages.words import BAD, WARN, gravity, number, rank
-from gossipfit_core.robust.constants import GATE
-from gossipfit_core.robust.spread import MAD
+from gossipfit_core.compare.spread import MAD
+from gossipfit_core.compare.thresholds import GATE
 from gossipfit_core.verdicts import SILENT
 
 MOST_LINES = 200  # of nodes, the gravest first

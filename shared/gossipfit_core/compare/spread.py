@@ -1,14 +1,24 @@
-"""Which nodes lie outside the spread between the others (8). Baselines and the pool's residuals are tested alike."""
+"""Which nodes lie outside the spread between the others. Baselines and the pool's residuals are tested alike."""
 
 import math
 
-from ..arrays import median
-from .constants import FALSE_ALARM, FAR, FEWEST_DOF
-from .record import DOUBTED, INSIDE, OUTSIDE, UNTRIED
+from .thresholds import FALSE_ALARM, FAR, FEWEST_DOF
+
+# Where a node stands.
+UNTRIED = 0
+INSIDE = 1
+DOUBTED = 2  # too far to trust, but not far enough to name
+OUTSIDE = 3
 
 FEWEST_JUDGES = 3  # of two that differ, either may be the wrong one
 MAD = 1.4826  # standard deviations of a Gaussian in its median absolute deviation
 PER_DIFFERENCE = 0.886  # and over its mean successive difference, √π/2
+
+
+def median(values: "list[float]") -> float:
+    """The median of a list that is not empty."""
+    ordered = sorted(values)
+    return (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
 
 
 def normal_score(chi_square: float, dof: float) -> float:

@@ -1,0 +1,95 @@
+"""What names a sensor, and what clears it."""
+
+from .habit import AGREES, BAD, FROZEN, LEFT_OUT, MOVED, OFFSET, UNJUDGED, UNKNOWN, Habit, is_lying, note_sign
+from .screening import Quantity
+from .spread import FEWEST_JUDGES, INSIDE, OUTSIDE, median, standings
+from .stuck import is_frozen
+from .thresholds import ACCURATE_STEPS, DRIFT_TIME, SETTLING, STRIKES
+from .value import Moment
+
+
+def conclude(habit: Habit, stuck: bool, wrong: bool, departure: float) -> None:
+    """Strikes in a row name a sensor. Time forgives nothing: only right readings in a row clear it."""
+    if stuck or (habit.verdict == FROZEN and habit.last == habit.figure):
+        _name_stuck(habit)
+    elif wrong:
+        _strike(habit, departure)
+    elif habit.verdict > OFFSET or habit.codes:
+        habit.strikes, habit.clean = 0, habit.clean + 1
+        if habit.clean >= SETTLING:
+            habit.codes = 0
+            if habit.verdict > OFFSET:
+                habit.verdict = AGREES if habit.vouched else UNJUDGED
+    else:
+        habit.strikes = 0
+
+
+def _name_stuck(habit: Habit) -> None:
+    if habit.verdict < OFFSET:
+        habit.since = habit.run_since
+    habit.verdict, habit.figure, habit.strikes, habit.clean = FROZEN, habit.last, 0, 0
+
+
+def _strike(habit: Habit, departure: float) -> None:
+    """One that was stuck is biased once it moves again, but at the wrong level."""
+    note_sign(habit, habit.judged)
+    habit.strikes, habit.clean = min(habit.strikes + 1, STRIKES), 0
+    if habit.strikes == STRIKES and (habit.verdict < FROZEN or (habit.run == 1 and not habit.codes)):
+        habit.verdict, habit.figure = MOVED, departure
+
+
+def follow_drift(habit: Habit, away: bool, seconds: int) -> bool:
+    """Whether a sensor has spent most of two days ``away`` from the others, whatever its own habit.
+
+    Some of the drift is in its baseline by then, so that no longer helps to set the level.
+    """
+    if away:
+        note_sign(habit, habit.judged)
+    habit.away = min(max(habit.away + (seconds if away else -2 * seconds), 0), DRIFT_TIME)
+    if habit.away == DRIFT_TIME:
+        habit.member = 0
+    return habit.away == DRIFT_TIME or (habit.verdict > OFFSET and habit.away > 0.9 * DRIFT_TIME)
+
+
+def judge_alone(habit: Habit, quantity: Quantity) -> int:
+    """With nobody to compare it with, a sensor can only be found frozen, or be cleared of that or of error codes."""
+    frozen = is_frozen(habit, False, quantity)
+    if frozen or habit.verdict != MOVED:
+        conclude(habit, frozen, False, 0.0)
+    return BAD if is_lying(habit) else UNKNOWN
+
+
+def judge_baseline(habit: Habit, step: float, moment: Moment) -> None:
+    """A sensor with no good past is judged by the spread between the baselines, now and then until it passes."""
+    if habit.age < SETTLING or habit.verdict > OFFSET or (habit.verdict != UNJUDGED and habit.age % SETTLING):
+        return
+    verdict = AGREES if habit.vouched else _verdict_on_baseline(habit, step, moment)
+    if verdict == AGREES and not habit.vouched:
+        habit.vouched, habit.member = 1, int(habit.verdict == UNJUDGED)  # a late member would make the value step
+    if verdict != UNJUDGED:
+        habit.verdict, habit.figure = verdict, habit.offset
+
+
+def _verdict_on_baseline(habit: Habit, step: float, moment: Moment) -> int:
+    known = [other for other in moment.habits if other.age >= STRIKES]
+    if len(known) < FEWEST_JUDGES:
+        return UNJUDGED
+    baselines, everyone = [other.baseline for other in known], list(range(len(known)))
+    own = min([(abs(x - habit.baseline), k) for k, x in enumerate(baselines)])[1]
+    centre = _centre(baselines)
+    step = max([step] + [other.step for other in known])
+    variance, distance = max(moment.wander, step) ** 2, abs(habit.baseline - centre)
+    if distance <= 2 * moment.accuracy or not variance:  # two sound sensors may err in opposite ways
+        return AGREES
+    squares = [(x - centre) ** 2 for x in baselines]
+    found = standings(squares, [variance] * len(known), [1.0] * len(known), everyone, 1.0, variance / 2)[own]
+    if found == OUTSIDE and distance > ACCURATE_STEPS * step:
+        return OFFSET
+    return AGREES if found == INSIDE else LEFT_OUT
+
+
+def _centre(baselines: "list[float]") -> float:
+    """The mean of the nearer half."""
+    middle = median(baselines)
+    nearest = sorted([(abs(x - middle), x) for x in baselines])[: len(baselines) // 2 + 1]
+    return sum([x for _, x in nearest]) / len(nearest)

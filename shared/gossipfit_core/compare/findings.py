@@ -1,0 +1,37 @@
+"""What a habit says of its sensor, as a kind of finding followed by its figures."""
+
+from .habit import AGREES, LEFT_OUT, OFFSET, UNJUDGED, Shown, is_lying
+from .screening import Quantity
+from .spread import median
+from .thresholds import NOISY, SETTLING, STRIKES
+
+_FAULTS = ("offset", "moved", "stuck", "impossible")  # the verdicts from OFFSET on
+
+
+def finding(habit: Shown, usual: float, quantity: Quantity) -> "tuple | None":
+    """The finding, given the ``usual`` noise. None if the sensor has not been judged."""
+    if habit.verdict >= OFFSET:
+        return (_FAULTS[habit.verdict - OFFSET], habit.figure)
+    if habit.missed > STRIKES:
+        return ("missing",)
+    if habit.verdict == UNJUDGED:
+        return None
+    if _is_noisy(habit, usual, quantity):
+        return ("noise", habit.noise, usual)
+    return ("agrees",) if habit.verdict == AGREES else ("left out",)
+
+
+def _is_noisy(habit: Shown, usual: float, quantity: Quantity) -> bool:
+    """A first measure of noise is too rough for this."""
+    loud = habit.noise > NOISY * usual and habit.age >= 2 * SETTLING
+    return loud and habit.noise > max(habit.step, quantity.accuracy / 2, quantity.share * abs(habit.seen) / 2)
+
+
+def usual_noise(habits: "list[Shown]") -> float:
+    """The noise of a typical sensor, or 0 if none has been compared yet."""
+    return median([habit.noise for habit in habits if habit.age > STRIKES] or [0.0])
+
+
+def has_sound_past(habit: Shown) -> bool:
+    """Whether the readings that were not marked as bad can be used."""
+    return habit.verdict != LEFT_OUT and not is_lying(habit)

@@ -1,0 +1,124 @@
+"""Judging one fresh reading against the moment."""
+
+from .faults import conclude, follow_drift, judge_alone, judge_baseline
+from .habit import AGREES, BAD, GOOD, OFFSET, UNKNOWN, Habit, is_lying
+from .learning import (
+    learn_baseline,
+    learn_first,
+    learn_noise,
+    learn_reach,
+    limit_of,
+    scale_of,
+    smooth_error,
+    start_afresh,
+)
+from .spread import FEWEST_JUDGES
+from .stuck import follow_run, has_stuck, is_saturated
+from .thresholds import GATE, LONGEST_GAP, PROVEN, RUN, SETTLING, SLOW_GATE, STRIKES
+from .value import AGREED, DISPUTED, Moment
+
+
+def judge(habit: Habit, time: int, reading: float, explained: float, moment: Moment, resolution: float) -> int:
+    """Update a habit by a reading, and say whether that is GOOD, BAD or UNKNOWN.
+
+    ``explained`` is how much higher than the others this sensor should now read, and ``resolution`` its step if known.
+    """
+    seconds, before = time - habit.judged, habit.last
+    habit.heard, habit.missed = time, 0
+    if 0 < seconds <= moment.age and habit.run:  # most of the others have said nothing since it was last judged
+        return BAD if is_lying(habit) else UNKNOWN
+    if not 0 < habit.pace <= seconds <= LONGEST_GAP:
+        seconds = _learn_pace(habit, seconds)
+    x = reading - explained
+    value = moment.value if moment.voters else x
+    habit.judged, habit.seen = time, value
+    follow_run(habit, time, reading, value + explained)
+    if moment.voters < 2 and moment.voters + (habit.verdict >= OFFSET) < 2:
+        return judge_alone(habit, moment.quantity)
+    if habit.age < STRIKES:
+        return learn_first(habit, time, x - value, moment.level)
+
+    step = habit.step if habit.changes > RUN else moment.step  # its first changes may be glitches
+    step = step if step > resolution else resolution
+    usual = habit.baseline - moment.level
+    learn_reach(habit, smooth_error(habit, x - value), usual, seconds, moment)
+    if not _is_plainly_right(habit, x, usual, moment):
+        return _look_closer(habit, x, before - explained, seconds, step, moment)
+    learn_noise(habit, step, moment.wander)
+    learn_baseline(habit, usual, False, seconds, step, moment)
+    return GOOD
+
+
+def _learn_pace(habit: Habit, gap: int) -> int:
+    """The seconds that a reading stands for, given the ``gap`` since the last."""
+    seconds = min(max(gap, 0), LONGEST_GAP) if habit.run else 0
+    if seconds:
+        habit.pace = min(habit.pace or seconds, seconds)
+    return seconds
+
+
+def _is_plainly_right(habit: Habit, x: float, usual: float, moment: Moment) -> bool:
+    """Whether a closer look could find nothing, as for nearly every reading. This only saves time."""
+    if habit.verdict != AGREES or habit.strikes or habit.codes or habit.away or moment.support != AGREED:
+        return False
+    if habit.run >= RUN and (habit.run > habit.longest or not moment.lowest < x < moment.highest):
+        return False
+    gate = SLOW_GATE * moment.wander
+    return moment.low - gate <= x - usual <= moment.high + gate
+
+
+def _look_closer(habit: Habit, x: float, before: float, seconds: int, step: float, moment: Moment) -> int:
+    """Judge the reading x, which followed the reading ``before``, and learn from it unless it is wrong."""
+    usual = habit.baseline - moment.level
+    saturated, nearer = is_saturated(habit, x, usual, step, moment), _is_coming_nearer(habit, usual)
+    excused = habit.age < SETTLING or saturated or nearer
+    distance = 0.0 if excused else _distance(x - usual, before - usual if moment.age else x - usual, moment)
+    outlier = _is_outlier(habit, distance, moment)
+    sudden = outlier and distance > habit.reach
+    away = distance > max(SLOW_GATE * moment.wander + step, moment.accuracy)
+    drifted = follow_drift(habit, away, seconds)
+    stuck = has_stuck(habit, habit.seen + habit.last - x, saturated, sudden, step, moment)
+    conclude(habit, stuck, sudden or drifted, habit.error - usual if sudden or away else habit.figure)
+    judge_baseline(habit, step, moment)
+    mark = _mark(habit, outlier, x - usual, step, moment)
+
+    if habit.verdict > OFFSET or (saturated and habit.run >= RUN):
+        return mark
+    learn_noise(habit, step, moment.wander)
+    if nearer and 2 * abs(habit.smooth) < abs(usual) and abs(habit.smooth - usual) > GATE * scale_of(habit, moment):
+        start_afresh(habit, moment.level)
+    elif not sudden and (moment.support != DISPUTED or habit.age < SETTLING):
+        learn_baseline(habit, usual, away, seconds, step, moment)
+    return mark
+
+
+def _distance(corrected: float, earlier: float, moment: Moment) -> float:
+    """How far a sensor is from the middle of the fleet.
+
+    Held readings were taken since its ``earlier`` one, so against those it is only as far as the nearer of the two.
+    """
+    return max(min(corrected, earlier) - moment.high, moment.low - max(corrected, earlier), 0.0)
+
+
+def _is_outlier(habit: Habit, distance: float, moment: Moment) -> bool:
+    """Whether a reading is beyond its limit. The others' present scatter excuses as much, but clears no fault."""
+    excuse = 0.0 if habit.verdict > OFFSET else GATE * moment.scatter
+    return distance > excuse and distance > limit_of(habit, moment)
+
+
+def _is_coming_nearer(habit: Habit, usual: float) -> bool:
+    """Whether a sensor that is new, or stood apart, has halved its error. That is a warm-up or a repair."""
+    return (habit.age < PROVEN or not habit.member) and 2 * abs(habit.error) < abs(usual)
+
+
+def _mark(habit: Habit, outlier: bool, corrected: float, step: float, moment: Moment) -> int:
+    """A reading is good if it is where it usually is, and that is with the others."""
+    if outlier or is_lying(habit):
+        return BAD
+    if moment.support != AGREED or (habit.age < SETTLING and moment.voters < FEWEST_JUDGES):
+        return UNKNOWN
+    gate = GATE * max(moment.scatter, moment.wander) + step
+    if habit.age >= SETTLING:
+        gate = max(gate, limit_of(habit, moment))
+    with_others = habit.vouched or abs(habit.offset) <= max(gate, GATE * moment.spread)
+    return GOOD if with_others and _distance(corrected, corrected, moment) <= gate else UNKNOWN

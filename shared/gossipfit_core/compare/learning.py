@@ -1,0 +1,94 @@
+"""What a habit learns from one reading. A year's log comes through here ten million times, so `min` is spelt out."""
+
+import math
+
+from .habit import BAD, FROZEN, UNJUDGED, UNKNOWN, Habit, is_lying, note_sign
+from .spread import PER_DIFFERENCE
+from .thresholds import CLIP, GATE, NOISE_MEMORY, OLDEST, RUN, SEASON, SETTLING, STRIKES, WANDER_MEMORY
+from .value import Moment
+
+_ROUNDING = 1 / 12  # the variance that rounding adds, in squared steps
+
+
+def limit_of(habit: Habit, moment: Moment) -> float:
+    """The departure past which a reading is an outlier. It is wider while the sensor's wander is a first guess."""
+    usual = max(GATE * scale_of(habit, moment), moment.spread) * (1 + RUN / max(habit.age, 1))
+    return max(usual, GATE * habit.noise, moment.accuracy)
+
+
+def scale_of(habit: Habit, moment: Moment) -> float:
+    """A sensor's own wander, but from one to two times a typical one's, so that a drift does not excuse itself."""
+    scale, typical = habit.scale, moment.wander
+    return typical if scale < typical else scale if scale < 2 * typical else 2 * typical
+
+
+def smooth_error(habit: Habit, error: float) -> float:
+    """Note an error, and return the median of the last three."""
+    low, high = habit.error, habit.error_before
+    habit.error, habit.error_before = error, low
+    if low > high:
+        low, high = high, low
+    return low if error < low else high if error > high else error
+
+
+def learn_reach(habit: Habit, smooth: float, usual: float, seconds: float, moment: Moment) -> None:
+    """Sun, showers and doors come home by degrees, and earn twice their size as a limit. Faults come with a leap."""
+    change, departure = abs(smooth - habit.smooth), abs(smooth - usual)
+    habit.smooth = smooth
+    habit.reach -= habit.reach * seconds / SEASON
+    if change > habit.leap:
+        habit.leap = change
+    if departure > habit.peak:
+        habit.peak = departure
+    elif 4 * departure <= habit.peak:
+        if 2 * habit.leap <= habit.peak > habit.reach / 2 and habit.verdict != FROZEN:
+            habit.reach = max(habit.reach, 2 * min(habit.peak, 2 * max(limit_of(habit, moment), habit.reach)))
+        habit.peak = habit.leap = 0.0
+
+
+def learn_noise(habit: Habit, step: float, typical: float) -> None:
+    """Successive differences show noise, but neither a drift nor more than one block of a jump."""
+    noise, readings = habit.noise, habit.age - STRIKES + 1
+    jitter, cap = (
+        abs(habit.error - habit.error_before) * PER_DIFFERENCE,
+        CLIP * (typical if typical > noise else noise) + step,
+    )
+    noise += ((jitter if jitter < cap else cap) - noise) / (readings if readings < NOISE_MEMORY else NOISE_MEMORY)
+    scale = math.sqrt(habit.wander * habit.wander + _ROUNDING * step * step)
+    habit.noise, habit.scale = noise, scale if scale > noise else noise
+
+
+def learn_baseline(habit: Habit, usual: float, away: bool, seconds: float, step: float, moment: Moment) -> None:
+    """The baseline is the mean error, and the wander the spread about the past month's. Glitches are clipped.
+
+    A reading that is ``away`` teaches only the wander. So a drift becomes neither the baseline nor an excuse.
+    """
+    age, cap = habit.age, CLIP * scale_of(habit, moment) + step
+    if age < SETTLING:  # there is no wander to clip by yet
+        cap = max(cap, CLIP * min(abs(habit.error - usual), abs(habit.error_before - usual)))
+    if not away:
+        move = habit.smooth - usual
+        habit.baseline += (cap if move > cap else -cap if move < -cap else move) / (age - 1)
+    swing, variance = habit.error - usual - habit.lately, habit.wander * habit.wander
+    swing = cap if swing > cap else -cap if swing < -cap else swing
+    habit.lately += swing * seconds / SEASON
+    weight = seconds / WANDER_MEMORY if seconds * age > WANDER_MEMORY else 1 / (age - STRIKES + 1)
+    habit.wander = math.sqrt(variance + (swing * swing - variance) * weight)
+    habit.offset, habit.age = habit.baseline - moment.level, age + 1 if age < OLDEST else age
+
+
+def learn_first(habit: Habit, time: int, error: float, level: float) -> int:
+    """The first baseline is the median of the first three errors. Nothing can be said of those readings."""
+    if not habit.age:
+        note_sign(habit, time)  # in case it proves to have been wrong from the start
+    habit.smooth, habit.age = smooth_error(habit, error), habit.age + 1
+    habit.baseline, habit.offset = level + habit.smooth, habit.smooth
+    return BAD if is_lying(habit) else UNKNOWN
+
+
+def start_afresh(habit: Habit, level: float) -> None:
+    """Forget how a sensor used to differ, since it has come to the others."""
+    habit.age, habit.baseline, habit.offset = STRIKES, level + habit.smooth, habit.smooth
+    habit.wander = habit.lately = habit.noise = habit.reach = habit.peak = 0.0
+    if not habit.vouched:
+        habit.verdict = UNJUDGED

@@ -1,0 +1,38 @@
+"""What can be said of a reading with no other to compare it with: that it is missing, or impossible."""
+
+from collections import namedtuple
+
+from .habit import IMPOSSIBLE, Habit, note_sign
+from .thresholds import CODE_LEAP, STRIKES
+
+# What is known of the thing measured. It lies from `low` to `high`, and a sound sensor reads up to `margin` beyond, as
+# 103% in fog. A difference within `accuracy`, or within a `share` of the value, is no fault. `codes` are error codes.
+Quantity = namedtuple("Quantity", ("low", "high", "margin", "accuracy", "share", "codes"))
+ANYTHING = Quantity(-1e15, 1e15, 0.0, 0.0, 0.0, ())
+
+
+def is_impossible(reading: float, last: "float | None", quantity: Quantity) -> bool:
+    """Whether a reading is out of range, or has leapt from the ``last`` possible one to an error code."""
+    if not quantity.low - quantity.margin <= reading <= quantity.high + quantity.margin:
+        return True
+    return reading in quantity.codes and (last is None or abs(reading - last) > CODE_LEAP)
+
+
+def admit(habit: Habit, time: int, reading: "float | None", age: int, quantity: Quantity) -> "float | None":
+    """The reading, or None if it may not vote. One with an ``age`` is held from an earlier block."""
+    habit.missed = min(habit.missed + 1, STRIKES + 1) if reading is None else 0
+    if reading is not None and not age:
+        habit.heard = time
+    if reading is None or not is_impossible(reading, habit.last if habit.run else None, quantity):
+        return reading
+    if not age:
+        _count_code(habit, time, reading)
+    return None
+
+
+def _count_code(habit: Habit, time: int, reading: float) -> None:
+    """A few impossible readings name a sensor. They need not be in a row, since a loose wire comes and goes."""
+    note_sign(habit, time)
+    habit.codes, habit.clean = min(habit.codes + 1, STRIKES), 0
+    if habit.codes == STRIKES:
+        habit.verdict, habit.figure = IMPOSSIBLE, reading

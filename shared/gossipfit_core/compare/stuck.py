@@ -1,0 +1,66 @@
+"""A sensor's runs of equal readings, and the test for a stuck one."""
+
+from .habit import FROZEN, OFFSET, Habit
+from .screening import Quantity
+from .thresholds import FROZEN_RUNS, FROZEN_TIME, RUN, SETTLING, STRIKES, STUCK_STEPS
+from .value import PRECISION, Moment
+
+
+def follow_run(habit: Habit, time: int, reading: float, value: float) -> None:
+    """Count a repeat, or begin a new run at the fleet's ``value``."""
+    change = abs(reading - habit.last)
+    if habit.run and change <= PRECISION * abs(reading):
+        habit.run += 1
+        return
+    if habit.run and (change < habit.step or habit.changes <= RUN):
+        habit.step, habit.changes = min(habit.step or change, change), min(habit.changes + 1, RUN + 1)
+    # A run is part of its habit only if it ends in a small step. One that was frozen comes back with a leap.
+    if habit.run > habit.longest and change <= STRIKES * habit.step and habit.verdict < FROZEN:
+        habit.longest = habit.run
+    habit.last, habit.run, habit.run_since, habit.anchor, habit.idle = reading, 1, time, value, 0
+
+
+def is_idle(run: int, longest: int) -> bool:
+    """Whether a run of equal readings is far longer than the ``longest`` that the sensor has made while it worked."""
+    return run >= RUN and run > 2 * longest
+
+
+def is_stuck(run: int, longest: int, moved: float, step: float, wander: float) -> bool:
+    """Whether a sensor has been idle while the truth ``moved`` by more than its step and its wander could hide."""
+    return is_idle(run, longest) and moved > STUCK_STEPS * max(step, wander)
+
+
+def has_stuck(habit: Habit, value: float, saturated: bool, sudden: bool, step: float, moment: Moment) -> bool:
+    """Whether a sensor is stuck, now that the fleet's value at its place is ``value``."""
+    if not is_idle(habit.run, habit.longest) or habit.age < SETTLING:
+        return False
+    if is_frozen(habit, habit.verdict >= OFFSET, moment.quantity):
+        return True
+    if saturated or (_is_at_an_end(habit.last, moment.quantity) and not sudden):
+        return False
+    moved = abs(value - habit.anchor)
+    matters = moved > max(moment.spread, moment.accuracy)
+    return matters and is_stuck(habit.run, habit.longest, moved, max(step, habit.step), moment.wander)
+
+
+def is_frozen(habit: Habit, wrong: bool, quantity: Quantity) -> bool:
+    """Whether a sensor that used to change has stopped for so long that the air need not move to prove it.
+
+    That takes half a day's readings at its fastest pace, unless the reading is ``wrong`` anyway. This notes it as idle.
+    """
+    resting = _is_at_an_end(habit.last, quantity) and not wrong
+    habit.idle = int(habit.changes > RUN and is_idle(habit.run, habit.longest) and not resting)
+    long = wrong or habit.run * habit.pace > FROZEN_TIME
+    return bool(habit.idle) and long and habit.run > FROZEN_RUNS * habit.longest
+
+
+def is_saturated(habit: Habit, x: float, usual: float, step: float, moment: Moment) -> bool:
+    """Whether a sensor repeats and reads too low, though nobody reads higher, or the reverse. It can go no further."""
+    beyond = moment.highest - x if habit.error < usual else x - moment.lowest
+    return habit.run > 1 and beyond <= step and not (habit.strikes or habit.verdict >= OFFSET)
+
+
+def _is_at_an_end(reading: float, quantity: Quantity) -> bool:
+    """Whether a sound sensor may rest here: at an end of its range, or of most scales, as in the dark or in fog."""
+    inside = quantity.low + quantity.margin / 2 < reading < quantity.high - quantity.margin / 2
+    return not inside or reading == 0 or 99.8 < reading <= 100

@@ -1,0 +1,196 @@
+"""The fleet's value at one moment. It depends only on readings, and on what nodes show of their habits."""
+
+import math
+
+from .habit import MOVED, OFFSET, Shown
+from .screening import Quantity
+from .spread import FEWEST_JUDGES, MAD, median
+from .thresholds import ACCURATE_STEPS, GATE, SETTLING, STRIKES
+
+# What the value rests on.
+AGREED = 0
+DISPUTED = 1  # sensors that disagree, with no telling which is right
+LONE = 2  # one reading
+OUTVOTED = 3  # too few sound sensors among the faulty, so there is no value
+NOTHING = 4  # no reading
+
+PRECISION = 1e-6  # of float32, with room for a few sums
+_TINY = 1e-15
+
+
+class Moment:
+    """What the sensors of one channel say together. A *corrected* reading is one less its sensor's usual error."""
+
+    def __init__(self, habits: "list[Shown]", quantity: Quantity) -> None:
+        self.habits, self.quantity = habits, quantity
+        self.support = NOTHING
+        self.voters = 0  # the sound sensors that gave a reading
+        self.lowest = self.highest = 0.0  # of those readings
+        self.age = 0  # in seconds, that most of them are within
+        self.value = 0.0
+        self.noise = 0.0  # its standard error, but for the offset that all sensors may share
+        self.scatter = 0.0  # the standard deviation between the corrected readings
+        self.low = self.high = 0.0  # their middle, within which nobody is blamed
+        self.level = 0.0  # the centre of the baselines
+        self.level_error = 0.0
+        self.spread = 0.0  # the standard deviation between the baselines
+        self.wander = 0.0  # the scale of a typical sensor
+        self.step = 0.0  # the least change that any has made
+        self.accuracy = 0.0  # a difference that is no fault, at this value
+
+
+def combine(habits: "list[Shown]", readings: list, ages: "list[int] | None", quantity: Quantity) -> Moment:
+    """The robust mean of the sound sensors' corrected readings.
+
+    A reading may be None. ``ages``, unless all are fresh, has the seconds for which each has been held.
+    """
+    moment = Moment(habits, quantity)
+    sound, raw, faulty = habits, readings, 0
+    if None in readings or [1 for habit in habits if habit.verdict >= OFFSET]:
+        chosen = [k for k, habit in enumerate(habits) if readings[k] is not None and habit.verdict < OFFSET]
+        sound, raw, ages = (
+            [habits[k] for k in chosen],
+            [readings[k] for k in chosen],
+            ages and [ages[k] for k in chosen],
+        )
+        faulty = len([1 for habit in habits if habit.verdict >= OFFSET and habit.missed <= STRIKES])
+    if not sound:
+        moment.support = OUTVOTED if faulty else NOTHING
+        return moment
+    moment.voters, moment.lowest, moment.highest = len(sound), min(raw), max(raw)
+    scales = [habit.scale for habit in sound]
+    moment.wander = median(scales)
+    level = _find_level(moment)
+    corrected = [x - habit.baseline + level if habit.age >= STRIKES else x for habit, x in zip(sound, raw)]
+    gap = _find_value(moment, sound, corrected, scales)
+    if ages:
+        gap = max(gap, _prefer_fresh(moment, corrected, scales, ages))
+    if 2 * len([1 for habit in sound if habit.idle]) > len(sound):
+        gap = max(gap, _doubt_idle(moment, readings))
+    size = abs(moment.value)
+    moment.step = max(min([habit.step for habit in habits if habit.step] or [0.0]), PRECISION * size)
+    moment.accuracy = max(quantity.accuracy, quantity.share * size)
+    moment.support = _support(moment, sound, faulty, gap)
+    return moment
+
+
+def answer(moment: Moment, explained: float = 0.0) -> "tuple[float, float, float]":
+    """The value to use, its standard error, and that error without the offset that all sensors may share.
+
+    ``explained`` is how much higher it is known to be at the place that asks. What is not known is NaN.
+    """
+    if moment.support >= OUTVOTED:
+        return math.nan, math.nan, math.nan
+    value = min(max(moment.value + explained, moment.quantity.low), moment.quantity.high)
+    if moment.support == LONE and not moment.wander:
+        return value, math.nan, math.nan
+    noise = max(moment.noise, (moment.high - moment.low) / 2) if moment.support == DISPUTED else moment.noise
+    return value, math.sqrt(noise * noise + moment.level_error**2), noise
+
+
+def _find_level(moment: Moment) -> float:
+    """The mean of the members' baselines or, until most sensors are members, the robust mean of all.
+
+    Absent and faulty sensors keep their baselines, so that the value does not step when they go.
+    """
+    known = [habit for habit in moment.habits if habit.age >= STRIKES]
+    members = [habit.baseline for habit in known if habit.member]
+    if len(known) == 1:  # a board that is cut off knows how its own sensor stood among the others
+        moment.level = known[0].baseline - known[0].offset
+    elif 2 * len(members) > len(known):
+        moment.level = level = sum(members) / len(members)
+        moment.spread = math.sqrt(sum([(x - level) * (x - level) for x in members]) / (len(members) - 1))
+        moment.level_error = moment.spread / math.sqrt(len(members))
+    elif known:
+        baselines = [habit.baseline for habit in known]
+        middle = median(baselines)
+        moment.spread = _scatter(baselines, middle)
+        least = max(moment.spread, moment.wander)
+        moment.level, moment.level_error = _biweight(baselines, [least] * len(known), middle, least)
+    return moment.level
+
+
+def _find_value(moment: Moment, sound: "list[Shown]", corrected: "list[float]", scales: "list[float]") -> float:
+    """Take the mean about the middle two readings, and return the gap between those.
+
+    If the gap is wide, the mean follows the side that continues the value.
+    """
+    ordered, half = sorted(corrected), (len(corrected) - 1) // 2
+    low, high = ordered[half], ordered[-1 - half]
+    start = (low + high) / 2
+    if high - low > GATE * moment.wander > 0:
+        start = low if median([habit.seen for habit in sound if habit.age] or [low]) < start else high
+        moment.scatter = MAD * sorted([abs(x - start) for x in ordered])[half]
+    else:
+        moment.scatter = _scatter(ordered, start)
+    moment.value, moment.noise = _biweight(corrected, scales, start, max(moment.scatter, moment.wander))
+    moment.low, moment.high = min(low, moment.value), max(high, moment.value)
+    return high - low
+
+
+def _prefer_fresh(moment: Moment, corrected: "list[float]", scales: "list[float]", ages: "list[int]") -> float:
+    """Held readings count only if they are near the three freshest. Returns how far the newest are from most."""
+    ordered = sorted(ages)
+    moment.age = ordered[len(ages) // 2]
+    fresh = [x for x, age in zip(corrected, ages) if age <= ordered[:FEWEST_JUDGES][-1]]
+    if len(fresh) < len(ages):
+        start = median(fresh)
+        moment.value, moment.noise = _biweight(corrected, scales, start, max(_scatter(fresh, start), moment.wander))
+    newest = sorted([x for x, age in zip(corrected, ages) if age == ordered[0]])
+    half = (len(newest) - 1) // 2
+    return max(newest[half] - moment.high, moment.low - newest[-1 - half])
+
+
+def _doubt_idle(moment: Moment, readings: list) -> float:
+    """An idle majority may be frozen, so it blames no lively sensor. Returns how far those are from it."""
+    gap = 0.0
+    for habit, x in zip(moment.habits, readings):
+        if x is not None and not habit.idle and habit.age >= STRIKES and habit.verdict <= MOVED:
+            x += moment.level - habit.baseline
+            gap = max(gap, abs(x - moment.value))
+            if habit.verdict < OFFSET:
+                moment.low, moment.high = min(moment.low, x), max(moment.high, x)
+    return gap
+
+
+def _support(moment: Moment, sound: "list[Shown]", faulty: int, gap: float) -> int:
+    """The survivors among more that are faulty may be dying too, so two of them must be lively and agree."""
+    disputed = len(sound) > 1 and (_is_wide(gap, moment, sound) or (len(sound) == 2 and _were_never_close(moment)))
+    if len(sound) < faulty and (disputed or len([1 for habit in sound if not habit.idle]) < 2):
+        return OUTVOTED
+    return DISPUTED if disputed else LONE if len(sound) + faulty == 1 else AGREED
+
+
+def _is_wide(gap: float, moment: Moment, sound: "list[Shown]") -> bool:
+    """Whether a gap between sensors is wider than any of them is used to."""
+    if gap <= GATE * moment.wander or len([1 for habit in sound if habit.age >= SETTLING]) < 2:
+        return False
+    return gap > max([moment.spread, moment.accuracy] + [habit.reach for habit in sound])
+
+
+def _were_never_close(moment: Moment) -> bool:
+    """Whether two sensors that have met no third differ by more than any offset: by half of what they read."""
+    known = [habit.baseline for habit in moment.habits if habit.age >= STRIKES]
+    accuracy = max(ACCURATE_STEPS * max(moment.wander, moment.step), moment.accuracy)
+    return len(known) == 2 and abs(known[0] - known[1]) > max(2 * accuracy, moment.highest / 2, -moment.lowest / 2)
+
+
+def _scatter(values: "list[float]", centre: float) -> float:
+    """A robust standard deviation. The last factor is Croux and Rousseeuw's, for few values."""
+    return MAD * median([abs(x - centre) for x in values]) * len(values) / (len(values) - 0.8)
+
+
+def _biweight(values: "list[float]", scales: "list[float]", start: float, least: float) -> "tuple[float, float]":
+    """Tukey's weighted mean about ``start``, and its standard error. No value has a scale below ``least``."""
+    total, weights = 0.0, _TINY
+    least, gate = least + _TINY, GATE * GATE
+    for x, scale in zip(values, scales):
+        x -= start
+        share = least / scale if scale > least else 1.0
+        far = x * share / least
+        root = (gate - far * far) * share
+        if root > 0.0:
+            root *= root
+            total += root * x
+            weights += root
+    return start + total / weights, gate * least / math.sqrt(weights)
