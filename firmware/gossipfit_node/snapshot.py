@@ -28,7 +28,7 @@ WINDOWS = ("/window_untimed", "/window")  # apart, so that a boot with no clock 
 WINDOW_VERSION = 2
 BACKLOG_VERSION = 2  # version 1 has no count of kept samples
 RECORDS_VERSION = 2
-_HABIT = HABIT_FORMAT + "11f5I4B"  # of the fields in SHOWN and OWN
+_HABIT = HABIT_FORMAT + "10f5I4B"  # of the fields in SHOWN and OWN
 _DIGEST_BYTES = 8
 
 

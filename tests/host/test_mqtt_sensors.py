@@ -1,10 +1,9 @@
-"""Payloads, reporters' habits, and the mqtt driver in a fleet file."""
+"""Payloads, and the mqtt driver in a fleet file."""
 
 import pytest
 
 from gossipfit.errors import InputError
 from gossipfit.fleet.file.loading import load_fleet
-from gossipfit.fleet.hosted.reporters import Reporter, Room
 from gossipfit.fleet.hosted.sensors import Sensors
 
 TASMOTA = b'{"Time":"2025-03-01T10:00:00","SI7021":{"Temperature":68.0,"Humidity":41},"TempUnit":"F"}'
@@ -117,51 +116,3 @@ def test_a_retained_message_is_no_reading_but_can_outdate_one(tmp_path):
 def test_a_mistake_is_named(tmp_path, sensor, board, said):
     with pytest.raises(InputError, match=said):
         fleet(tmp_path, sensor, board)
-
-
-@pytest.mark.parametrize(
-    ("reports", "movers", "expected"),
-    [
-        ((0, 600, 1200, 1800), 2, 15),
-        ((0, 600, 1200, 1800), 1, 10),  # one witness may be the liar
-        ((0, 300, 900, 1200, 1800), 2, 15),  # lost messages
-        ((0, 5, 600, 1200, 1800), 2, 15),  # a restart
-        ((-9000, 0, 600, 1200, 1800), 2, 15),  # an outage
-        ((0, 60, 700, 800, 1800), 2, 10),  # it reports on change, and has seen none
-    ],
-)
-def test_only_a_sensor_that_reports_by_the_clock_is_carried_along(reports, movers, expected):
-    room = Room(3)
-    slow, *fast = (Reporter(room, place, 5400) for place in range(3))
-    for time in sorted({*range(0, 2000, 50), *reports}):
-        for place, reporter in enumerate(fast):
-            reporter.report(time, 5.0 * (time > 1800 and place < movers))
-        if time in reports:
-            slow.report(time, 10 + (time - 1800) / 1e6)
-    assert slow.read(2000) == pytest.approx(expected, abs=0.01)
-
-
-@pytest.mark.parametrize("periods", [[300] * 6, [300] * 3, [60, 60, 60, 600, 600, 600]])
-def test_a_change_that_a_sensor_showed_first_is_not_added_again(periods):
-    def readings(air):
-        room = Room(len(periods))
-        reporters = [Reporter(room, place, 5400) for place in range(len(periods))]
-        for time in range(0, 12_000, 10):
-            for place, (reporter, period) in enumerate(zip(reporters, periods, strict=True)):
-                if (time + 70 * place) % period == 0:
-                    reporter.report(time, air(time))
-            found = [reporter.read(time) for reporter in reporters]
-            if time > 2000:
-                yield time, found
-
-    assert all(0 <= min(found) <= max(found) <= 10 for _, found in readings(lambda time: time // 2330 % 2 * 10.0))
-    lags = [time / 100 - sum(found) / len(found) for time, found in readings(lambda time: time / 100)]
-    assert sum(map(abs, lags)) / len(lags) < 0.75 * sum(periods) / len(periods) / 200  # of merely holding each value
-
-
-def test_a_slow_sensors_usual_step_is_its_resolution_but_one_jump_is_not():
-    reporter, steps = Reporter(Room(1), 0, 5400), []
-    for k, value in enumerate([20, 24, 20, 20.5, 21, 21.5]):
-        reporter.report(600 * k, value)
-        steps.append(reporter.step(60))
-    assert steps == [0] * 5 + [0.5] and reporter.step(3600) == 0

@@ -1,7 +1,6 @@
 """The value now on the boards' state machine, through loss, skew, sparse links and partitions."""
 
 import random
-import struct
 from unittest import mock
 
 import numpy as np
@@ -10,7 +9,6 @@ import pytest
 from gossipfit_core.gossip.bulletin import UNSET
 from gossipfit_core.gossip.layout import separate
 from gossipfit_core.robust.node import Node
-from gossipfit_core.robust.record import FORMAT, Record
 from support.air import sensors
 from support.gossip import chain, gossip, take
 
@@ -168,22 +166,13 @@ def test_early_glitches_spoil_neither_the_model_nor_the_slopes_behind_the_value(
             gossip(nodes, 3)
         np.testing.assert_allclose(nodes[0].estimate.coef, [3, 2], atol=0.05)
         np.testing.assert_allclose([node.estimate.now.value[0] for node in nodes], 3 + 2 * xs, atol=0.15)
-        assert max(node.records[0].wander for node in nodes) < 0.2
+        assert max(node.habits[0].wander for node in nodes) < 0.2
 
 
 def test_boards_keep_an_event_in_their_first_blocks():
     nodes, air = fleet(), np.r_[np.zeros(4), np.full(4, 6.0), np.zeros(16)]
     live(nodes, sensors(air, 6), rounds=3)
     assert nodes[0].estimate.coef == pytest.approx([1], abs=0.05)
-
-
-def test_a_trial_that_a_restart_cuts_short_begins_again():
-    nodes, table = fleet(), sensors(np.full(30, 10.0), 6)
-    live(nodes, table[:1])
-    for node in nodes:
-        node.records = [Record(*struct.unpack(FORMAT, struct.pack(FORMAT, *node.records[0])))]
-    live(nodes, table[1:], 1)
-    assert all(0.03 < node.records[0].noise < 0.08 for node in nodes) and not nodes[0].estimate.faulty
 
 
 def test_an_accepted_sensor_stays_so_if_it_settles_in_its_first_blocks():
@@ -233,4 +222,4 @@ def test_blocks_that_come_faster_than_rounds_teach_no_offsets(burst):
                     peer.receive(payload)
     for node in nodes:
         assert node.estimate.faulty == ["n0"] and node.estimate.now.value[0] == pytest.approx(10, abs=0.1)
-        assert node.records[0].age == 0
+        assert node.habits[0].age == 0

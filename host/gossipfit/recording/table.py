@@ -39,7 +39,7 @@ def flagged_samples(recording: Recording, progress: Callable[[str, int, int], No
     infos = {info["node"]: info for info in recording.history(topics.INFO) if info["model_id"] == recording.model.id}
     missing = np.zeros(len(frame), int)
     for node, own in rows.of_node.items():
-        missing[own] = missing_before(rows.times[own], infos.get(node, {}).get("block_s"))
+        missing[own] = missing_before(rows.times[own], infos.get(node, {}))
     try:
         outlier = _outliers(recording, rows, partial(progress, "flags"))
         verdict = _verdicts(recording, rows, partial(progress, "verdicts"))

@@ -11,11 +11,11 @@ import numpy as np
 
 from gossipfit.logs.progress import COMPARING, Progress, quiet
 from gossipfit_core.compare.findings import finding, usual_noise
-from gossipfit_core.compare.habit import BAD, OFFSET, SHOWN, UNKNOWN, Habit, Shown, accepted, fields
+from gossipfit_core.compare.habit import BAD, GOOD, MENDED, OFFSET, SHOWN, UNKNOWN, Habit, Shown, accepted, fields
 from gossipfit_core.compare.judge import judge
 from gossipfit_core.compare.pace import Reporter
 from gossipfit_core.compare.screening import ANYTHING, Quantity, admit
-from gossipfit_core.compare.thresholds import SETTLING, STRIKES
+from gossipfit_core.compare.thresholds import STRIKES
 from gossipfit_core.compare.value import Moment, answer, combine
 from gossipfit_core.verdicts import BIASED, STUCK, state_of
 
@@ -112,7 +112,7 @@ class History:
     def _since(self, block: int, node: int, habit: Habit, was_faulty: bool) -> int:
         if habit.verdict >= OFFSET:
             return bisect_left(self._channel.ticks, habit.since)
-        left = min(habit.clean if habit.age > STRIKES else 0, SETTLING) - 1 if was_faulty else 0
+        left = habit.clean - 1 if was_faulty else 0
         while left > 0 and block:  # back to the first of the readings that cleared it
             block -= 1
             left -= not np.isnan(self._channel.readings[block, node])
@@ -170,6 +170,8 @@ def follow(channel: Channel, stops: Container[int] = (), progress: Progress = qu
         history.note(t, habits, last)
     value, stderr, noise, scatter, support = np.frombuffer(numbers).reshape(T, 5).T
     table = np.frombuffer(marks, dtype=np.uint8).reshape(T, K)
+    for t, k in np.argwhere(table == MENDED):
+        table[: t - 1, k], table[t - 1 : t + 1, k] = BAD, GOOD
     return Followed(value, stderr, noise, scatter, support.astype(np.int8), table, history.changes, kept)
 
 

@@ -35,7 +35,8 @@ def describe(result: Fit, model: Sequence[str] = (), advice: Sequence[str] = ())
     if len(result.nodes) > 1 or result.faulty_nodes:
         lines += ["", *_nodes(result)]
     if past := [f"  {past_fault(episode)}: {episode.reason}." for episode in past_faults(result)]:
-        lines += ["", "Faults that came and went, whose readings are left out:", *shortened(past, "faults", MOST_LISTED // 2)]
+        heading = "Faults that came and went. Their readings are left out of the fit:"
+        lines += ["", heading, *shortened(past, "faults", MOST_LISTED // 2)]
     for heading, sentences in (("What to do:", advice), ("What the model says (± is a 95% interval):", model)):
         if sentences:
             lines += ["", heading, *(f"  {sentence}" for sentence in sentences)]
@@ -97,8 +98,8 @@ def past_faults(result: Fit) -> list[Episode]:
 def troubles(result: Fit) -> dict[Any, str]:
     """Each node's state or, if it is well again, that of its fault, whose cause may still be there."""
     past = {episode.node: episode.state for episode in past_faults(result)}
-    well = (HEALTHY, NOT_JUDGED)
-    return {label: past.get(label, own.verdict) if own.verdict in well else own.verdict for label, own in result.nodes.items()}
+    states = {label: report.verdict for label, report in result.nodes.items()}
+    return states | {label: state for label, state in past.items() if states[label] in (HEALTHY, NOT_JUDGED)}
 
 
 def past_fault(episode: Episode) -> str:
@@ -111,7 +112,9 @@ def long_blocks(result: Fit) -> list[str]:
     if result.judged_every is None:
         return []
     length = f"{result.judged_every / 60:.3g} minutes" if result.judged_every >= 60 else f"{result.judged_every:.3g} s"
-    return [f"The log is long, so nodes were judged on one reading in every {length}. A briefer fault gives only outliers."]
+    return [
+        f"The log is long, so nodes were judged once in every {length}. A briefer fault shows as outliers."
+    ]
 
 
 def onset(result: Fit, label: Any) -> str:

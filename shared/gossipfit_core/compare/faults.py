@@ -4,7 +4,7 @@ from .habit import AGREES, BAD, FROZEN, LEFT_OUT, MOVED, OFFSET, UNJUDGED, UNKNO
 from .screening import Quantity
 from .spread import FEWEST_JUDGES, INSIDE, OUTSIDE, median, standings
 from .stuck import is_frozen
-from .thresholds import ACCURATE_STEPS, DRIFT_TIME, SETTLING, STRIKES
+from .thresholds import ACCURATE_STEPS, DRIFT_TIME, PROVEN, SETTLING, STRIKES
 from .value import Moment
 
 
@@ -36,6 +36,7 @@ def _strike(habit: Habit, departure: float) -> None:
     habit.strikes, habit.clean = min(habit.strikes + 1, STRIKES), 0
     if habit.strikes == STRIKES and (habit.verdict < FROZEN or (habit.run == 1 and not habit.codes)):
         habit.verdict, habit.figure = MOVED, departure
+        habit.member *= habit.age >= PROVEN  # so short a past may be all part of the fault
 
 
 def follow_drift(habit: Habit, away: bool, seconds: int) -> bool:

@@ -15,15 +15,16 @@ IMPOSSIBLE = 6
 UNKNOWN = 0
 GOOD = 1
 BAD = 2
+MENDED = 3  # it is good, and shows that all before the one before were bad
 
 # The part of a habit that peers need. `Habit` describes the fields.
 SHOWN = (
-    "baseline", "offset", "scale", "noise", "reach", "step", "seen", "figure",
+    "baseline", "offset", "scale", "noise", "reach", "step", "seen", "smooth", "figure",
     "age", "heard", "since", "verdict", "member", "missed", "idle",
 )  # fmt: skip
 # The rest, which only the node itself stores.
 OWN = (
-    "lately", "wander", "last", "error", "error_before", "smooth", "pace", "anchor", "peak", "leap", "away",
+    "lately", "wander", "last", "error", "error_before", "pace", "anchor", "peak", "leap", "away",
     "judged", "run", "run_since", "longest", "clean", "vouched", "changes", "strikes", "codes",
 )  # fmt: skip
 

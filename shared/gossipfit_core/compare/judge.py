@@ -1,8 +1,9 @@
 """Judging one fresh reading against the moment."""
 
 from .faults import conclude, follow_drift, judge_alone, judge_baseline
-from .habit import AGREES, BAD, GOOD, OFFSET, UNKNOWN, Habit, is_lying
+from .habit import AGREES, BAD, GOOD, MENDED, OFFSET, UNJUDGED, UNKNOWN, Habit, is_lying
 from .learning import (
+    is_outlier,
     learn_baseline,
     learn_first,
     learn_noise,
@@ -13,9 +14,9 @@ from .learning import (
     start_afresh,
 )
 from .spread import FEWEST_JUDGES
-from .stuck import follow_run, has_stuck, is_saturated
+from .stuck import follow_run, has_stuck, is_at_an_end, is_saturated
 from .thresholds import GATE, LONGEST_GAP, PROVEN, RUN, SETTLING, SLOW_GATE, STRIKES
-from .value import AGREED, DISPUTED, Moment
+from .value import AGREED, Moment
 
 
 def judge(habit: Habit, time: int, reading: float, explained: float, moment: Moment, resolution: float) -> int:
@@ -72,43 +73,52 @@ def _look_closer(habit: Habit, x: float, before: float, seconds: int, step: floa
     usual = habit.baseline - moment.level
     saturated, nearer = is_saturated(habit, x, usual, step, moment), _is_coming_nearer(habit, usual)
     excused = habit.age < SETTLING or saturated or nearer
-    distance = 0.0 if excused else _distance(x - usual, before - usual if moment.age else x - usual, moment)
-    outlier = _is_outlier(habit, distance, moment)
+    distance = 0.0 if excused else _distance(habit, x - usual, (before if moment.age else x) - usual, moment)
+    outlier = is_outlier(habit, distance, moment)
     sudden = outlier and distance > habit.reach
     away = distance > max(SLOW_GATE * moment.wander + step, moment.accuracy)
     drifted = follow_drift(habit, away, seconds)
-    stuck = has_stuck(habit, habit.seen + habit.last - x, saturated, sudden, step, moment)
+    stuck = has_stuck(habit, habit.seen + habit.last - x, saturated, step, moment)
     conclude(habit, stuck, sudden or drifted, habit.error - usual if sudden or away else habit.figure)
     judge_baseline(habit, step, moment)
     mark = _mark(habit, outlier, x - usual, step, moment)
 
-    if habit.verdict > OFFSET or (saturated and habit.run >= RUN):
+    if habit.verdict > OFFSET or (saturated and _hides_its_offset(habit, moment)):
         return mark
-    learn_noise(habit, step, moment.wander)
-    if nearer and 2 * abs(habit.smooth) < abs(usual) and abs(habit.smooth - usual) > GATE * scale_of(habit, moment):
+    if nearer and _is_mended(habit, usual, moment):
         start_afresh(habit, moment.level)
-    elif not sudden and (moment.support != DISPUTED or habit.age < SETTLING):
-        learn_baseline(habit, usual, away, seconds, step, moment)
+        return mark if habit.vouched else MENDED
+    if moment.support == AGREED or habit.age < SETTLING:
+        learn_noise(habit, step, moment.wander)
+        if not sudden:
+            learn_baseline(habit, usual, away, seconds, step, moment)
     return mark
 
 
-def _distance(corrected: float, earlier: float, moment: Moment) -> float:
-    """How far a sensor is from the middle of the fleet.
+def _distance(habit: Habit, corrected: float, earlier: float, moment: Moment) -> float:
+    """How far a sensor is from the middle of the fleet or, once it is named, from the value.
 
     Held readings were taken since its ``earlier`` one, so against those it is only as far as the nearer of the two.
     """
-    return max(min(corrected, earlier) - moment.high, moment.low - max(corrected, earlier), 0.0)
-
-
-def _is_outlier(habit: Habit, distance: float, moment: Moment) -> bool:
-    """Whether a reading is beyond its limit. The others' present scatter excuses as much, but clears no fault."""
-    excuse = 0.0 if habit.verdict > OFFSET else GATE * moment.scatter
-    return distance > excuse and distance > limit_of(habit, moment)
+    low, high = (moment.value, moment.value) if habit.verdict > OFFSET else (moment.low, moment.high)
+    return max(min(corrected, earlier) - high, low - max(corrected, earlier), 0.0)
 
 
 def _is_coming_nearer(habit: Habit, usual: float) -> bool:
     """Whether a sensor that is new, or stood apart, has halved its error. That is a warm-up or a repair."""
     return (habit.age < PROVEN or not habit.member) and 2 * abs(habit.error) < abs(usual)
+
+
+def _is_mended(habit: Habit, usual: float, moment: Moment) -> bool:
+    """Whether a sensor that is coming nearer has come for certain. One of a pair may only be drifting past."""
+    drifting = habit.verdict == UNJUDGED and habit.age >= PROVEN and 2 * habit.leap <= habit.peak
+    halved = 2 * abs(habit.smooth) < abs(usual)
+    return halved and not drifting and abs(habit.smooth - usual) > GATE * scale_of(habit, moment)
+
+
+def _hides_its_offset(habit: Habit, moment: Moment) -> bool:
+    """Whether a saturated sensor teaches nothing. In still air a new one must learn even so, or it is never judged."""
+    return habit.run >= RUN and (habit.age >= SETTLING or is_at_an_end(habit.last, moment.quantity))
 
 
 def _mark(habit: Habit, outlier: bool, corrected: float, step: float, moment: Moment) -> int:
@@ -121,4 +131,4 @@ def _mark(habit: Habit, outlier: bool, corrected: float, step: float, moment: Mo
     if habit.age >= SETTLING:
         gate = max(gate, limit_of(habit, moment))
     with_others = habit.vouched or abs(habit.offset) <= max(gate, GATE * moment.spread)
-    return GOOD if with_others and _distance(corrected, corrected, moment) <= gate else UNKNOWN
+    return GOOD if with_others and abs(corrected - moment.value) <= gate else UNKNOWN

@@ -2,7 +2,7 @@
 
 import math
 
-from .habit import BAD, FROZEN, UNJUDGED, UNKNOWN, Habit, is_lying, note_sign
+from .habit import BAD, FROZEN, OFFSET, UNJUDGED, UNKNOWN, Habit, is_lying, note_sign
 from .spread import PER_DIFFERENCE
 from .thresholds import CLIP, GATE, NOISE_MEMORY, OLDEST, RUN, SEASON, SETTLING, STRIKES, WANDER_MEMORY
 from .value import Moment
@@ -14,6 +14,12 @@ def limit_of(habit: Habit, moment: Moment) -> float:
     """The departure past which a reading is an outlier. It is wider while the sensor's wander is a first guess."""
     usual = max(GATE * scale_of(habit, moment), moment.spread) * (1 + RUN / max(habit.age, 1))
     return max(usual, GATE * habit.noise, moment.accuracy)
+
+
+def is_outlier(habit: Habit, distance: float, moment: Moment) -> bool:
+    """Whether a distance is beyond the limit. The others' present scatter excuses as much, but clears no fault."""
+    excuse = 0.0 if habit.verdict > OFFSET else GATE * moment.scatter
+    return distance > excuse and distance > limit_of(habit, moment)
 
 
 def scale_of(habit: Habit, moment: Moment) -> float:
@@ -91,4 +97,4 @@ def start_afresh(habit: Habit, level: float) -> None:
     habit.age, habit.baseline, habit.offset = STRIKES, level + habit.smooth, habit.smooth
     habit.wander = habit.lately = habit.noise = habit.reach = habit.peak = 0.0
     if not habit.vouched:
-        habit.verdict = UNJUDGED
+        habit.verdict, habit.clean = UNJUDGED, max(habit.clean, 2)  # as many as its smoothed error took to follow

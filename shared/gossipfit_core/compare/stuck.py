@@ -1,6 +1,7 @@
 """A sensor's runs of equal readings, and the test for a stuck one."""
 
 from .habit import FROZEN, OFFSET, Habit
+from .learning import is_outlier
 from .screening import Quantity
 from .thresholds import FROZEN_RUNS, FROZEN_TIME, RUN, SETTLING, STRIKES, STUCK_STEPS
 from .value import PRECISION, Moment
@@ -30,13 +31,15 @@ def is_stuck(run: int, longest: int, moved: float, step: float, wander: float) -
     return is_idle(run, longest) and moved > STUCK_STEPS * max(step, wander)
 
 
-def has_stuck(habit: Habit, value: float, saturated: bool, sudden: bool, step: float, moment: Moment) -> bool:
+def has_stuck(habit: Habit, value: float, saturated: bool, step: float, moment: Moment) -> bool:
     """Whether a sensor is stuck, now that the fleet's value at its place is ``value``."""
     if not is_idle(habit.run, habit.longest) or habit.age < SETTLING:
         return False
-    if is_frozen(habit, habit.verdict >= OFFSET, moment.quantity):
+    wrong = habit.verdict >= OFFSET or (habit.away > 0 and habit.since == habit.run_since)  # it has leapt there
+    if is_frozen(habit, wrong, moment.quantity):
         return True
-    if saturated or (_is_at_an_end(habit.last, moment.quantity) and not sudden):
+    far = is_outlier(habit, abs(habit.error - habit.offset) - habit.reach, moment)
+    if saturated or (is_at_an_end(habit.last, moment.quantity) and not far):
         return False
     moved = abs(value - habit.anchor)
     matters = moved > max(moment.spread, moment.accuracy)
@@ -44,14 +47,14 @@ def has_stuck(habit: Habit, value: float, saturated: bool, sudden: bool, step: f
 
 
 def is_frozen(habit: Habit, wrong: bool, quantity: Quantity) -> bool:
-    """Whether a sensor that used to change has stopped for so long that the air need not move to prove it.
+    """Whether a sensor has stopped for so long that the air need not move to prove it. This also notes if it is idle.
 
-    That takes half a day's readings at its fastest pace, unless the reading is ``wrong`` anyway. This notes it as idle.
+    Unless its reading is ``wrong`` anyway, it must have changed before, and have given half a day's equal readings.
     """
-    resting = _is_at_an_end(habit.last, quantity) and not wrong
-    habit.idle = int(habit.changes > RUN and is_idle(habit.run, habit.longest) and not resting)
-    long = wrong or habit.run * habit.pace > FROZEN_TIME
-    return bool(habit.idle) and long and habit.run > FROZEN_RUNS * habit.longest
+    stopped = is_idle(habit.run, habit.longest)
+    habit.idle = int(stopped and habit.changes > RUN and not is_at_an_end(habit.last, quantity))
+    long = wrong or (habit.idle == 1 and habit.run * habit.pace > FROZEN_TIME)
+    return stopped and long and habit.run > FROZEN_RUNS * habit.longest
 
 
 def is_saturated(habit: Habit, x: float, usual: float, step: float, moment: Moment) -> bool:
@@ -60,7 +63,7 @@ def is_saturated(habit: Habit, x: float, usual: float, step: float, moment: Mome
     return habit.run > 1 and beyond <= step and not (habit.strikes or habit.verdict >= OFFSET)
 
 
-def _is_at_an_end(reading: float, quantity: Quantity) -> bool:
+def is_at_an_end(reading: float, quantity: Quantity) -> bool:
     """Whether a sound sensor may rest here: at an end of its range, or of most scales, as in the dark or in fog."""
     inside = quantity.low + quantity.margin / 2 < reading < quantity.high - quantity.margin / 2
     return not inside or reading == 0 or 99.8 < reading <= 100

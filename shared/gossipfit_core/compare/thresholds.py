@@ -67,3 +67,6 @@ PROVEN = 30
 
 # The age at which counting stops. In float32, a mean of more readings than this no longer moves.
 OLDEST = 100_000
+
+# The step that is assumed until sensors have shown a finer one. None counts in more than whole units.
+COARSEST = 1.0

@@ -5,7 +5,7 @@ import math
 from .habit import MOVED, OFFSET, Shown
 from .screening import Quantity
 from .spread import FEWEST_JUDGES, MAD, median
-from .thresholds import ACCURATE_STEPS, GATE, SETTLING, STRIKES
+from .thresholds import ACCURATE_STEPS, COARSEST, GATE, SETTLING, STRIKES
 
 # What the value rests on.
 AGREED = 0
@@ -16,6 +16,7 @@ NOTHING = 4  # no reading
 
 PRECISION = 1e-6  # of float32, with room for a few sums
 _TINY = 1e-15
+_ROOT_2 = 1.414  # a difference of two sensors wanders by this much more than one
 
 
 class Moment:
@@ -62,13 +63,13 @@ def combine(habits: "list[Shown]", readings: list, ages: "list[int] | None", qua
     moment.wander = median(scales)
     level = _find_level(moment)
     corrected = [x - habit.baseline + level if habit.age >= STRIKES else x for habit, x in zip(sound, raw)]
-    gap = _find_value(moment, sound, corrected, scales)
+    gap = _find_value(moment, sound, raw, corrected, scales)
     if ages:
         gap = max(gap, _prefer_fresh(moment, corrected, scales, ages))
     if 2 * len([1 for habit in sound if habit.idle]) > len(sound):
         gap = max(gap, _doubt_idle(moment, readings))
     size = abs(moment.value)
-    moment.step = max(min([habit.step for habit in habits if habit.step] or [0.0]), PRECISION * size)
+    moment.step = max(min([habit.step for habit in habits if habit.step] + [COARSEST]), PRECISION * size)
     moment.accuracy = max(quantity.accuracy, quantity.share * size)
     moment.support = _support(moment, sound, faulty, gap)
     return moment
@@ -91,11 +92,11 @@ def answer(moment: Moment, explained: float = 0.0) -> "tuple[float, float, float
 def _find_level(moment: Moment) -> float:
     """The mean of the members' baselines or, until most sensors are members, the robust mean of all.
 
-    Absent and faulty sensors keep their baselines, so that the value does not step when they go.
+    Absent and faulty members keep their baselines, so that the value does not step when they go.
     """
-    known = [habit for habit in moment.habits if habit.age >= STRIKES]
+    known = [h for h in moment.habits if h.age >= STRIKES and (h.member or h.verdict < OFFSET)]
     members = [habit.baseline for habit in known if habit.member]
-    if len(known) == 1:  # a board that is cut off knows how its own sensor stood among the others
+    if len(known) == len(members) == 1:  # a board that is cut off knows how its own sensor stood among the others
         moment.level = known[0].baseline - known[0].offset
     elif 2 * len(members) > len(known):
         moment.level = level = sum(members) / len(members)
@@ -110,16 +111,17 @@ def _find_level(moment: Moment) -> float:
     return moment.level
 
 
-def _find_value(moment: Moment, sound: "list[Shown]", corrected: "list[float]", scales: "list[float]") -> float:
-    """Take the mean about the middle two readings, and return the gap between those.
+def _find_value(moment: Moment, sound: "list[Shown]", raw: list, corrected: list, scales: "list[float]") -> float:
+    """Take the mean about the middle two corrected readings, and return the gap between those.
 
-    If the gap is wide, the mean follows the side that continues the value.
+    Sensors that now read alike, as after a repair, are taken as they read rather than be set apart by their baselines.
     """
     ordered, half = sorted(corrected), (len(corrected) - 1) // 2
+    if ordered[-1 - half] - ordered[half] > 2 * (moment.highest - moment.lowest) + GATE * moment.wander:
+        ordered, corrected = sorted(raw), raw
     low, high = ordered[half], ordered[-1 - half]
-    start = (low + high) / 2
-    if high - low > GATE * moment.wander > 0:
-        start = low if median([habit.seen for habit in sound if habit.age] or [low]) < start else high
+    start = _side(low, high, sound, raw, moment) if high - low > GATE * moment.wander > 0 else (low + high) / 2
+    if low < high and start in (low, high):
         moment.scatter = MAD * sorted([abs(x - start) for x in ordered])[half]
     else:
         moment.scatter = _scatter(ordered, start)
@@ -128,15 +130,32 @@ def _find_value(moment: Moment, sound: "list[Shown]", corrected: "list[float]", 
     return high - low
 
 
+def _side(low: float, high: float, sound: "list[Shown]", raw: "list[float]", moment: Moment) -> float:
+    """Of two sides that are far apart and the point between them, the one that continues the value.
+
+    Each reading, less its sensor's recent error, says where that would be. If those differ too, the one that has moved
+    least is believed. Of two sensors, an idle one is not.
+    """
+    if len(sound) == 2 and sound[0].idle != sound[1].idle:
+        lively = sound[0].idle
+        expected = raw[lively] - sound[lively].offset
+    else:
+        moves = [(abs(x - habit.smooth - habit.seen), x - habit.smooth) for habit, x in zip(sound, raw) if habit.age]
+        expected = median([x for _, x in moves] or [(low + high) / 2])
+        if moves and abs(min(moves)[1] - expected) > GATE * moment.wander:
+            expected = min(moves)[1]
+    return min([(abs(x - expected), x) for x in (low, (low + high) / 2, high)])[1]
+
+
 def _prefer_fresh(moment: Moment, corrected: "list[float]", scales: "list[float]", ages: "list[int]") -> float:
     """Held readings count only if they are near the three freshest. Returns how far the newest are from most."""
-    ordered = sorted(ages)
-    moment.age = ordered[len(ages) // 2]
-    fresh = [x for x, age in zip(corrected, ages) if age <= ordered[:FEWEST_JUDGES][-1]]
+    by_age = sorted(zip(ages, range(len(ages))))
+    moment.age = by_age[len(ages) // 2][0]
+    newest = sorted([x for x, age in zip(corrected, ages) if age == by_age[0][0]])
+    fresh = [corrected[k] for _, k in by_age[: max(FEWEST_JUDGES, len(newest))]]
     if len(fresh) < len(ages):
         start = median(fresh)
         moment.value, moment.noise = _biweight(corrected, scales, start, max(_scatter(fresh, start), moment.wander))
-    newest = sorted([x for x, age in zip(corrected, ages) if age == ordered[0]])
     half = (len(newest) - 1) // 2
     return max(newest[half] - moment.high, moment.low - newest[-1 - half])
 
@@ -163,9 +182,10 @@ def _support(moment: Moment, sound: "list[Shown]", faulty: int, gap: float) -> i
 
 def _is_wide(gap: float, moment: Moment, sound: "list[Shown]") -> bool:
     """Whether a gap between sensors is wider than any of them is used to."""
-    if gap <= GATE * moment.wander or len([1 for habit in sound if habit.age >= SETTLING]) < 2:
+    if gap <= GATE * _ROOT_2 * moment.wander or len([1 for habit in sound if habit.age >= SETTLING]) < 2:
         return False
-    return gap > max([moment.spread, moment.accuracy] + [habit.reach for habit in sound])
+    ordinary = moment.spread if any([habit.member for habit in sound]) else 0.0  # a pair's own offset is no measure
+    return gap > max([ordinary, moment.accuracy] + [habit.reach for habit in sound])
 
 
 def _were_never_close(moment: Moment) -> bool:

@@ -68,7 +68,7 @@ def read_bulletin(reader: wire.Reader, origin: str, boot: int, seq: int, layout:
         sound = sound and (not fit[0] or plausible)
     for c in range(layout.p if clock else 0):
         habit = bulletin.habit(layout, c)
-        total += sum(map(abs, habit[:8]))
+        total += sum(map(abs, habit[:9]))
         sound = sound and min(habit.scale, habit.noise, habit.reach, habit.step) >= 0 and habit.verdict <= IMPOSSIBLE
     for age in range(2 if clock else 0):
         block = bulletin.block(layout, age)

@@ -1,7 +1,7 @@
 """How a model's channels and coefficients fall into groups that are fitted apart."""
 
-HABIT_FORMAT = "<8f3I4B"  # of the fields in compare.habit.SHOWN
-HABIT_SIZE = 48
+HABIT_FORMAT = "<9f3I4B"  # of the fields in compare.habit.SHOWN
+HABIT_SIZE = 52
 
 
 class Layout:

@@ -5,7 +5,7 @@ from collections import namedtuple
 
 from ..arrays import HUGE
 from ..compare.findings import has_sound_past
-from ..compare.habit import BAD, OFFSET, Habit, is_lying, rebase
+from ..compare.habit import BAD, GOOD, MENDED, OFFSET, Habit, is_lying, rebase
 from ..compare.spread import FEWEST_JUDGES, median
 from ..compare.thresholds import GATE
 from ..compare.value import answer, combine
@@ -37,7 +37,9 @@ def judge_block(node: "State", sample: int) -> None:
         # Baselines that were learned against different peers would not fit together.
         if reading == reading and not age and explained is not None and not node.rushed:
             mark = judge(habit, block[0], reading, explained, moment, node.resolution[c])
-            node.window.mark(c, habit.since if is_lying(habit) else sample, sample, mark)
+            if mark == MENDED:
+                node.window.mark(c, 0, node.blocks[1][0] - 1, BAD)
+            node.window.mark(c, habit.since if is_lying(habit) else sample, sample, GOOD if mark == MENDED else mark)
             if mark != BAD or node.lessons[c][1] is None:
                 node.lessons[c] = (node.lessons[c][0], explained, node.lessons[c][2])
 

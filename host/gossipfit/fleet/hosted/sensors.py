@@ -44,7 +44,9 @@ class MqttSensor:
 
     def patience_s(self) -> float:
         """How long a later run should await it. A restart must not forgive one that is missing."""
-        return float(max(self.due - self._now(), 0) if self.latest is None else self.reporter.patience())
+        waited, patience = self._now() - self.due, self.reporter.patience()
+        well = self.latest is not None and (waited <= patience or self.reporter.value is not None)
+        return float(patience if well else max(-waited, 0))
 
     def go_offline(self, time: float) -> None:
         """Take its device's will."""
@@ -63,8 +65,6 @@ class MqttSensor:
         if self.latest is None:
             self.reporter.drop()
         held = self.reporter.held(time)
-        if held is None and self._unread is None:
-            self.latest = None
         return None if held is None or reading is not None else (held, max(time - self.reporter.time, 1))
 
     def hear(self, message: Any, retained: bool, time: float) -> None:
@@ -142,9 +142,10 @@ class Sensors:
     def save(self, path: Path) -> None:
         """Store each held value with its time, so that a restart need not wait an hour for the next."""
         sensors = self._by_settings()
+        holding = {key: s for key, s in sensors.items() if None not in (s.latest, s.reporter.value)}
         saved = {
             "version": SAVED_VERSION,
-            "held": {key: [s.reporter.time, s.latest] for key, s in sensors.items() if s.latest is not None},
+            "held": {key: [s.reporter.time, s.latest] for key, s in holding.items()},
             "patience": {key: sensor.patience_s() for key, sensor in sensors.items()},
             "reports": {key: sensor.reporter.reports for key, sensor in sensors.items()},
         }

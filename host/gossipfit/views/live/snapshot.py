@@ -131,7 +131,7 @@ def _add_readings(recent: Recent, nodes: list[dict[str, Any]]) -> None:
     for node in (node for node in nodes if node["name"] in by_node):
         samples = by_node[node["name"]].tail(SHOWN_SAMPLES)
         times, last = samples[recent.time_column].to_numpy(), samples.iloc[-1]
-        missing = missing_before(times, recent.infos().get(node["name"], {}).get("block_s"))
+        missing = missing_before(times, recent.infos().get(node["name"], {}))
         node["reading"] = {
             "time": int(times[-1]),
             "values": {name: finite(last[name]) for name in recent.model.responses},

@@ -10,6 +10,7 @@ from gossipfit.regression.levels import levels
 from gossipfit.times import when
 from gossipfit.views import counters_text
 from gossipfit.views.advice import advice
+from gossipfit.views.fit_text import troubles
 from gossipfit.views.model_text import sentences
 from gossipfit.views.pages.news import headline
 from gossipfit.views.pages.words import BAD, GOOD, LEVELS, WARN, Finding, measured, number, term
@@ -44,7 +45,7 @@ def render(
         values=_values(backdrop, fit, counts),
         headline=headline(states, findings),
         findings=sorted(findings, key=lambda finding: LEVELS.index(finding.level)),
-        advice=advice(states),
+        advice=advice({str(name): state for name, state in troubles(result).items()} if nodes else {}),
         words=_words(backdrop, fit),
         coefficients=_coefficients(backdrop, fit) if fit.answered else [],
         set_aside=_set_aside(backdrop, fit) if fit.answered else "",
