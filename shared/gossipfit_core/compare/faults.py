@@ -40,15 +40,10 @@ def _strike(habit: Habit, departure: float) -> None:
 
 
 def follow_drift(habit: Habit, away: bool, seconds: int) -> bool:
-    """Whether a sensor has spent most of two days ``away`` from the others, whatever its own habit.
-
-    Some of the drift is in its baseline by then, so that no longer helps to set the level.
-    """
+    """Whether a sensor has spent most of two days ``away`` from the others, whatever its own habit."""
     if away:
         note_sign(habit, habit.judged)
     habit.away = min(max(habit.away + (seconds if away else -2 * seconds), 0), DRIFT_TIME)
-    if habit.away == DRIFT_TIME:
-        habit.member = 0
     return habit.away == DRIFT_TIME or (habit.verdict > OFFSET and habit.away > 0.9 * DRIFT_TIME)
 
 
