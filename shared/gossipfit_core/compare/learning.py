@@ -4,7 +4,7 @@ import math
 
 from .habit import BAD, FROZEN, OFFSET, UNJUDGED, UNKNOWN, Habit, is_lying, note_sign
 from .spread import PER_DIFFERENCE
-from .thresholds import CLIP, GATE, NOISE_MEMORY, OLDEST, RUN, SEASON, SETTLING, STRIKES, WANDER_MEMORY
+from .thresholds import CLIP, GATE, NOISE_MEMORY, OLDEST, REACH, RUN, SEASON, SETTLING, STRIKES, WANDER_MEMORY
 from .value import Moment
 
 _ROUNDING = 1 / 12  # the variance that rounding adds, in squared steps
@@ -38,7 +38,10 @@ def smooth_error(habit: Habit, error: float) -> float:
 
 
 def learn_reach(habit: Habit, smooth: float, usual: float, seconds: float, moment: Moment) -> None:
-    """Sun, showers and doors come home by degrees, and earn twice their size as a limit. Faults come with a leap."""
+    """Sun, showers and doors come home by degrees, and so earn a reach. Faults come and go with a leap.
+
+    One excursion counts for no more than twice the present limit, so that a gross fault earns little.
+    """
     change, departure = abs(smooth - habit.smooth), abs(smooth - usual)
     habit.smooth = smooth
     habit.reach -= habit.reach * seconds / SEASON
@@ -47,8 +50,8 @@ def learn_reach(habit: Habit, smooth: float, usual: float, seconds: float, momen
     if departure > habit.peak:
         habit.peak = departure
     elif 4 * departure <= habit.peak:
-        if 2 * habit.leap <= habit.peak > habit.reach / 2 and habit.verdict != FROZEN:
-            habit.reach = max(habit.reach, 2 * min(habit.peak, 2 * max(limit_of(habit, moment), habit.reach)))
+        if 2 * habit.leap <= habit.peak and REACH * habit.peak > habit.reach and habit.verdict != FROZEN:
+            habit.reach = max(habit.reach, REACH * min(habit.peak, 2 * max(limit_of(habit, moment), habit.reach)))
         habit.peak = habit.leap = 0.0
 
 

@@ -26,6 +26,9 @@ STUCK_STEPS = 4.0
 FROZEN_RUNS = 10
 FROZEN_TIME = 12 * 3600
 
+# Times an excursion that came home by degrees, which the next may be. No two sunny days are alike.
+REACH = 2.5
+
 # Wander is measured over a week, to hold several kinds of day.
 WANDER_MEMORY = 7 * 86400
 
