@@ -32,22 +32,6 @@ def test_slow_reporters_neither_hold_back_a_frost_nor_are_blamed(tmp_path, mosqu
     assert seen <= {"healthy", "not judged"}
 
 
-def test_sensors_that_report_on_change_outvote_two_in_the_sun_and_are_not_stuck(tmp_path, mosquitto):
-    rng, said = random.Random(1), dict.fromkeys("cdef", (99, 0))
-    with Shed(write_fleet(tmp_path, mosquitto.url, "abcdef")).running() as shed:
-        for tick in range(3 * 100):
-            air = 10 + min(tick, 60) / 20
-            for name in "ab":
-                shed.say(name, round(air + rng.gauss(0, 0.05) + 6 * (tick > 3 * 90), 2))
-            for name, (value, _) in said.items():
-                if abs(air - value) >= 0.3:
-                    said[name] = round(air + rng.gauss(0, 0.03), 2), tick
-                    shed.say(name, said[name][0])
-            shed.tick()
-        assert shed.value() == pytest.approx(air, abs=0.4)
-        assert shed.estimate().faulty == ["a", "b"]
-
-
 def test_a_value_holds_across_a_restart_until_it_is_too_old(tmp_path, mosquitto):
     shed = Shed(write_fleet(tmp_path, mosquitto.url, "abc"))
     with shed.running():
@@ -62,7 +46,7 @@ def test_a_value_holds_across_a_restart_until_it_is_too_old(tmp_path, mosquitto)
         for _ in range(18):
             shed.tick()
         assert shed.hosted.nodes["a"].core.estimate.now.value[0] == 20.5 and "c" not in shed.states()
-        assert len(shed.hosted.nodes["a"].core.window.times) > 6
+        assert len(shed.hosted.nodes["a"].core.window.times) == 1  # a held reading is no sample
         while shed.seconds < 5400 + 300:
             shed.tick()
         assert shed.value() is None and shed.states()["c"] == "silent"

@@ -81,7 +81,7 @@ def test_without_script_it_has_all_that_the_terminal_says(opened, capsys):
     frame.loc[frame["node"] == "n3", "t"] = 20.0
     page = opened(frame[(frame["node"] != "n0") | (frame["day"] < 1.5)], java_script_enabled=False)
     text = page.inner_text("#findings")
-    assert "Node n0 is silent since 2025-03-02 21:23 UTC" in text and "Node n1 is noisy" in text
+    assert "Node n0 is silent since its last report at 2025-03-02 21:23 UTC" in text and "Node n1 is noisy" in text
     assert "outliers in a row: from 2025-03-02 09:33 UTC" in text
     for said in (text, capsys.readouterr().out):
         assert "Node n3 is stuck since 2025-03-01 09:33 UTC or earlier" in said
@@ -171,7 +171,8 @@ def charts_of(html):
         ("day > 0.9 and day < 1.3 or day > 1.6", 0, ""),  # as light is by night
         ("day > 1.6", 85, "warn: No reading of t has changed since 2025-03-03"),
         ("day >= 0", 20, "warn: No sensor shows any change"),
-        ("node == 'n1' and index % 6 == 0", 85, "warn: Node n1 gave many outliers"),
+        ("node == 'n1' and index % 6 == 0", 60, "warn: Node n1 gave many outliers"),
+        ("node == 'n1' and index % 6 == 0", -127, "bad: Node n1 is stuck"),
         ("node == 'n1' and day > 0.5 and day < 0.8", np.nan, "unsure: No node is faulty, but node n1 was silent"),
         ("day > 0.9 and day < 1.1", np.nan, "unsure: No node is faulty, but there are no readings from"),
     ],

@@ -38,7 +38,7 @@ def run(capsys, tmp_path, monkeypatch):
 def test_the_summary_says_who_since_when_what_to_do_and_what_the_model_says(run):
     code, out, _ = run(*MODEL)
     assert code == 0 and f"Node {NAME} is stuck since 2024-05-02 00:00 UTC" in out
-    assert f"Stuck ({NAME}): check the battery" in out
+    assert f"Stuck ({NAME}): check the wiring" in out
     assert "Healthy: =2+2, n1, n2, n9, n10." in out and "1 rows with missing values" in out
     said = re.search(r"t averages (\S+) ± .* swings by (\S+), from \S+ at 00:00 UTC to \S+ at 12:00", out)
     assert [float(x) for x in said.groups()] == pytest.approx([20, 6], abs=0.1)

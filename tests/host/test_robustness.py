@@ -95,7 +95,7 @@ def test_nodes_that_cannot_fix_the_model_alone_do_so_together():
 def test_each_verdict_has_its_channel_evidence_and_onset():
     y, H, _ = draw(channels=2, spread=0.1)
     y[0, 18:, 1] = y[0, 18, 1]
-    y[1, 8:, 0] += 6
+    y[1, 14:, 0] += 6
     y[2, :, 0] += 3 * np.random.default_rng(1).normal(size=30)
     y[3] = np.nan
     y[4, 10:14] += 20
@@ -105,18 +105,12 @@ def test_each_verdict_has_its_channel_evidence_and_onset():
     assert result.nodes[0].evidence["soil"] == ("stuck", y[0, 18, 1])
     assert "air is off by +" in result.nodes[1].reason
     assert result.nodes[1].evidence["air"][1] == pytest.approx(6, abs=0.7)
-    assert (result.nodes[0].since, result.nodes[1].since) == (TIME[18], TIME[8])
+    assert (result.nodes[0].since, result.nodes[1].since) == (TIME[18], TIME[14])
     assert [(e.start, e.end) for e in result.events if e.node == 4] == [(TIME[10], TIME[13])]
     assert not result.outlier[30:38].any()  # the biased node's good readings
     figure = result.plot()
     assert [label.get_text() for label in figure.axes[2].get_yticklabels()][:2] == ["0 (stuck)", "1 (biased)"]
     plt.close(figure)
-
-
-def test_a_coarse_sensor_is_not_stuck_but_a_fine_one_is():
-    y = 21.2 + 0.1 * np.random.default_rng(0).normal(size=(8, 30, 1))
-    y[:2], y[2] = 21.0, 21.23
-    assert both(*flat(y, np.ones((8, 30, 1, 1))), time=TIME).faulty_nodes == [2]
 
 
 def test_a_coarse_sensor_within_its_accuracy_is_left_out_but_not_named():

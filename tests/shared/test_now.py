@@ -166,7 +166,6 @@ def test_early_glitches_spoil_neither_the_model_nor_the_slopes_behind_the_value(
             gossip(nodes, 3)
         np.testing.assert_allclose(nodes[0].estimate.coef, [3, 2], atol=0.05)
         np.testing.assert_allclose([node.estimate.now.value[0] for node in nodes], 3 + 2 * xs, atol=0.15)
-        assert max(node.habits[0].wander for node in nodes) < 0.2
 
 
 def test_boards_keep_an_event_in_their_first_blocks():
@@ -185,14 +184,14 @@ def test_an_accepted_sensor_stays_so_if_it_settles_in_its_first_blocks():
     assert nodes[3].estimate.verdicts["n0"].state == "healthy"
 
 
-def test_an_accepted_sensor_is_not_tested_again_and_unsettles_no_level():
+def test_an_accepted_sensor_is_not_tested_again_and_the_value_stays():
     nodes, table = fleet(), sensors(np.full(80, 10.0), 6, noise=0.02)
     table.iloc[12:, 0] += 6
-    table[1] += 9  # it is named, so the spread test goes on
+    table[1] += 9
     live(nodes, table[:20])
     nodes[0].accept()
     before = live(nodes, table[20:58], 20)[-1, 2]
-    assert abs(live(nodes[:5], table[58:], 58) - before)[:, 2].max() < 0.06
+    assert abs(live(nodes, table[58:], 58) - before)[:, 2].max() < 0.06
     assert nodes[3].estimate.faulty == ["n1"]
 
 

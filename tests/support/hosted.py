@@ -5,7 +5,7 @@ import json
 
 from gossipfit.fleet.file.loading import load_fleet
 from gossipfit.fleet.hosted.running import hosting
-from support.nodes import START, HandClock, run_until
+from support.nodes import HandClock, run_until
 
 READ_S, BLOCK_S = 20, 60
 
@@ -26,7 +26,7 @@ class Shed:
 
     @contextlib.contextmanager
     def running(self):
-        with hosting(self.fleet, clock=self.clock, now=lambda: START + self.seconds) as self.hosted:
+        with hosting(self.fleet, clock=self.clock, now=self.clock.unix_time) as self.hosted:
             run_until(lambda: all(node.echoed for node in self.hosted.nodes.values()), self.hosted.step)
             yield self
 

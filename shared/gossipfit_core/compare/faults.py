@@ -36,7 +36,8 @@ def _strike(habit: Habit, departure: float) -> None:
     habit.strikes, habit.clean = min(habit.strikes + 1, STRIKES), 0
     if habit.strikes == STRIKES and (habit.verdict < FROZEN or (habit.run == 1 and not habit.codes)):
         habit.verdict, habit.figure = MOVED, departure
-        habit.member *= habit.age >= PROVEN  # so short a past may be all part of the fault
+        if habit.age < PROVEN:  # so short a past may be all part of the fault
+            habit.member = 0
 
 
 def follow_drift(habit: Habit, away: bool, seconds: int) -> bool:

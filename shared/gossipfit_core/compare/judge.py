@@ -3,17 +3,16 @@
 from .faults import conclude, follow_drift, judge_alone, judge_baseline
 from .habit import AGREES, BAD, GOOD, MENDED, OFFSET, UNJUDGED, UNKNOWN, Habit, is_lying
 from .learning import (
+    gate_of,
     is_outlier,
     learn_baseline,
     learn_first,
     learn_noise,
     learn_reach,
     limit_of,
-    scale_of,
     smooth_error,
     start_afresh,
 )
-from .spread import FEWEST_JUDGES
 from .stuck import follow_run, has_stuck, is_at_an_end, is_saturated
 from .thresholds import GATE, LONGEST_GAP, PROVEN, RUN, SETTLING, SLOW_GATE, STRIKES
 from .value import AGREED, Moment
@@ -87,7 +86,7 @@ def _look_closer(habit: Habit, x: float, before: float, seconds: int, step: floa
         return mark
     if nearer and _is_mended(habit, usual, moment):
         start_afresh(habit, moment.level)
-        return mark if habit.vouched else MENDED
+        return MENDED if habit.member or not habit.vouched else mark  # a member that starts afresh is a new one
     if moment.support == AGREED or habit.age < SETTLING:
         learn_noise(habit, step, moment.wander)
         if not sudden:
@@ -113,7 +112,7 @@ def _is_mended(habit: Habit, usual: float, moment: Moment) -> bool:
     """Whether a sensor that is coming nearer has come for certain. One of a pair may only be drifting past."""
     drifting = habit.verdict == UNJUDGED and habit.age >= PROVEN and 2 * habit.leap <= habit.peak
     halved = 2 * abs(habit.smooth) < abs(usual)
-    return halved and not drifting and abs(habit.smooth - usual) > GATE * scale_of(habit, moment)
+    return halved and not drifting and abs(habit.smooth - usual) > gate_of(habit, moment)
 
 
 def _hides_its_offset(habit: Habit, moment: Moment) -> bool:
@@ -125,7 +124,7 @@ def _mark(habit: Habit, outlier: bool, corrected: float, step: float, moment: Mo
     """A reading is good if it is where it usually is, and that is with the others."""
     if outlier or is_lying(habit):
         return BAD
-    if moment.support != AGREED or (habit.age < SETTLING and moment.voters < FEWEST_JUDGES):
+    if moment.support != AGREED:
         return UNKNOWN
     gate = GATE * max(moment.scatter, moment.wander) + step
     if habit.age >= SETTLING:

@@ -10,10 +10,14 @@ from .value import Moment
 _ROUNDING = 1 / 12  # the variance that rounding adds, in squared steps
 
 
+def gate_of(habit: Habit, moment: Moment) -> float:
+    """The departure that is no chance. It is wider while the sensor's wander is a first guess."""
+    return GATE * scale_of(habit, moment) * (1 + RUN / max(habit.age, 1))
+
+
 def limit_of(habit: Habit, moment: Moment) -> float:
-    """The departure past which a reading is an outlier. It is wider while the sensor's wander is a first guess."""
-    usual = max(GATE * scale_of(habit, moment), moment.spread) * (1 + RUN / max(habit.age, 1))
-    return max(usual, GATE * habit.noise, moment.accuracy)
+    """The departure past which a reading is an outlier. One that sound sensors show from each other is none."""
+    return max(gate_of(habit, moment), GATE * habit.noise, moment.spread, moment.accuracy)
 
 
 def is_outlier(habit: Habit, distance: float, moment: Moment) -> bool:

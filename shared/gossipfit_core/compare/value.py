@@ -134,11 +134,11 @@ def _side(low: float, high: float, sound: "list[Shown]", raw: "list[float]", mom
     """Of two sides that are far apart and the point between them, the one that continues the value.
 
     Each reading, less its sensor's recent error, says where that would be. If those differ too, the one that has moved
-    least is believed. Of two sensors, an idle one is not.
+    least is believed. Of two sensors that have been apart for a while, an idle one is not.
     """
-    if len(sound) == 2 and sound[0].idle != sound[1].idle:
-        lively = sound[0].idle
-        expected = raw[lively] - sound[lively].offset
+    lively = [(habit, x) for habit, x in zip(sound, raw) if not habit.idle]
+    if len(sound) == 2 and len(lively) == 1 and 4 * abs(lively[0][0].smooth - lively[0][0].offset) > high - low:
+        expected = lively[0][1] - lively[0][0].offset
     else:
         moves = [(abs(x - habit.smooth - habit.seen), x - habit.smooth) for habit, x in zip(sound, raw) if habit.age]
         expected = median([x for _, x in moves] or [(low + high) / 2])
