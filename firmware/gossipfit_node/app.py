@@ -136,11 +136,13 @@ class App(Context):
     def _add_sample(self, time: int, values: "dict[str, Any]", block: "int | None", held: "Any" = None) -> None:
         """Take in a sample, which is empty if nothing was read, and end the `block` if one is given.
 
-        `held` has {column: (reading, age)} from earlier blocks. Such a reading votes, but is no sample.
+        `held` has {column: (reading, age)} from earlier blocks. Such a reading votes, but is no sample. It is None
+        once its sensor is overdue.
         """
         config, model, timed = self.config, self.config.model, self.source.timed
         read, robust, held = bool(values), config.method == "robust", held or {}
-        values.update({name: held[name][0] for name in model.columns if name in held})
+        kept = {name: held[name][0] for name in held if held[name][0] is not None}
+        values.update({name: kept[name] for name in model.columns if name in kept})
         if read and config.publish_samples:
             self.backlog.add(time, values, timed)
         values.update(config.constants)
@@ -151,8 +153,8 @@ class App(Context):
                 self.tally.add("incomplete sample" if timed or not model.timed else "clock unset")
             else:
                 self.core.add_sample(time, y, row if robust else model.dense(row))
-        if read or held:
-            values.update({name: held[name][0] for name in held})
+        if read or kept:
+            values.update(kept)
             self.latest, self._latest_time, self._unsaved = values, time, True
         if robust and block is not None:
             ages = [held[name][1] if name in held else 0 for name in model.responses]

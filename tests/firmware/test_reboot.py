@@ -9,8 +9,10 @@ import pytest
 from gossipfit.fleet.validation import validate
 from gossipfit.mqtt.broker_url import Broker
 from gossipfit.recording.recorder import Recorder
+from gossipfit_core.compare.findings import finding
+from gossipfit_core.compare.screening import ANYTHING
 from gossipfit_node import app as node
-from gossipfit_node import backlog, runtime
+from gossipfit_node import backlog, runtime, snapshot
 from gossipfit_node.tally import Tally
 from support.nodes import LINE, START, HandClock, Listener, run_until, settings
 
@@ -164,3 +166,17 @@ def test_a_window_of_version_1_opens_whole(bench):
     assert app.core.window.times == list(range(START, START + 80, 10)) and y.tolist() == [list(range(8)), [-1.5] * 8]
     for i, time in enumerate(app.core.window.times):
         assert rows[:, i] == pytest.approx(app.config.model.row(time, {"x": i % 3}, daily_origin=True), abs=1e-9)
+
+
+def test_records_of_version_1_keep_their_baselines_and_faults(bench):
+    """The file was saved by 0.2.0. Its sensors read 0.3 above six others, until one jumped and one froze."""
+    shutil.copy(Path(__file__).parent / "fixtures/records-v1.bin", bench.state / "records")
+    model = {"responses": ["sound", "moved", "stuck"], "terms": LINE["terms"][:1]}
+    for _ in range(2):  # the second boot reads what the first has saved
+        app = bench.boot(model=model)
+        findings = [finding(habit, 0.05, ANYTHING) for habit in app.core.habits]
+        assert findings == [("agrees",), ("moved", pytest.approx(3, abs=0.2)), ("stuck", pytest.approx(26.3, abs=0.2))]
+        assert [habit.offset for habit in app.core.habits] == pytest.approx([0.26] * 3, abs=0.05)
+        assert [habit.since for habit in app.core.habits[1:]] == [START + 600] * 2
+        snapshot.save_records(app)
+    assert (bench.state / "records").read_bytes()[0] == snapshot.RECORDS_VERSION

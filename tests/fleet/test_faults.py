@@ -112,7 +112,8 @@ def test_a_fault_outlives_a_power_cut_and_ends_when_it_is_accepted(tmp_path):
         assert live(5) == ["c"]
         apps["c"].link.suspend()
         boot("c")
-        assert live(15) == ["c"] and apps["a"].core.estimate.verdicts["c"].evidence[0][0] == "moved"
+        assert live(2) == ["c"]  # sooner than it could be named again
+        assert live(13) == ["c"] and apps["a"].core.estimate.verdicts["c"].evidence[0][0] == "moved"
 
         statuses = []
         command = threading.Thread(target=lambda: statuses.append(main(["accept", "c", "--fleet", str(fleet.path)])))

@@ -53,7 +53,7 @@ def test_sensors_that_go_quiet_neither_hide_a_frost_nor_have_the_others_blamed(t
             if estimate.status == "ok" and (overdue or gone != NAMES):
                 assert abs(estimate.now.value[0] - 0.2 - air) < period + 2  # which is how old a report may be
             assert {states[name] for name in NAMES if name not in gone} <= WELL and not estimate.faulty
-            assert minute < 3 * period + 5 or {states[name] for name in gone} == {"silent"}
+            assert minute < 3 * period + 4 or {states[name] for name in gone} == {"silent"}
         for name in gone:
             assert estimate.verdicts[name].since == pytest.approx(room.said[name], abs=60)
         if gone == NAMES:
@@ -95,8 +95,7 @@ def test_sensors_that_report_on_change_stay_healthy_in_still_air_for_nodes_and_h
             shed.tick()
             assert tick < 240 or (set(shed.states().values()), shed.estimate().status) == ({"healthy"}, "ok")
         assert shed.value() == pytest.approx(air, abs=0.2)
-        latest = shed.estimate().now.time
-        run_until(lambda: [m["now_time"] for m in recorder.latest.values()] == [latest] * 5, shed.hosted.step)
+        run_until(lambda: Recording(path).samples().node.isin(list(said)).sum() >= reports, shed.hosted.step)
         run_until(lambda: validate(path).agree, shed.hosted.step)
         assert not validate(path).host.faulty_nodes
     assert Recording(path).samples().node.isin(list(said)).sum() == reports  # what was only held is no sample

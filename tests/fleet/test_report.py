@@ -172,7 +172,7 @@ def charts_of(html):
         ("day > 1.6", 85, "warn: No reading of t has changed since 2025-03-03"),
         ("day >= 0", 20, "warn: No sensor shows any change"),
         ("node == 'n1' and index % 6 == 0", 60, "warn: Node n1 gave many outliers"),
-        ("node == 'n1' and index % 6 == 0", -127, "bad: Node n1 is stuck"),
+        ("node == 'n1' and index % 6 == 0", -127, "bad: n1 is stuck"),
         ("node == 'n1' and day > 0.5 and day < 0.8", np.nan, "unsure: No node is faulty, but node n1 was silent"),
         ("day > 0.9 and day < 1.1", np.nan, "unsure: No node is faulty, but there are no readings from"),
     ],

@@ -11,7 +11,7 @@ ROWS = 96  # in a day
 
 
 def days(count, size=5, seed=0, **settings):
-    """Readings a quarter of an hour apart, the air, and the day of each row. Each sensor has a little air of its own."""
+    """Readings a quarter of an hour apart, the air, and the day of each row. Each sensor has its own draughts."""
     day, rng = np.arange(count * ROWS) / ROWS, np.random.default_rng(seed)
     air = 15 - 5 * np.cos(2 * np.pi * day)
     own = pd.DataFrame(rng.normal(size=(len(day), size))).ewm(span=8).mean().to_numpy() * 0.3

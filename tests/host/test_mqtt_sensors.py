@@ -1,5 +1,7 @@
 """Payloads, and the mqtt driver in a fleet file."""
 
+import json
+
 import pytest
 
 from gossipfit.errors import InputError
@@ -116,3 +118,12 @@ def test_a_retained_message_is_no_reading_but_can_outdate_one(tmp_path):
 def test_a_mistake_is_named(tmp_path, sensor, board, said):
     with pytest.raises(InputError, match=said):
         fleet(tmp_path, sensor, board)
+
+
+def test_held_values_of_version_1_are_taken_back(tmp_path):
+    sensors = Sensors(fleet(tmp_path, "channel = 'temperature', topic = 't'"), lambda: 1000.0)
+    [sensor] = sensors.by_node["a"]
+    key = json.dumps(sensor.settings, sort_keys=True)
+    (tmp_path / "held").write_text(json.dumps({"version": 1, "held": {key: [900.5, 21.5]}, "patience": {key: 5400.0}}))
+    sensors.restore(tmp_path / "held")
+    assert sensor.end_block(1020, None) == (21.5, 120) and not sensor.read()

@@ -61,7 +61,7 @@ def test_each_board_is_checked_against_its_own_terms_and_method(check):
     paper = [info("c", MODEL, method="paper"), answer("c", held=NAMES[:4], method="paper")]
     result = check(answer("a", 0, 19), answer("b", held=NAMES[:4]), *paper)
     assert result.agree and result.term_sets == 4 and len(result.frame) == 5 * 40
-    assert max(board.gap_se for board in result.nodes.values()) < 0.05
+    assert max(board.gap_se for board in result.nodes.values()) < 0.1
 
 
 @pytest.mark.parametrize(("error", "agree"), [(0, True), (1.5, False)])

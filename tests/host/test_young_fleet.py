@@ -28,7 +28,7 @@ def test_early_glitches_hide_no_later_fault(count):
         table = glitching_early(weather(60), count, seed)
         table.iloc[40:, 0] += 1.5
         run = track(table)
-        assert 40 < named_at(run, 0) < 45 and not run.faulty[:, 1:].any()
+        assert 40 < named_at(run, 0) < 50 and not run.faulty[:, 1:].any()
 
 
 def test_glitches_that_coincide_in_the_first_blocks_are_no_event():

@@ -16,7 +16,7 @@ from gossipfit_core.compare.judge import judge
 from gossipfit_core.compare.pace import Reporter
 from gossipfit_core.compare.screening import ANYTHING, Quantity, admit
 from gossipfit_core.compare.thresholds import STRIKES
-from gossipfit_core.compare.value import Moment, answer, combine
+from gossipfit_core.compare.value import AGREED, Moment, answer, combine
 from gossipfit_core.verdicts import BIASED, STUCK, state_of
 
 _CHUNK = 20_000  # readings that are turned into Python's numbers at a time
@@ -136,14 +136,13 @@ class Holder:
                 reporter.report(time, readings[k])
             elif reporter.value is not None and (reporter.max_age or reporter.usual_gap() > 1.5 * block_s):
                 readings[k] = reporter.held(time)
-                if readings[k] is not None:
-                    ages = ages or [0] * len(readings)
-                    ages[k] = time - reporter.time
+                ages = ages or [0] * len(readings)
+                ages[k] = time - reporter.time
         return ages
 
-    def hear(self, time: int, value: float) -> None:
+    def hear(self, time: int, value: float, support: float) -> None:
         """Take the fleet's value after a block. It is news of the air only if some sensor reported."""
-        for reporter in self.reporters.values() if self._news and value == value else ():
+        for reporter in self.reporters.values() if self._news and support == AGREED else ():
             reporter.hear_air(time, value)
 
 
@@ -164,7 +163,7 @@ def follow(channel: Channel, stops: Container[int] = (), progress: Progress = qu
             moment = _uneven_block(habits, time, ys, shares, ages, steps, quantity, marks)
         numbers.extend((*answer(moment), max(moment.scatter, moment.wander, moment.step), moment.support))
         if holder.reporters:
-            holder.hear(time, numbers[-5])
+            holder.hear(time, numbers[-5], moment.support)
         if last := t == T - 1 or t in stops:
             kept[t] = [Shown(*fields(habit, SHOWN)) for habit in habits]
         history.note(t, habits, last)

@@ -49,10 +49,10 @@ def follow_long(channel: Channel, stride: int, progress: Progress) -> Followed:
         x = channel.readings[part] - errors[at] - (0.0 if channel.explained is None else channel.explained[part])
         impossible = _impossible(channel, part, long.readings[at])
         value[part], marks[part] = _between(np.where(impossible, np.nan, x), sound[at], judged.scatter[at])
-        marks[part][(marks[part] == GOOD) & (judged.support[at] != AGREED)[:, None]] = UNKNOWN
-        marks[part][impossible] = BAD
         # Where sensors disagree, a median would lie between the two sides.
-        value[part] = np.where(judged.support[at] == AGREED, value[part], judged.value[at])
+        doubted = (judged.support[at] != AGREED) | ~(marks[part] == GOOD).any(axis=1)
+        value[part] = np.where(doubted & np.isfinite(value[part]), judged.value[at], value[part])
+        marks[part][doubted], marks[part][impossible] = UNKNOWN, BAD
     changes = [Change(int(ends[block]), node, found, since * stride) for block, node, found, since in judged.changes]
     value = value.clip(channel.quantity.low, channel.quantity.high)
     stderr, noise, scatter, support = (x[within] for x in (judged.stderr, judged.noise, judged.scatter, judged.support))
@@ -88,9 +88,9 @@ def _impossible(channel: Channel, part: slice, judged: np.ndarray) -> np.ndarray
 def _between(corrected: np.ndarray, sound: np.ndarray, scatter: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The median of each block's sound readings, less their errors in the long block, and each reading's mark."""
     votes = np.where(sound, corrected, np.nan)
-    value = medians(votes)
-    gate = GATE * np.fmax(scatter, MAD * medians(abs(votes - value[:, None])))
-    distance, enough = abs(corrected - value[:, None]), np.isfinite(votes).sum(axis=1) >= FEWEST_JUDGES
-    marks = np.where(distance <= gate[:, None], np.uint8(GOOD), np.uint8(UNKNOWN))
-    marks[(distance > gate[:, None]) & enough[:, None]] = BAD
+    value, enough = medians(votes), np.isfinite(votes).sum(axis=1) >= FEWEST_JUDGES
+    distance = abs(corrected - value[:, None])
+    gate = GATE * np.fmax(scatter, enough * MAD * medians(abs(votes - value[:, None])))[:, None]
+    marks = np.where(distance <= gate, np.uint8(GOOD), np.uint8(UNKNOWN))
+    marks[(distance > gate) & enough[:, None]] = BAD
     return value, marks

@@ -168,7 +168,7 @@ def _on_boards(channel: Channel) -> Followed:
         now = nodes[-1].estimate.now
         assert now is not None  # a block has ended
         numbers[t] = [now.value[0], now.stderr[0], now.noise[0], now.supports[0]]
-        holder.hear(time, numbers[t, 0])
+        holder.hear(time, numbers[t, 0], numbers[t, 3])
         history.note(t, [node.habits[0] for node in nodes], t == T - 1)
     value, stderr, noise, support = numbers.T
     return Followed(value, stderr, noise, noise, support.astype(int), np.zeros((T, K)), history.changes, {})

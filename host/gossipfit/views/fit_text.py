@@ -112,9 +112,7 @@ def long_blocks(result: Fit) -> list[str]:
     if result.judged_every is None:
         return []
     length = f"{result.judged_every / 60:.3g} minutes" if result.judged_every >= 60 else f"{result.judged_every:.3g} s"
-    return [
-        f"The log is long, so nodes were judged once in every {length}. A briefer fault shows as outliers."
-    ]
+    return [f"The log is long, so nodes were judged once in every {length}. A briefer fault shows as outliers."]
 
 
 def onset(result: Fit, label: Any) -> str:

@@ -23,7 +23,7 @@ def judge(habit: Habit, time: int, reading: float, explained: float, moment: Mom
 
     ``explained`` is how much higher than the others this sensor should now read, and ``resolution`` its step if known.
     """
-    seconds, before = time - habit.judged, habit.last
+    seconds, seen = time - habit.judged, habit.seen
     habit.heard, habit.missed = time, 0
     if 0 < seconds <= moment.age and habit.run:  # most of the others have said nothing since it was last judged
         return BAD if is_lying(habit) else UNKNOWN
@@ -43,7 +43,7 @@ def judge(habit: Habit, time: int, reading: float, explained: float, moment: Mom
     usual = habit.baseline - moment.level
     learn_reach(habit, smooth_error(habit, x - value), usual, seconds, moment)
     if not _is_plainly_right(habit, x, usual, moment):
-        return _look_closer(habit, x, before - explained, seconds, step, moment)
+        return _look_closer(habit, x, abs(value - seen), seconds, step, moment)
     learn_noise(habit, step, moment.wander)
     learn_baseline(habit, usual, False, seconds, step, moment)
     return GOOD
@@ -67,13 +67,16 @@ def _is_plainly_right(habit: Habit, x: float, usual: float, moment: Moment) -> b
     return moment.low - gate <= x - usual <= moment.high + gate
 
 
-def _look_closer(habit: Habit, x: float, before: float, seconds: int, step: float, moment: Moment) -> int:
-    """Judge the reading x, which followed the reading ``before``, and learn from it unless it is wrong."""
+def _look_closer(habit: Habit, x: float, moved: float, seconds: int, step: float, moment: Moment) -> int:
+    """Judge the reading x, and learn from it unless it is wrong.
+
+    Sensors do not read at one instant, so as far as the value has ``moved`` since its last reading is no sudden fault.
+    """
     usual = habit.baseline - moment.level
     saturated, nearer = is_saturated(habit, x, usual, step, moment), _is_coming_nearer(habit, usual)
     excused = habit.age < SETTLING or saturated or nearer
-    distance = 0.0 if excused else _distance(habit, x - usual, (before if moment.age else x) - usual, moment)
-    outlier = is_outlier(habit, distance, moment)
+    distance = 0.0 if excused else _distance(habit, x - usual, moment)
+    outlier = is_outlier(habit, distance if habit.verdict > OFFSET else distance - moved, moment)
     sudden = outlier and distance > habit.reach
     away = distance > max(SLOW_GATE * moment.wander + step, moment.accuracy)
     drifted = follow_drift(habit, away, seconds)
@@ -94,13 +97,11 @@ def _look_closer(habit: Habit, x: float, before: float, seconds: int, step: floa
     return mark
 
 
-def _distance(habit: Habit, corrected: float, earlier: float, moment: Moment) -> float:
-    """How far a sensor is from the middle of the fleet or, once it is named, from the value.
-
-    Held readings were taken since its ``earlier`` one, so against those it is only as far as the nearer of the two.
-    """
-    low, high = (moment.value, moment.value) if habit.verdict > OFFSET else (moment.low, moment.high)
-    return max(min(corrected, earlier) - high, low - max(corrected, earlier), 0.0)
+def _distance(habit: Habit, corrected: float, moment: Moment) -> float:
+    """How far a reading is from the middle of the fleet or, once its sensor is named, from the value."""
+    if habit.verdict > OFFSET:
+        return abs(corrected - moment.value)
+    return max(corrected - moment.high, moment.low - corrected, 0.0)
 
 
 def _is_coming_nearer(habit: Habit, usual: float) -> bool:
@@ -122,7 +123,7 @@ def _hides_its_offset(habit: Habit, moment: Moment) -> bool:
 
 def _mark(habit: Habit, outlier: bool, corrected: float, step: float, moment: Moment) -> int:
     """A reading is good if it is where it usually is, and that is with the others."""
-    if outlier or is_lying(habit):
+    if is_lying(habit) or (outlier and not moment.age):
         return BAD
     if moment.support != AGREED:
         return UNKNOWN

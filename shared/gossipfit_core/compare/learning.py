@@ -60,13 +60,13 @@ def learn_reach(habit: Habit, smooth: float, usual: float, seconds: float, momen
 
 
 def learn_noise(habit: Habit, step: float, typical: float) -> None:
-    """Successive differences show noise, but neither a drift nor more than one block of a jump."""
+    """Successive differences show noise, but not a drift. They are clipped, and a gross one is no noise at all."""
     noise, readings = habit.noise, habit.age - STRIKES + 1
-    jitter, cap = (
-        abs(habit.error - habit.error_before) * PER_DIFFERENCE,
-        CLIP * (typical if typical > noise else noise) + step,
-    )
-    noise += ((jitter if jitter < cap else cap) - noise) / (readings if readings < NOISE_MEMORY else NOISE_MEMORY)
+    jitter = abs(habit.error - habit.error_before) * PER_DIFFERENCE
+    cap = CLIP * (typical if typical > noise else noise) + step
+    if jitter > cap:
+        jitter = cap if jitter < GATE * cap or readings < SETTLING else noise
+    noise += (jitter - noise) / (readings if readings < NOISE_MEMORY else NOISE_MEMORY)
     scale = math.sqrt(habit.wander * habit.wander + _ROUNDING * step * step)
     habit.noise, habit.scale = noise, scale if scale > noise else noise
 

@@ -16,7 +16,8 @@ class Reporter:
         self.value: float | None = None  # that is held
         self.time, self._last = 0, 0.0
         self.reports: list[tuple[float, float]] = []  # the gap before each, and the size of its change
-        self._confirmed = 0
+        self._confirmed = 0  # when its reading was last known to hold
+        self.overdue = self._missed_news = False
         self._air: float | None = None  # the fleet's value at the last report
         self._habit: tuple[float, float, float] | None = None
 
@@ -28,6 +29,7 @@ class Reporter:
         self.time = self._confirmed = time
         self.value = self._last = value
         self._air = self._habit = None
+        self.overdue = self._missed_news = False
 
     def drop(self) -> None:
         """End the held reading. Nothing but a new report brings one back."""
@@ -36,7 +38,7 @@ class Reporter:
     def held(self, now: int) -> "float | None":
         """The last reading, unless the sensor is overdue or the clock has gone back."""
         if self.value is not None and not 0 <= now - self._confirmed <= self.patience():
-            self.drop()
+            self.value, self.overdue = None, True
         return self.value
 
     def usual_gap(self) -> float:
@@ -44,28 +46,32 @@ class Reporter:
         return self._learned()[0]
 
     def hear_air(self, time: int, value: float) -> None:
-        """Take the fleet's value in a block in which some sensor reported.
+        """Take the value on which the fleet agreed, in a block in which some sensor reported.
 
         If this one only ever reports news, still air explains its silence, and air that has moved does not.
         """
         if self._air is None:
             self._air = value
         elif self.value is not None and self.reports and not self._learned()[1]:
-            self._confirmed = time if abs(value - self._air) <= 2 * self._learned()[2] else self._confirmed
+            self._missed_news = abs(value - self._air) > 2 * self._learned()[2]
+            self._confirmed = self._confirmed if self._missed_news else time
 
     def patience(self) -> float:
-        """The silence after which it is overdue: a few of its periods, if it has one."""
+        """The silence after which it is overdue: a few of its periods or, failing that, of its longest gaps."""
         period = self._learned()[1]
-        longest = self.max_age or STRIKES * max([gap for gap, _ in self.reports] or [0])
-        return min(STRIKES * period, longest) if period else longest
+        if self.max_age and not (period or self._missed_news):
+            return self.max_age
+        wait = STRIKES * (period or max([gap for gap, _ in self.reports] or [0]))
+        return min(wait, self.max_age or wait)
 
     def _learned(self) -> "tuple[float, float, float]":
         """Its usual gap, its period and its usual change. The present silence is no part of them.
 
-        A report with no news was sent by the clock. A sensor that has sent none has a period of 0.
+        Reports that bring no news, at even gaps, are sent by the clock. A sensor that sends none has a period of 0.
         """
         if self._habit is None:
             gap, change = [median(list(column)) for column in zip(*self.reports)] or [0, 0]
-            timed = [own for own, size in self.reports if size <= NO_NEWS * change]
-            self._habit = gap, max(median(timed), gap) if timed else 0, change
+            quiet = sorted([own for own, size in self.reports if size <= NO_NEWS * change]) or [0]
+            short, long = quiet[len(quiet) // 4], quiet[-1 - len(quiet) // 4]
+            self._habit = gap, max(long, gap) if 0 < long <= 2 * short else 0, change
         return self._habit

@@ -19,8 +19,11 @@ def is_impossible(reading: float, last: "float | None", quantity: Quantity) -> b
 
 
 def admit(habit: Habit, time: int, reading: "float | None", age: int, quantity: Quantity) -> "float | None":
-    """The reading, or None if it may not vote. One with an ``age`` is held from an earlier block."""
-    habit.missed = min(habit.missed + 1, STRIKES + 1) if reading is None else 0
+    """The reading, or None if it may not vote. One with an ``age`` is held from an earlier block.
+
+    A sensor with no reading is silent after a few blocks, or at once if it has an age, which says that it is overdue.
+    """
+    habit.missed = 0 if reading is not None else STRIKES + 1 if age else min(habit.missed + 1, STRIKES + 1)
     if reading is not None and not age:
         habit.heard = time
     if reading is None or not is_impossible(reading, habit.last if habit.run else None, quantity):

@@ -63,7 +63,7 @@ CODE_LEAP = 20.0
 REPORT_MEMORY = 32
 
 # The share of its usual change below which a report brings no news. One that reports on change sends none so small.
-NO_NEWS = 0.4
+NO_NEWS = 0.7
 
 # Readings after which a sensor has a past, and is named even for a move towards the others. Until then it may warm up.
 PROVEN = 30

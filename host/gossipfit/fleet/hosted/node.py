@@ -12,6 +12,7 @@ from gossipfit.fleet.file.mqtt_sensor import DRIVER
 from gossipfit.fleet.file.types import Fleet
 from gossipfit.fleet.hosted.sensors import MqttSensor
 from gossipfit_core.compare.habit import OFFSET
+from gossipfit_core.compare.value import AGREED
 from gossipfit_node.app import App
 from gossipfit_node.errors import ConfigError
 from gossipfit_node.runtime import Clock
@@ -42,7 +43,8 @@ class HostNode(App):
                 sensor.reporter.drop()
         self._hear_air()
         held = {s.column: last for s in self._sensors if (last := s.end_block(time, values.get(s.column)))}
-        awaited = not (values or held) and any(sensor.is_awaited() for sensor in self._sensors)
+        speaks = values or any(reading is not None for reading, _ in held.values())
+        awaited = not speaks and any(sensor.is_awaited() for sensor in self._sensors)
         if not awaited or any(verdict >= OFFSET for verdict in self.sensor_faults()):
             super()._add_sample(time, values, block, held)
 
@@ -54,7 +56,7 @@ class HostNode(App):
                 c, layout = self.config.model.responses.index(sensor.column), self.core.layout
                 blocks = (bulletin.block(layout, 0) for bulletin in self.core.ledger.bulletins() if bulletin.clock)
                 fresh = any(math.isfinite(block[1 + c]) and not block[c - layout.p] for block in blocks)
-                if fresh and now.value[c] is not None:
+                if fresh and now.supports[c] == AGREED and now.value[c] is not None:
                     sensor.reporter.hear_air(now.time, now.value[c])
 
 

@@ -58,14 +58,15 @@ class MqttSensor:
         fresh = came is not None and abs(self._now() - came) <= 2 * self._block_s
         return {self.column: self.latest} if fresh and self.latest is not None else {}
 
-    def end_block(self, time: int, reading: float | None) -> tuple[float, int] | None:
-        """Take the block's reading. If there was none, return the one that is held and its age, if any is."""
+    def end_block(self, time: int, reading: float | None) -> tuple[float | None, int] | None:
+        """Take the block's reading. If there was none, return the one that is held, or None if overdue, and its age."""
         if reading is not None:
             self.reporter.report(time, reading)
         if self.latest is None:
             self.reporter.drop()
         held = self.reporter.held(time)
-        return None if held is None or reading is not None else (held, max(time - self.reporter.time, 1))
+        waiting = reading is None and (held is not None or self.reporter.overdue)
+        return (held, max(time - self.reporter.time, 1)) if waiting else None
 
     def hear(self, message: Any, retained: bool, time: float) -> None:
         """Take a message on the sensor's topic."""
