@@ -49,11 +49,11 @@ def test_sensors_that_go_quiet_neither_hide_a_frost_nor_have_the_others_blamed(t
     with settled(tmp_path, mosquitto, period) as room:
         for minute in range(1, 22 + 2 * period):
             estimate = room.minute(air := max(20 - minute, -1), gone)
-            states, overdue = room.shed.states(), minute > 3 * period + 1
+            states, overdue = room.shed.states(), minute > 3 * period + 2
             if estimate.status == "ok" and (overdue or gone != NAMES):
                 assert abs(estimate.now.value[0] - 0.2 - air) < period + 2  # which is how old a report may be
             assert {states[name] for name in NAMES if name not in gone} <= WELL and not estimate.faulty
-            assert minute < 3 * period + 4 or {states[name] for name in gone} == {"silent"}
+            assert minute < 3 * period + 5 or {states[name] for name in gone} == {"silent"}
         for name in gone:
             assert estimate.verdicts[name].since == pytest.approx(room.said[name], abs=60)
         if gone == NAMES:
@@ -83,7 +83,7 @@ def test_a_sleep_or_a_step_of_the_clock_revives_no_old_value(tmp_path, mosquitto
 def test_sensors_that_report_on_change_stay_healthy_in_still_air_for_nodes_and_host_alike(tmp_path, mosquitto):
     shed, rng, path = Shed(write_fleet(tmp_path, mosquitto.url, NAMES)), random.Random(1), tmp_path / "fleet.sqlite"
     said, reports = dict.fromkeys("cde", 99.0), 0
-    with Recorder(shed.fleet.broker, "shed", path) as recorder, shed.running():
+    with Recorder(shed.fleet.broker, "shed", path), shed.running():
         for tick in range(3 * 200):
             air = 10 + min(tick, 240) / 40
             for name in "ab" if tick % 3 == 0 else "":

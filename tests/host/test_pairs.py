@@ -84,3 +84,11 @@ def test_a_pair_follows_the_live_sensor_once_the_other_is_known_to_be_stuck_from
     table = sensors(air, 2, step=0.1)
     table[0] = -127.0
     assert abs(track(table).value - air)[60:].max() < 0.6
+
+
+def test_one_of_a_pair_that_comes_back_from_an_outage_stuck_near_zero_is_not_followed_for_long():
+    air = 50 + weather(200)
+    table = sensors(air, 2, step=0.01)
+    table.iloc[100:121, 0], table.iloc[100:120, 1], table.iloc[120:, 1] = np.nan, np.nan, 1.0
+    run = track(table, quantity="humidity")
+    assert abs(run.value - air)[135:].max() < 0.6 and run.verdicts.iloc[-1].tolist() == ["not judged", "stuck"]

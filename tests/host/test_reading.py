@@ -1,6 +1,8 @@
 """Logs as people save them give the same table as a clean one."""
 
+import gzip
 import json
+import lzma
 
 import numpy as np
 import pandas as pd
@@ -156,3 +158,16 @@ def test_a_missing_code_fits_like_an_empty_cell(tmp_path, capsys, code):
     out, err = capsys.readouterr()
     assert json.loads(out)["coef"] == expected["coef"]
     assert "Skipped rows: 1 empty." in err
+
+
+@pytest.mark.parametrize(("suffix", "pack"), [(".gz", gzip.compress), (".xz", lzma.compress)])
+def test_a_packed_log_reads_as_the_plain_one_and_a_cut_one_is_refused(tmp_path, suffix, pack):
+    packed, path = (
+        pack(b"time,y\n" + b"".join(b"%d,%d\n" % (1.7e9 + i, i) for i in range(50))),
+        tmp_path / f"a.csv{suffix}",
+    )
+    path.write_bytes(packed)
+    assert load_log([path], "y ~ 1").frame.y.tolist() == list(range(50))
+    path.write_bytes(packed[:-20])
+    with pytest.raises(InputError, match="cannot be unpacked"):
+        load_log([path], "y ~ 1")

@@ -1,7 +1,6 @@
 """What names a sensor, and what clears it."""
 
 from .habit import AGREES, BAD, FROZEN, LEFT_OUT, MOVED, OFFSET, UNJUDGED, UNKNOWN, Habit, is_lying, note_sign
-from .screening import Quantity
 from .spread import FEWEST_JUDGES, INSIDE, OUTSIDE, median, standings
 from .stuck import is_frozen
 from .thresholds import ACCURATE_STEPS, DRIFT_TIME, PROVEN, SETTLING, STRIKES
@@ -48,9 +47,9 @@ def follow_drift(habit: Habit, away: bool, seconds: int) -> bool:
     return habit.away == DRIFT_TIME or (habit.verdict > OFFSET and habit.away > 0.9 * DRIFT_TIME)
 
 
-def judge_alone(habit: Habit, quantity: Quantity) -> int:
+def judge_alone(habit: Habit, moment: Moment) -> int:
     """With nobody to compare it with, a sensor can only be found frozen, or be cleared of that or of error codes."""
-    frozen = is_frozen(habit, False, quantity)
+    frozen = is_frozen(habit, False, moment)
     if frozen or habit.verdict != MOVED:
         conclude(habit, frozen, False, 0.0)
     return BAD if is_lying(habit) else UNKNOWN

@@ -22,8 +22,8 @@ def finding(habit: Shown, usual: float, quantity: Quantity) -> "tuple | None":
 
 
 def _is_noisy(habit: Shown, usual: float, quantity: Quantity) -> bool:
-    """A first measure of noise is too rough for this."""
-    loud = habit.noise > NOISY * usual and habit.age >= 2 * SETTLING
+    """A first measure of noise is too rough for this. One that wanders by more, as in the sun, is not noisy."""
+    loud = habit.noise > max(NOISY * usual, 0.8 * habit.scale) and habit.age >= 2 * SETTLING
     return loud and habit.noise > max(habit.step, quantity.accuracy / 2, quantity.share * abs(habit.seen) / 2)
 
 

@@ -34,7 +34,7 @@ def judge(habit: Habit, time: int, reading: float, explained: float, moment: Mom
     habit.judged, habit.seen = time, value
     follow_run(habit, time, reading, value + explained)
     if moment.voters < 2 and moment.voters + (habit.verdict >= OFFSET) < 2:
-        return judge_alone(habit, moment.quantity)
+        return judge_alone(habit, moment)
     if habit.age < STRIKES:
         return learn_first(habit, time, x - value, moment.level)
 

@@ -4,7 +4,7 @@ from .habit import FROZEN, OFFSET, Habit
 from .learning import is_outlier
 from .screening import Quantity
 from .thresholds import FROZEN_RUNS, FROZEN_TIME, RUN, SETTLING, STRIKES, STUCK_STEPS
-from .value import PRECISION, Moment
+from .value import DISPUTED, PRECISION, Moment
 
 
 def follow_run(habit: Habit, time: int, reading: float, value: float) -> None:
@@ -36,7 +36,7 @@ def has_stuck(habit: Habit, value: float, saturated: bool, step: float, moment: 
     if not is_idle(habit.run, habit.longest) or habit.age < SETTLING:
         return False
     wrong = habit.verdict >= OFFSET or (habit.away > 0 and habit.since == habit.run_since)  # it has leapt there
-    if is_frozen(habit, wrong, moment.quantity):
+    if is_frozen(habit, wrong, moment):
         return True
     far = is_outlier(habit, abs(habit.error - habit.offset) - habit.reach, moment)
     if saturated or (is_at_an_end(habit.last, moment.quantity) and not far):
@@ -46,13 +46,14 @@ def has_stuck(habit: Habit, value: float, saturated: bool, step: float, moment: 
     return matters and is_stuck(habit.run, habit.longest, moved, max(step, habit.step), moment.wander)
 
 
-def is_frozen(habit: Habit, wrong: bool, quantity: Quantity) -> bool:
+def is_frozen(habit: Habit, wrong: bool, moment: Moment) -> bool:
     """Whether a sensor has stopped for so long that the air need not move to prove it. This also notes if it is idle.
 
     Unless its reading is ``wrong`` anyway, it must have changed before, and have given half a day's equal readings.
     """
     stopped = is_idle(habit.run, habit.longest)
-    habit.idle = int(stopped and habit.changes > RUN and not is_at_an_end(habit.last, quantity))
+    resting = moment.support != DISPUTED and is_at_an_end(habit.last, moment.quantity)
+    habit.idle = int(stopped and habit.changes > RUN and not resting)
     long = wrong or (habit.idle == 1 and habit.run * habit.pace > FROZEN_TIME)
     return stopped and long and habit.run > FROZEN_RUNS * habit.longest
 

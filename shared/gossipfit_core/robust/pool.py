@@ -1,4 +1,4 @@
-"""From the nodes' summaries to the fleet's θ (14) to (16). The result depends on nothing else.
+"""From the nodes' summaries to the fleet's θ (7) to (9). The result depends on nothing else.
 
 Nodes differ by random offsets and random shapes, whose distribution has a Gaussian centre and heavy tails. A fit under
 the heavy tails finds the centre, the nodes in the tails are left out, and the rest are fitted as Gaussian.
@@ -54,7 +54,7 @@ def pool(stack: Stack, faulty: int, timed: bool, limit: float = 0.0) -> Pooled:
 
 
 def _screen(stack: Stack, candidates: "list[bool]", readings: float) -> "tuple[Solution, list[list[int]]]":
-    """The fit under Cauchy tails (14), and for each part the nodes' standings about it (8).
+    """The fit under Cauchy tails (7), and for each part where each node stands about it.
 
     Here no node counts for more than a typical one, which has so many ``readings``, however confident or remote it is.
     """
@@ -84,7 +84,7 @@ def _screen(stack: Stack, candidates: "list[bool]", readings: float) -> "tuple[S
 
 
 def _gaussian(stack: Stack, use: Array, noises: Array, usual: Array) -> "tuple[Solution, Array, Array]":
-    """The fit with full weights, the variance (p+1,) between nodes that it allows for (15), and its covariance (16).
+    """The fit with full weights, the variance (p+1,) between nodes that it allows for (8), and its covariance (9).
 
     A spread is admitted only if the residuals call for it, so an honest precise node keeps its lead. One that claims
     more than the rest can bear out makes them call for it.

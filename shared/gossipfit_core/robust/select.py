@@ -1,4 +1,4 @@
-"""Judging samples by the formula alone, where no other sensor saw the same moment: a start, trimming, and pardons (10).
+"""Judging samples by the formula alone, where no other sensor saw the same moment: a start, trimming, and pardons (3).
 
 A table is ((d+1)·p, n) with nothing missing. Row j·p + c is regressor j of channel c, and the readings come last.
 """

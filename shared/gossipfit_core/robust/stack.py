@@ -1,4 +1,4 @@
-"""The summaries of a whole fleet side by side, as equations for one θ (13), and their weighted solution.
+"""The summaries of a whole fleet side by side, as equations for one θ (6), and their weighted solution.
 
 Each node has p + 1 parts: its mean residual in each channel, and the shape of its curve.
 """

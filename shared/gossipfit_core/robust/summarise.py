@@ -1,4 +1,4 @@
-"""Summing up one node's kept samples for the fleet (11) and (12).
+"""Summing up one node's kept samples for the fleet (4) and (5).
 
 A table is ((d+1)·p, n) with nothing missing. Row j·p + c is regressor j of channel c, and the readings come last.
 """
@@ -124,7 +124,7 @@ def _is_chance(errors: Array, offset: Array, floor: Array) -> bool:
 
 
 def _towards_fleet(own: Array, dof: float, typical: Array) -> "tuple[Array, float]":
-    """A node's noise, moved towards the fleet's unless describing it apart saves more than that costs (12)."""
+    """A node's noise, moved towards the fleet's unless describing it apart saves more than that costs (5)."""
     p, fleet = len(own), gram_factor(typical)
     ratio = np.clip(np.dot(fleet.inverse, own), -1e9, 1e9)
     logs = sum([math.log(max(x, TINY)) for x in np.diag(ratio).tolist()])

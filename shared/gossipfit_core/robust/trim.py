@@ -1,4 +1,4 @@
-"""Choosing outliers among residuals by description length (9).
+"""Choosing outliers among residuals by description length (2).
 
 The code has two parts. Kept residuals are Gaussian with unknown mean and covariance, coded by their marginal
 likelihood. Each dropped one costs a Cauchy code in robustly scaled units, and the choice of which to
