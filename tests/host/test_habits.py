@@ -59,6 +59,13 @@ def test_when_half_of_the_probes_go_wild_the_value_stays_with_the_rest(boards):
     assert abs(run.value - air).max() < 0.4 and run.faulty[-1].tolist() == [True] * 4 + [False] * 4
 
 
+def test_sensors_that_run_away_one_after_another_as_their_batteries_die_leave_no_value_that_is_ok():
+    table, air, day = days(5)
+    table += 30 * np.maximum(day[:, None] - [4, 4.1, 4.2, 4.3, 6], 0)
+    run = track(table)
+    assert abs(run.value - air)[np.isin(run.status, ["ok", "alone"])].max() < 5
+
+
 def test_a_whole_fleet_that_freezes_has_no_value_after_half_a_day_and_comes_back():
     table, _, day = days(6, step=0.01)
     table.iloc[(day > 2) & (day < 4)] = table.iloc[2 * ROWS].to_numpy()

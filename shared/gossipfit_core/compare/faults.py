@@ -7,8 +7,8 @@ from .thresholds import ACCURATE_STEPS, DRIFT_TIME, PROVEN, SETTLING, STRIKES
 from .value import Moment
 
 
-def conclude(habit: Habit, stuck: bool, wrong: bool, departure: float) -> None:
-    """Strikes in a row name a sensor. Time forgives nothing: only right readings in a row clear it."""
+def conclude(habit: Habit, stuck: bool, wrong: bool, departure: float, cleared: int = AGREES) -> None:
+    """Strikes in a row name a sensor. Time forgives nothing: only right readings in a row make it ``cleared``."""
     if stuck or (habit.verdict == FROZEN and habit.last == habit.figure):
         _name_stuck(habit)
     elif wrong:
@@ -18,7 +18,7 @@ def conclude(habit: Habit, stuck: bool, wrong: bool, departure: float) -> None:
         if habit.clean >= SETTLING:
             habit.codes = 0
             if habit.verdict > OFFSET:
-                habit.verdict = AGREES if habit.vouched else UNJUDGED
+                habit.verdict = cleared if habit.vouched else UNJUDGED
     else:
         habit.strikes = 0
 
@@ -51,7 +51,7 @@ def judge_alone(habit: Habit, moment: Moment) -> int:
     """With nobody to compare it with, a sensor can only be found frozen, or be cleared of that or of error codes."""
     frozen = is_frozen(habit, False, moment)
     if frozen or habit.verdict != MOVED:
-        conclude(habit, frozen, False, 0.0)
+        conclude(habit, frozen, False, 0.0, UNJUDGED)
     return BAD if is_lying(habit) else UNKNOWN
 
 

@@ -174,18 +174,19 @@ def _doubt_idle(moment: Moment, readings: list) -> float:
 
 def _support(moment: Moment, sound: "list[Shown]", faulty: int, gap: float) -> int:
     """The survivors among more that are faulty may be dying too, so two of them must be lively and agree."""
-    disputed = len(sound) > 1 and (_is_wide(gap, moment, sound) or (len(sound) == 2 and _were_never_close(moment)))
+    wide = _is_wide(max(gap, moment.scatter) if len(sound) > 2 else gap, moment, sound)
+    disputed = len(sound) > 1 and (wide or (len(sound) == 2 and _were_never_close(moment)))
     if len(sound) < faulty and (disputed or len([1 for habit in sound if not habit.idle]) < 2):
         return OUTVOTED
     return DISPUTED if disputed else LONE if len(sound) + faulty == 1 else AGREED
 
 
 def _is_wide(gap: float, moment: Moment, sound: "list[Shown]") -> bool:
-    """Whether a gap between sensors is wider than any of them is used to."""
+    """Whether a gap or a scatter between sensors is wider than a typical one of them is used to."""
     if gap <= GATE * _ROOT_2 * moment.wander or len([1 for habit in sound if habit.age >= SETTLING]) < 2:
         return False
     ordinary = moment.spread if any([habit.member for habit in sound]) else 0.0  # a pair's own offset is no measure
-    return gap > max([ordinary, moment.accuracy] + [habit.reach for habit in sound])
+    return gap > max(ordinary, moment.accuracy, median([habit.reach for habit in sound]))
 
 
 def _were_never_close(moment: Moment) -> bool:
