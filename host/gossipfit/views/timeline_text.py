@@ -121,7 +121,7 @@ def episode_title(episode: Episode) -> str:
     since = when(episode.since) + (" or earlier" if episode.maybe_earlier else "")
     if episode.until is None:
         return f"Node {episode.node} is {episode.state}, in trouble since {since}"
-    return f"Node {episode.node} was {episode.state} from {since}, and healthy again from {when(episode.until)}"
+    return f"Node {episode.node} was {episode.state} from {since} until {when(episode.until)}"
 
 
 def _episode(episode: Episode) -> str:
