@@ -78,7 +78,8 @@ def _verdict_on_baseline(habit: Habit, step: float, moment: Moment) -> int:
     if distance <= 2 * moment.accuracy or not variance:  # two sound sensors may err in opposite ways
         return AGREES
     squares = [(x - centre) ** 2 for x in baselines]
-    found = standings(squares, [variance] * len(known), [1.0] * len(known), everyone, 1.0, variance / 2)[own]
+    least = max(variance / 2, step * step)
+    found = standings(squares, [variance] * len(known), [1.0] * len(known), everyone, 1.0, least)[own]
     if found == OUTSIDE and distance > ACCURATE_STEPS * step:
         return OFFSET
     return AGREES if found == INSIDE else LEFT_OUT

@@ -173,8 +173,11 @@ def _doubt_idle(moment: Moment, readings: list) -> float:
 
 
 def _support(moment: Moment, sound: "list[Shown]", faulty: int, gap: float) -> int:
-    """The survivors among more that are faulty may be dying too, so two of them must be lively and agree."""
-    wide = _is_wide(max(gap, moment.scatter) if len(sound) > 2 else gap, moment, sound)
+    """Where some have failed, the rest may be dying too, as on batteries of one age.
+
+    So their scatter counts as a gap, and if they are the fewer, two of them must be lively and agree.
+    """
+    wide = _is_wide(max(gap, moment.scatter) if faulty and len(sound) > 2 else gap, moment, sound)
     disputed = len(sound) > 1 and (wide or (len(sound) == 2 and _were_never_close(moment)))
     if len(sound) < faulty and (disputed or len([1 for habit in sound if not habit.idle]) < 2):
         return OUTVOTED
