@@ -5,7 +5,7 @@ import math
 from .habit import MOVED, OFFSET, Shown
 from .screening import Quantity
 from .spread import FEWEST_JUDGES, MAD, median
-from .thresholds import ACCURATE_STEPS, COARSEST, GATE, SETTLING, STRIKES
+from .thresholds import ACCURATE_STEPS, COARSEST, GATE, PROVEN, SETTLING, STRIKES
 
 # What the value rests on.
 AGREED = 0
@@ -173,12 +173,13 @@ def _doubt_idle(moment: Moment, readings: list) -> float:
 
 
 def _support(moment: Moment, sound: "list[Shown]", faulty: int, gap: float) -> int:
-    """Where some have failed, the rest may be dying too, as on batteries of one age.
+    """Where a third have failed, the rest may be dying too, as on batteries of one age.
 
-    So their scatter counts as a gap, and if they are the fewer, two of them must be lively and agree.
+    So their scatter counts as a gap once they have a past. If they are the fewer, two must be lively and agree.
     """
-    wide = _is_wide(max(gap, moment.scatter) if faulty and len(sound) > 2 else gap, moment, sound)
-    disputed = len(sound) > 1 and (wide or (len(sound) == 2 and _were_never_close(moment)))
+    if 2 * faulty >= len(sound) > 2 and min([habit.age for habit in sound]) >= PROVEN:
+        gap = max(gap, moment.scatter)
+    disputed = len(sound) > 1 and (_is_wide(gap, moment, sound) or (len(sound) == 2 and _were_never_close(moment)))
     if len(sound) < faulty and (disputed or len([1 for habit in sound if not habit.idle]) < 2):
         return OUTVOTED
     return DISPUTED if disputed else LONE if len(sound) + faulty == 1 else AGREED
