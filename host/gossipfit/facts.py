@@ -1,7 +1,8 @@
 """What is known of a log's sensors, beyond their readings."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
@@ -10,6 +11,8 @@ from gossipfit.errors import InputError
 from gossipfit.names import listed
 from gossipfit_core.compare.screening import Quantity
 from gossipfit_core.quantities import quantity_of
+
+_UNNAMED = ("state", "value", "_value")  # the column of readings from Home Assistant, InfluxDB and the like
 
 
 @dataclass(frozen=True)
@@ -20,9 +23,9 @@ class Facts:
     quantities: Mapping[str, Quantity] = field(default_factory=dict)  # by channel, where its name does not say all
     max_ages: Mapping[tuple[Any, str], float] = field(default_factory=dict)  # by node and channel, where readings hold
 
-    def quantity(self, channel: str) -> Quantity:
-        """What is known of the thing that a channel measures."""
-        return self.quantities.get(channel) or quantity_of(channel)
+    def quantity(self, channel: str, nodes: Iterable[Any]) -> Quantity:
+        """What is known of the thing that a channel measures. In a long export, only the nodes' names say."""
+        return self.quantities.get(channel) or commonest_quantity(nodes if channel in _UNNAMED else [channel])
 
     def with_ranges(self, ranges: Mapping[str, Any] | None, channels: Sequence[str]) -> "Facts":
         """With the ranges that a user has stated for some of the `channels`."""
@@ -33,6 +36,11 @@ class Facts:
                 raise InputError(f"there is a range for {name!r}, but the responses are {listed(list(channels))}")
         stated = {name: quantity_of(name, None, checked_range(limits)) for name, limits in (ranges or {}).items()}
         return replace(self, quantities={**self.quantities, **stated})
+
+
+def commonest_quantity(names: Iterable[Any], limits: tuple[float, float] | None = None) -> Quantity:
+    """The quantity that most of these sensors are named for."""
+    return Counter(quantity_of(str(name), None, limits) for name in names).most_common(1)[0][0]
 
 
 def checked_range(limits: Any) -> tuple[float, float]:

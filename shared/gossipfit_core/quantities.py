@@ -5,6 +5,7 @@ import re
 from .compare.screening import ANYTHING, Quantity
 
 _CODES = (-127.0, -999.0, -9999.0)  # a DS18B20 that is not there, and loggers' usual marks for no reading
+_CODES_F = (-196.6, 185.0)  # a DS18B20's two, in °F
 _UNKNOWN = ANYTHING._replace(codes=_CODES)
 _AMOUNT = _UNKNOWN._replace(low=0.0, margin=10.0)
 
@@ -13,7 +14,7 @@ QUANTITIES = {
     # Absolute zero in °F. A DS18B20 is good to 0.5 °C, and gives 85 when it has lost power.
     "temperature": (
         r"temp|°[cf]|(?<![a-z])ta(?![a-z])",
-        _UNKNOWN._replace(low=-459.67, accuracy=0.5, codes=(*_CODES, 85.0)),
+        _UNKNOWN._replace(low=-459.67, accuracy=0.5, codes=(*_CODES, 85.0, *_CODES_F)),
     ),
     "humidity": (r"hum([ie]d|(?![a-z]))|rh(?![a-z])", _AMOUNT._replace(high=100.0, share=0.05)),
     "pressure": (r"press|hpa", _UNKNOWN._replace(share=0.001)),
@@ -27,6 +28,7 @@ QUANTITIES = {
 
 # A name with one of these is of something worked out from a quantity, or of a converter's raw counts.
 _DERIVED = r"soil.?hum|abs|raw|adc|diff|delta|anomal|humidex|(?<![a-z])ratio|specific|deficit|^[\w.]+\((?![%°])"
+_FAHRENHEIT = r"fahrenheit|(?<![a-z])(temp|deg)?f(?![a-z\d])"
 _ABSOLUTE_ZERO = {"°C": -273.15, "°F": -459.67, "K": 0.0}
 
 
@@ -41,6 +43,8 @@ def quantity_of(name: str, unit: "str | None" = None, limits: "tuple[float, floa
     quantity = QUANTITIES[found[0]][1] if len(found) == 1 else _UNKNOWN
     if unit in _ABSOLUTE_ZERO and (found or not re.search(_DERIVED, name.casefold())):
         quantity = QUANTITIES["temperature"][1]._replace(low=_ABSOLUTE_ZERO[unit])
+    if quantity.accuracy and (unit == "°F" or re.search(_FAHRENHEIT, name.casefold())):
+        quantity = quantity._replace(codes=_CODES + _CODES_F)  # 85 °F is a summer's day
     if limits is None:
         return quantity
     low, high = max(limits[0], ANYTHING.low), min(limits[1], ANYTHING.high)

@@ -6,10 +6,10 @@ from .verdicts import HEALTHY, NOT_JUDGED, state_of
 _WORDS = {
     "agrees": "agrees with the fleet",
     "warming": "the data cannot fix the model yet",
-    "few": "too few nodes to tell",
+    "few": "too few nodes or readings to tell",
     "no majority": "there is no trustworthy majority to compare it with",
     "paper": "the paper's method judges no nodes",
-    "missing": "%s has no readings",
+    "missing": "%s has no recent readings",
     "gone": "has no current data",
     "left out": "%s differs from the others and is left out, but not by enough to call it faulty",
     "noise": "%s scatters by %.3g, where a typical node does by %.3g",
@@ -18,7 +18,7 @@ _WORDS = {
     "moved": "%s is off by %+.3g from where it usually stands in the fleet",
     "constant": "%s is the same in all %d samples, while the other nodes' varies",
     "stuck": "%s stays at %.6g when it should have changed",
-    "impossible": "%s reads %.6g, which is impossible or an error code",
+    "impossible": "%s is %.6g, which is out of its range or an error code",
 }
 
 

@@ -123,7 +123,7 @@ def test_two_nodes_are_too_few_to_tell():
     y, H, _ = draw(nodes=2)
     y[0] += 8
     result = both(*flat(y, H))
-    assert [report.reason for report in result.nodes.values()] == ["too few nodes to tell"] * 2
+    assert [report.reason for report in result.nodes.values()] == ["too few nodes or readings to tell"] * 2
     assert result.stderr[0] > 4
 
 

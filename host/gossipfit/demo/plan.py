@@ -116,7 +116,7 @@ class Plan:
             "broker": broker.node_settings(),
             "model": self.model.plain,
             "method": self.method,
-            "quantities": {response: self.facts.quantity(response) for response in self.model.responses},
+            "quantities": {own: self.facts.quantity(own, self.samples) for own in self.model.responses},
             "roster": sorted(self.samples),
             "block_s": self.block_s,
             "window": self._window(name),

@@ -154,7 +154,8 @@ def _with_facts(samples: Samples, channel: int, readings: np.ndarray, explained:
         if label in places:
             accepted.setdefault(int(np.searchsorted(times, time)), []).append(places[label])
     max_ages = {k: facts.max_ages[label, name] for label, k in places.items() if (label, name) in facts.max_ages}
-    return Channel(readings, ticks_of(times), facts.quantity(name), explained, None, accepted, max_ages)
+    quantity = facts.quantity(name, samples.labels)
+    return Channel(readings, ticks_of(times), quantity, explained, None, accepted, max_ages)
 
 
 def _by_cell(values: np.ndarray, cell: np.ndarray, shape: tuple[int, ...], absent: float = np.nan) -> np.ndarray:

@@ -55,6 +55,7 @@ def find_episodes(changes: dict[str, list[Change]], labels: list[Any], times: An
     merged = sorted((change.block, c, i) for c, name in enumerate(channels) for i, change in enumerate(changes[name]))
     found: list[Episode] = []
     lasting: dict[int, Episode] = {}
+    ended: dict[int, int] = {}  # the block at which each node's last fault did
     vouched: set[int] = set()
     for block, c, i in merged:
         _, k, finding, since = changes[channels[c]][i]
@@ -62,12 +63,12 @@ def find_episodes(changes: dict[str, list[Change]], labels: list[Any], times: An
         verdict, episode = verdict_of(evidence[k]), lasting.get(k)
         if verdict.state in TROUBLE[: TROUBLE.index(episode.state) if episode else None]:
             grounds = (verdict.state, reasons.reason(verdict, channels), dict(zip(channels, evidence[k], strict=True)))
-            dates = (
-                (episode.since, episode.named) if episode and episode.state != NOISY else (times[since], times[block])
-            )
+            began = times[max(since, ended.get(k, 0))]
+            dates = (episode.since, episode.named) if episode and episode.state != NOISY else (began, times[block])
             lasting[k] = Episode(labels[k], *grounds, *dates, None, k not in vouched)
         elif episode and verdict.state not in (*TROUBLE, SILENT):
             found.append(replace(lasting.pop(k), until=times[since]))
+            ended[k] = 0 if episode.state == NOISY else since
         if verdict.state in (HEALTHY, LEFT_OUT):
             vouched.add(k)
     return sorted([*lasting.values(), *found], key=lambda e: (e.until is not None, e.state == NOISY, e.since))

@@ -161,9 +161,10 @@ def follow(channel: Channel, stops: Container[int] = (), progress: Progress = qu
             marks.extend(map(judge, habits, repeat(time), ys, shares, repeat(moment), steps))
         else:
             moment = _uneven_block(habits, time, ys, shares, ages, steps, quantity, marks)
-        numbers.extend((*answer(moment), max(moment.scatter, moment.wander, moment.step), moment.support))
+        found = answer(moment)
+        numbers.extend((*found, max(moment.scatter, moment.wander, moment.step), moment.support))
         if holder.reporters:
-            holder.hear(time, numbers[-5], moment.support)
+            holder.hear(time, found[0], moment.support)
         if last := t == T - 1 or t in stops:
             kept[t] = [Shown(*fields(habit, SHOWN)) for habit in habits]
         history.note(t, habits, last)

@@ -1,6 +1,5 @@
 """`gossipfit.track`: the fleet's value and the verdicts at every moment of a log, as boards would have given them."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gossipfit.errors import InputError
-from gossipfit.facts import checked_range
+from gossipfit.facts import checked_range, commonest_quantity
 from gossipfit.names import listed
 from gossipfit.regression.boards import SharingNode, run_round
 from gossipfit.regression.episodes import Episode, find_episodes
@@ -131,7 +130,7 @@ def _quantity(name: str | None, limits: Any, columns: pd.Index) -> Quantity:
     """What is known of the quantity with this name, or else of the one that most of the columns are named for."""
     limits = None if limits is None else checked_range(limits)
     if name is None:
-        return Counter(quantity_of(str(column), None, limits) for column in columns).most_common(1)[0][0]
+        return commonest_quantity(columns, limits)
     if not (isinstance(name, str) and names_in(name)):
         raise InputError(f"quantity must be one of {', '.join(QUANTITIES)}, not {name!r}")
     return quantity_of(name, None, limits)

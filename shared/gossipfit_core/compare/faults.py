@@ -1,7 +1,7 @@
 """What names a sensor, and what clears it."""
 
 from .habit import AGREES, BAD, FROZEN, LEFT_OUT, MOVED, OFFSET, UNJUDGED, UNKNOWN, Habit, is_lying, note_sign
-from .spread import FEWEST_JUDGES, INSIDE, OUTSIDE, median, standings
+from .spread import DOUBTED, FEWEST_JUDGES, INSIDE, OUTSIDE, median, standings
 from .stuck import is_frozen
 from .thresholds import ACCURATE_STEPS, DRIFT_TIME, PROVEN, SETTLING, STRIKES
 from .value import Moment
@@ -40,7 +40,10 @@ def _strike(habit: Habit, departure: float) -> None:
 
 
 def follow_drift(habit: Habit, away: bool, seconds: int) -> bool:
-    """Whether a sensor has spent most of two days ``away`` from the others, whatever its own habit."""
+    """Whether a sensor has been ``away`` for two days, whatever its own habit. Other time counts back double.
+
+    One that is named stays so until a tenth is paid off, or it would be cleared and named by turns.
+    """
     if away:
         note_sign(habit, habit.judged)
     habit.away = min(max(habit.away + (seconds if away else -2 * seconds), 0), DRIFT_TIME)
@@ -80,7 +83,8 @@ def _verdict_on_baseline(habit: Habit, step: float, moment: Moment) -> int:
     squares = [(x - centre) ** 2 for x in baselines]
     least = max(variance / 2, step * step)
     found = standings(squares, [variance] * len(known), [1.0] * len(known), everyone, 1.0, least)[own]
-    if found == OUTSIDE and distance > ACCURATE_STEPS * step:
+    gross = found == DOUBTED and distance > ACCURATE_STEPS * moment.accuracy > 0
+    if (found == OUTSIDE or gross) and distance > ACCURATE_STEPS * step:
         return OFFSET
     return AGREES if found == INSIDE else LEFT_OUT
 

@@ -13,7 +13,8 @@ from .learning import (
     smooth_error,
     start_afresh,
 )
-from .stuck import follow_run, has_stuck, is_at_an_end, is_saturated
+from .screening import is_at_an_end
+from .stuck import follow_run, has_stuck, is_saturated
 from .thresholds import GATE, LONGEST_GAP, PROVEN, RUN, SETTLING, SLOW_GATE, STRIKES
 from .value import AGREED, Moment
 

@@ -18,6 +18,12 @@ def is_impossible(reading: float, last: "float | None", quantity: Quantity) -> b
     return reading in quantity.codes and (last is None or abs(reading - last) > CODE_LEAP)
 
 
+def is_at_an_end(reading: float, quantity: Quantity) -> bool:
+    """Whether a sound sensor may rest here: at an end of its range, or of most scales, as in the dark or in fog."""
+    inside = quantity.low + quantity.margin / 2 < reading < quantity.high - quantity.margin / 2
+    return not inside or reading == 0 or 99.8 < reading <= 100
+
+
 def admit(habit: Habit, time: int, reading: "float | None", age: int, quantity: Quantity) -> "float | None":
     """The reading, or None if it may not vote. One with an ``age`` is held from an earlier block.
 

@@ -2,7 +2,7 @@
 
 from .habit import FROZEN, OFFSET, Habit
 from .learning import is_outlier
-from .screening import Quantity
+from .screening import is_at_an_end
 from .thresholds import FROZEN_RUNS, FROZEN_TIME, RUN, SETTLING, STRIKES, STUCK_STEPS
 from .value import DISPUTED, PRECISION, Moment
 
@@ -62,9 +62,3 @@ def is_saturated(habit: Habit, x: float, usual: float, step: float, moment: Mome
     """Whether a sensor repeats and reads too low, though nobody reads higher, or the reverse. It can go no further."""
     beyond = moment.highest - x if habit.error < usual else x - moment.lowest
     return habit.run > 1 and beyond <= step and not (habit.strikes or habit.verdict >= OFFSET)
-
-
-def is_at_an_end(reading: float, quantity: Quantity) -> bool:
-    """Whether a sound sensor may rest here: at an end of its range, or of most scales, as in the dark or in fog."""
-    inside = quantity.low + quantity.margin / 2 < reading < quantity.high - quantity.margin / 2
-    return not inside or reading == 0 or 99.8 < reading <= 100

@@ -1,4 +1,4 @@
-"""Every empirical number of the comparison, with its reason. Times are in seconds."""
+"""The thresholds of the comparison, each with its reason. Times are in seconds."""
 
 # Wanders past which a departure is no chance. Real sensors' tails reach 5, and a fleet makes millions of comparisons.
 GATE = 6.0
@@ -54,10 +54,11 @@ FAR = 4.0
 FEWEST_DOF = 1.7
 
 # Data sheets allow an error of 5 to 20 steps of resolution, so an offset of fewer steps than this is not named.
+# One of so many times the quantity's accuracy needs no further proof.
 ACCURATE_STEPS = 15.0
 
 # The air does not change by this much between two readings, in degrees of any scale, but a sensor that resets does.
-CODE_LEAP = 20.0
+CODE_LEAP = 10.0
 
 # Reports from which a sensor's period is judged: a day of an hourly one.
 REPORT_MEMORY = 32

@@ -2,8 +2,8 @@
 
 import math
 
-from .habit import MOVED, OFFSET, Shown
-from .screening import Quantity
+from .habit import MOVED, OFFSET, Shown, is_lying
+from .screening import Quantity, is_at_an_end
 from .spread import FEWEST_JUDGES, MAD, median
 from .thresholds import ACCURATE_STEPS, COARSEST, GATE, PROVEN, SETTLING, STRIKES
 
@@ -46,7 +46,7 @@ def combine(habits: "list[Shown]", readings: list, ages: "list[int] | None", qua
     A reading may be None. ``ages``, unless all are fresh, has the seconds for which each has been held.
     """
     moment = Moment(habits, quantity)
-    sound, raw, faulty = habits, readings, 0
+    sound, raw, faulty = habits, readings, []
     if None in readings or [1 for habit in habits if habit.verdict >= OFFSET]:
         chosen = [k for k, habit in enumerate(habits) if readings[k] is not None and habit.verdict < OFFSET]
         sound, raw, ages = (
@@ -54,7 +54,7 @@ def combine(habits: "list[Shown]", readings: list, ages: "list[int] | None", qua
             [readings[k] for k in chosen],
             ages and [ages[k] for k in chosen],
         )
-        faulty = len([1 for habit in habits if habit.verdict >= OFFSET and habit.missed <= STRIKES])
+        faulty = [habit for habit in habits if habit.verdict >= OFFSET and habit.missed <= STRIKES]
     if not sound:
         moment.support = OUTVOTED if faulty else NOTHING
         return moment
@@ -71,7 +71,8 @@ def combine(habits: "list[Shown]", readings: list, ages: "list[int] | None", qua
     size = abs(moment.value)
     moment.step = max(min([habit.step for habit in habits if habit.step] + [COARSEST]), PRECISION * size)
     moment.accuracy = max(quantity.accuracy, quantity.share * size)
-    moment.support = _support(moment, sound, faulty, gap)
+    lying = sum(map(is_lying, faulty))  # an error code is no vote against the rest
+    moment.support = _support(moment, sound, lying, gap)
     return moment
 
 
@@ -114,10 +115,11 @@ def _find_level(moment: Moment) -> float:
 def _find_value(moment: Moment, sound: "list[Shown]", raw: list, corrected: list, scales: "list[float]") -> float:
     """Take the mean about the middle two corrected readings, and return the gap between those.
 
-    Sensors that now read alike, as after a repair, are taken as they read rather than be set apart by their baselines.
+    Sensors that now read alike, as after a repair or in the dark, are taken as they read, whatever their baselines.
     """
     ordered, half = sorted(corrected), (len(corrected) - 1) // 2
-    if ordered[-1 - half] - ordered[half] > 2 * (moment.highest - moment.lowest) + GATE * moment.wander:
+    resting = half and moment.lowest == moment.highest and is_at_an_end(moment.lowest, moment.quantity)
+    if resting or ordered[-1 - half] - ordered[half] > 2 * (moment.highest - moment.lowest) + GATE * moment.wander:
         ordered, corrected = sorted(raw), raw
     low, high = ordered[half], ordered[-1 - half]
     start = _side(low, high, sound, raw, moment) if high - low > GATE * moment.wander > 0 else (low + high) / 2

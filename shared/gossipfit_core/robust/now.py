@@ -153,7 +153,7 @@ def _compare(blocks: "Blocks", channel: int, coef: "list[float] | None", node: "
             habits.append(habit)
             readings.append(x if abs(x) < HUGE else None)
             ages.append(block[channel - node.layout.p] if block else 0)
-            others += [explained] if block and name != node.name and not habit.missed else []
+            others += [explained] if abs(x) < HUGE and name != node.name else []
             if placed and block and abs(x) < HUGE and not ages[-1] and has_sound_past(habit):
                 rows.append(placed[name] + [block[1 + channel]])
     own = placed.get(node.name) if placed else None
