@@ -39,7 +39,7 @@ def test_fit_leaves_the_codes_out_and_says_when_they_came(count, rows):
     result = fit(table)
     assert result.coef[0] == pytest.approx(np.delete(air, rows).mean(), abs=0.05)
     assert result.outlier.sum() == pytest.approx(count * len(air[rows]), abs=2) and not result.fleet_events
-    assert {e.since for e in result.episodes} == {START + 60 * rows.start} and "reads -127" in result.summary()
+    assert {e.since for e in result.episodes} == {START + 60 * rows.start} and "is -127" in result.summary()
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -112,3 +112,32 @@ def test_a_fleet_takes_the_quantity_from_its_driver_and_a_range_from_its_file(tm
     for mistake, words in [("air = [1]", "ranges.air: a range must be two"), ("dump = [0, 1]", "Did you mean 'damp'")]:
         with pytest.raises(InputError, match=words):
             quantities(f"[ranges]\n{mistake}")
+
+
+@pytest.mark.parametrize("code", [-196.6, 185])
+def test_a_ds18b20s_codes_are_known_in_fahrenheit_where_85_is_only_warm(code):
+    table = sensors(np.full(60, 85.0), 4, offsets=0, noise=0.1, step=1).add_prefix("temp_f_")
+    table.iloc[40:] = code
+    run = track(table)
+    assert (run.value[:40] == 85).all() and np.isnan(run.value[40:]).all() and run.faulty[-1].all()
+
+
+def test_two_unplugged_probes_do_not_outvote_the_one_that_works():
+    table = sensors(np.linspace(15, 5, 100), 3)
+    table.iloc[50:, :2] = -127
+    run = track(table, quantity="temperature")
+    assert run.status[-1] == "alone" and run.value[-1] == pytest.approx(5, abs=0.5)
+
+
+def test_a_column_named_state_takes_its_quantity_from_the_entities():
+    table = sensors(np.full(60, 20.0), 3).add_suffix("_temperature")
+    table.iloc[40:] = 85
+    log = table.rename_axis(index="time", columns="entity").stack().rename("state").reset_index()
+    assert len(gossipfit.fit("state ~ 1", data=log, node="entity", time="time").faulty_nodes) == 3
+
+
+def test_a_probe_of_three_that_is_ten_degrees_off_from_the_start_is_named():
+    for seed in range(10):
+        table = sensors(np.linspace(15, 18, 40), 3, seed=seed)
+        table[0] += 10
+        assert track(table, quantity="temperature").faulty[-1].tolist() == [True, False, False]

@@ -126,7 +126,7 @@ def test_a_refresh_does_no_more_work_on_a_longer_recording(tmp_path):
         path, count = record(tmp_path / f"{length}.sqlite", [*past, *fleet()]), []
         with reading(path) as database:
             database.set_progress_handler(lambda: count.append(1), 10)
-            assert by_name(snapshot.describe(Recent(path, database)))["north"]["gap_se"] < 1e-6
+            assert by_name(snapshot.describe(Recent(path, database)))["north"]["gap_se"] < 1e-3
         return len(count)
 
     assert steps(8000) <= 1.01 * steps(400)

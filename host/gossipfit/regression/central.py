@@ -81,7 +81,9 @@ def compare_nodes(samples: Samples, stops: Sequence[int] | None = None, progress
 
 def _needs_screening(samples: Samples) -> bool:
     """A lone sensor has nobody to be compared with, but its readings can still be impossible."""
-    channels = zip(samples.y.T, map(samples.facts.quantity, samples.channels), strict=True)
+    channels = zip(
+        samples.y.T, (samples.facts.quantity(name, samples.labels) for name in samples.channels), strict=True
+    )
     return len(samples.labels) == 1 and any(suspects(y, quantity).any() for y, quantity in channels)
 
 

@@ -30,8 +30,10 @@ def estimate_of(node: "State", now: "Now | None") -> Estimate:
     usual = [
         usual_noise([bulletin.habit(layout, c) for bulletin in bulletins if bulletin.clock]) for c in range(layout.p)
     ]
+    # Where half have stopped reading, their windows hold other weather than that of a live node.
+    capacity = node.window.capacity if not now or 2 * (now.others + 1) > len(bulletins) else 0
     for bulletin in bulletins:
-        verdict = _verdict(node, bulletin, groups, usual)
+        verdict = _verdict(node, bulletin, groups, usual, capacity)
         verdicts[bulletin.origin] = well if verdict.evidence == well.evidence else verdict
     if now:
         _date(verdicts, node.estimate.verdicts, now.time)
@@ -47,7 +49,9 @@ def estimate_of(node: "State", now: "Now | None") -> Estimate:
     return Estimate(status, answer.coef, answer.stderr, answer.bulletins, verdicts, spread, now)
 
 
-def _verdict(node: "State", bulletin: "Bulletin", groups: "list[Pooled]", usual: "list[float]") -> Verdict:
+def _verdict(
+    node: "State", bulletin: "Bulletin", groups: "list[Pooled]", usual: "list[float]", capacity: int
+) -> Verdict:
     """The verdict on one node. A fault dates from its first sign, and a silence from the last reading."""
     layout, evidence, onsets, silences = node.layout, [], [], []
     for c in range(layout.p):
@@ -58,9 +62,7 @@ def _verdict(node: "State", bulletin: "Bulletin", groups: "list[Pooled]", usual:
             evidence.append(window or (("missing",) if groups else ("few",)))
             continue
         habit = bulletin.habit(layout, c)
-        evidence.append(
-            combined(finding(habit, usual[c], node.quantities[c]), window, bulletin.size, node.window.capacity)
-        )
+        evidence.append(combined(finding(habit, usual[c], node.quantities[c]), window, bulletin.size, capacity))
         if habit.verdict >= OFFSET:
             onsets.append(habit.since)
         elif evidence[-1] == ("missing",) and habit.heard:
