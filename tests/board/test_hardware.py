@@ -58,6 +58,7 @@ def network(request, tmp_path_factory):
 
 
 def uninstall(port):
+    time.sleep(0.5)  # for the reset with which the last test ended
     with stopped(port) as board:
         board.call("remove", MAIN)
         board.call("remove", HOME)

@@ -155,7 +155,9 @@ def test_home_assistant_sees_a_running_fleet_and_its_retirement(fleet, capsys):
         assert [float(good[column]) for column in COLUMNS] == list(range(len(COLUMNS)))
         assert float(biased["temperature"]) > 33 and float(biased["temperature (fleet)"]) == pytest.approx(20, abs=0.5)
         assert (good["Problem"], biased["Problem"], dead["Problem"]) == ("OFF", "ON", "ON")
-        assert dead["temperature"] == "None" and "no recent readings" in dead["Reason"] and "is off by" in biased["Reason"]
+        assert (
+            dead["temperature"] == "None" and "no recent readings" in dead["Reason"] and "is off by" in biased["Reason"]
+        )
         attributes = json.loads(shown("{{ x }}", "json_attributes_template")["Problem"])
         assert attributes == {"verdict": "biased", "reason": biased["Reason"]}
         device, attributes = shown("fleet"), json.loads(shown("fleet", "json_attributes_template")["Problem"])
