@@ -3,7 +3,6 @@
 import contextlib
 import json
 import secrets
-import statistics
 import struct
 import sys
 import tempfile
@@ -22,12 +21,14 @@ from gossipfit.fleet.deploy.probe import probe
 from gossipfit.fleet.deploy.session import Session, stopped
 from gossipfit.fleet.file.heap import heap_needed
 from gossipfit_boards.virtual import VirtualBoard
+from gossipfit_core.robust.node import Node
 
 __all__ = ["run", "wire"]
 
 PATIENCE_S = 1800.0  # for one case; an emulator is far slower than its board
 _SENT = ("gossipfit_core/", "gossipfit_node/__init__", "gossipfit_node/overlay")
-WARM_ROUNDS = 2  # before a node's rounds are steady
+WARM_BLOCKS = 12  # before a node has judged its sensors
+HEARTBEAT_BYTES = 30  # a longer message holds a bulletin
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Fleet:
     p: int
     d: int
     window: int
-    rounds: int
+    blocks: int
     biased: int = 0
 
     @property
@@ -47,18 +48,34 @@ class Fleet:
         return f"peers-{self.peers}-{self.p}-{self.d}-{self.window}"
 
     def messages(self) -> bytes:
-        """What the peers send in each round, once they have heard each other. Each message follows its length."""
-        nodes = [cases.formula_node(f"n{k + 1}", self.p, self.d, self.window) for k in range(self.peers)]
-        offsets = [20.0 if self.biased and k % self.biased == 1 else 0.0 for k in range(self.peers)]
-        sources = [cases.Source(k + 1, offset) for k, offset in enumerate(offsets)]
-        sent: list[bytes] = []
-        for round_ in range(1 + self.rounds):
+        """The bulletins that the first node of a fleet is sent before each round, and at last a round of heartbeats."""
+        nodes = [cases.formula_node(f"n{k}", self.p, self.d, self.window) for k in range(self.peers + 1)]
+        offsets = [20.0 if self.biased and k % self.biased == 2 else 0.0 for k in range(len(nodes))]
+        sources = [cases.Source(k, offset) for k, offset in enumerate(offsets)]
+        rounds = []
+        for block in range(-1, self.blocks):
             for source, node in zip(sources, nodes, strict=True):
-                for message in sent[-self.peers :]:
-                    node.receive(message)
-                source.give(node, 1 if round_ else self.window)
-            sent += [node.step()[0] for node in nodes]
-        return b"".join(struct.pack("<H", len(message)) + message for message in sent[self.peers :])
+                source.give(node, self.window if block < 0 else 1)
+            for _ in range(cases.ROUNDS * (block >= 0)):
+                rounds.append([message for message in _exchange(nodes) if len(message) > HEARTBEAT_BYTES])
+        rounds.append([node.ledger.messages()[0] for node in nodes[1:]])
+        return b"".join(_counted([_counted([message], len(message)) for message in sent], len(sent)) for sent in rounds)
+
+
+def _exchange(nodes: list[Node]) -> list[bytes]:
+    """A round in which the first node steps last. Returns what the others sent."""
+    sent = [message for node in nodes[1:] for message in node.step()]
+    for node in nodes:
+        for message in sent:
+            node.receive(message)
+    for message in nodes[0].step():
+        for node in nodes[1:]:
+            node.receive(message)
+    return sent
+
+
+def _counted(parts: list[bytes], count: int) -> bytes:
+    return struct.pack("<H", count) + b"".join(parts)
 
 
 @dataclass(frozen=True)
@@ -78,11 +95,13 @@ FULL = Plan(
     (1, 3),
     5,
     2,
-    Fleet(20, 1, 5, 48, 5),
+    Fleet(20, 1, 5, 48, WARM_BLOCKS + 48),
     (Fleet(39, 2, 10, 48, 1, 5), Fleet(3, 1, 17, 48, 1, 5), Fleet(2, 1, 3, 480, 1)),
-    Fleet(11, 2, 2, 48, 3),
+    Fleet(11, 2, 2, 48, WARM_BLOCKS + 48),
 )
-TINY = Plan((3,), 3, 2, Fleet(3, 2, 6, 25, 3), (Fleet(4, 1, 2, 12, 1, 5),), Fleet(3, 1, 1, 12, 3))
+TINY = Plan(
+    (3,), 3, 2, Fleet(3, 2, 6, 25, WARM_BLOCKS + 2), (Fleet(4, 1, 2, 12, 1, 5),), Fleet(3, 1, 1, 12, WARM_BLOCKS + 2)
+)
 
 
 def files(plan: Plan) -> dict[str, bytes]:
@@ -117,10 +136,6 @@ def _measure(board: Session, case: str, *arguments: object) -> Any:
     return json.loads(board.run(f"cases.measure(feed, cases.{case}, {arguments!r})"))
 
 
-def _cell(values: list[int], unit: int = 1000) -> str:
-    return f"{statistics.median(values) / unit:,.1f}"
-
-
 def _local_table(board: Session, plan: Plan) -> str:
     rows: list[list[object]] = []
     board.run("cases.gc.threshold(-1) if hasattr(cases.gc, 'threshold') else None")  # the Meter collects
@@ -141,14 +156,13 @@ def _round_rows(board: Session, folder: str, arrays: str, fleets: list[Fleet]) -
     for fleet in fleets:
         shape = (fleet.p, fleet.d, fleet.window)
         board.call("overlay.settle", heap_needed(*shape, fleet.peers + 1))
-        costs = _measure(board, "rounds", f"/{folder}/{fleet.file}", fleet.peers, *shape, fleet.rounds)
-        row: list[object] = ["Steady" if fleet.rounds > WARM_ROUNDS else "First", arrays, fleet.peers + 1, *shape]
+        costs = _measure(board, "blocks", f"/{folder}/{fleet.file}", fleet.peers, *shape, fleet.blocks)
+        row: list[object] = ["Steady" if fleet.blocks > WARM_BLOCKS else "First", arrays, fleet.peers + 1, *shape]
         if costs is None:
             rows.append([*row, "out of memory", "", "", ""])
             continue
-        receiving, stepping, gaps = map(list, zip(*(costs[WARM_ROUNDS:] or costs), strict=True))
-        whole = [a + b for a, b in zip(receiving, stepping, strict=True)]
-        rows.append([*row, _cell(receiving), _cell(stepping), _cell(whole), _cell([max(gaps)])])
+        whole, longest, unfed = np.transpose(costs[WARM_BLOCKS:-1] or costs[:-1])
+        rows.append([*row, *(f"{us / 1000:,.0f}" for us in (whole.mean(), longest.max(), unfed.max(), costs[-1][0]))])
     return rows
 
 
@@ -171,5 +185,5 @@ def run(port: str | None = None, tiny: bool = False) -> list[str]:
         board.write(f"/{folder}/{stand_in}", code)
         _start(board, folder)
         rows += _round_rows(board, folder, "Stand-in", [plan.plain])
-    head = ["Round", "Arrays", "Nodes", "Channels", "Coefficients", "Window"]
-    return [*tables, table([*head, "Receiving, ms", "`step`, ms", "Whole, ms", "Longest unfed, ms"], rows)]
+    head = ["Blocks", "Arrays", "Nodes", "Channels", "Coefficients", "Window"]
+    return [*tables, table([*head, "A block, ms", "Longest round", "Longest unfed", "Idle round"], rows)]

@@ -13,12 +13,12 @@ from gossipfit_core import arrays
 from gossipfit_core.arrays import Array, np
 from gossipfit_core.gossip.layout import Layout, separate
 from gossipfit_core.robust.local import local_step
-from gossipfit_core.robust.node import Node
+from gossipfit_core.robust.node import Node, pace_of
 from gossipfit_core.robust.summary import Hint
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable
     from typing import Any
 
 _time: "Any" = time  # these two have more names on MicroPython
@@ -30,6 +30,9 @@ COEFS = 4
 MOST_TRIMMED = 10
 OUTLIER_RATE = 0.1
 OUTLIER_SIZE = 500.0
+START = 1_800_000_000  # a Unix time, which is a long integer on a board
+BLOCK_S = 60
+ROUNDS = 6  # in a block, which is enough for all its work
 GARBAGE = 20_000  # bytes that a Meter lets pile up
 
 
@@ -41,14 +44,14 @@ def dense_node(name: str, p: int, **settings: "Any") -> Node:
 
 def formula_node(name: str, p: int, d: int, window: int, **settings: "Any") -> Node:
     """A node as a fleet file makes it, with d coefficients among its p channels."""
-    return Node(name, separate(p, d // p), window=window, **settings)
+    return Node(name, separate(p, d // p), window=window, pace=pace_of(window, BLOCK_S), **settings)
 
 
 class Source:
     """One node's samples at θ = (1, ..., 1), the same on every runtime. Its readings are off by ``offset``."""
 
     def __init__(self, seed: int, offset: float = 0.0) -> None:
-        self._state, self._offset, self._time = seed * 997 % 65521 + 1, offset, 0
+        self._state, self._offset, self._time = seed * 997 % 65521 + 1, offset, START
 
     def _uniform(self) -> float:
         self._state = self._state * 15007 % 65537  # the product stays a small integer on a board
@@ -61,9 +64,9 @@ class Source:
         """Add so many samples to the node, and end the block of the last. A formula's regressors are daily waves."""
         p, width = node.layout.p, node.layout.width
         for _ in range(samples):
-            self._time += 1
+            self._time += BLOCK_S
             if node.clock:
-                angle = 2 * math.pi * self._time / node.window.capacity
+                angle = 2 * math.pi * (self._time // BLOCK_S % node.window.capacity) / node.window.capacity
                 row = [(math.sin, math.cos)[j % 2 == 0](angle * ((j + 1) // 2)) for j in range(width)]
             else:
                 row = [self._normal() for _ in range(width)]
@@ -155,41 +158,49 @@ def local_steps(feed: "Callable[[], None]", p: int, steps: int, plain_every: int
     return costs
 
 
-def _messages(file: "Any", count: int) -> "Iterator[bytes]":
-    for _ in range(count):
-        yield file.read(struct.unpack("<H", file.read(2))[0])
+def _number(file: "Any") -> int:
+    return int(struct.unpack("<H", file.read(2))[0])
 
 
-def rounds(feed: "Callable[[], None]", path: str, peers: int, p: int, d: int, window: int, count: int) -> list:
-    """For each round with a new block and a new bulletin from every peer: µs receiving, in `step`, and between pulses.
-
-    Garbage is collected as often as on a deployed node, on the clock.
-    """
-    node, source = formula_node("n0", p, d, window), Source(0)
-    feed()
-    source.give(node, window)
-    gap = [0, 0]  # when the last pulse was, and the longest wait for one
+def _round(feed: "Callable[[], None]", node: Node, file: "Any") -> "list[int]":
+    """The µs to take in the file's next messages, those of `step`, and the longest in that between two pulses."""
+    receiving, gap = 0, [0, 0]  # when the last pulse was, and the longest wait for one
 
     def pulse() -> None:
         now = _time.ticks_us()
         gap[:] = now, max(gap[1], _time.ticks_diff(now, gap[0]))
         feed()
 
-    arrays.pulse, costs = pulse, []
+    for _ in range(_number(file)):
+        message = file.read(_number(file))
+        feed()
+        start = _time.ticks_us()
+        node.receive(message)
+        receiving += _time.ticks_diff(_time.ticks_us(), start)
+    arrays.pulse, start = pulse, _time.ticks_us()
+    gap[0] = start
+    node.step()
+    pulse()
+    return [receiving, _time.ticks_diff(gap[0], start), gap[1]]
+
+
+def blocks(feed: "Callable[[], None]", path: str, peers: int, p: int, d: int, window: int, count: int) -> list:
+    """For each block: the µs of all its work, of its longest round, and unfed. Then the same for a round of heartbeats.
+
+    Garbage is collected as often as on a deployed node, on the clock.
+    """
+    node, source, costs = formula_node("n0", p, d, window), Source(0), []
+    feed()
+    source.give(node, window)
     with open(path, "rb") as file:
-        for _ in range(count):
-            source.give(node)
-            receiving = 0
-            for message in _messages(file, peers):
-                feed()
-                start = _time.ticks_us()
-                node.receive(message)
-                receiving += _time.ticks_diff(_time.ticks_us(), start)
+        for block in range(count + 1):
             start = _time.ticks_us()
-            gap[:] = start, 0
-            node.step()
-            pulse()
-            costs.append([receiving, _time.ticks_diff(gap[0], start), gap[1]])
+            if block < count:
+                source.give(node)
+            ending = _time.ticks_diff(_time.ticks_us(), start)
+            rounds = [_round(feed, node, file) for _ in range(ROUNDS if block < count else 1)]
+            whole = [receiving + stepping for receiving, stepping, _ in rounds]
+            costs.append([ending + sum(whole), max(whole), max([gap for _, _, gap in rounds])])
     if node.estimate.status != "ok" or len(node.estimate.bulletins) != peers + 1:
         raise RuntimeError(f"the node did not fit its whole fleet: {node.estimate.status}, {node.drops}")
     return costs

@@ -20,7 +20,7 @@ def bulletin_sizes() -> str:
         node = formula_node("n", p, d, WINDOW)
         Source(0).give(node, WINDOW)
         (message,) = node.step()
-        rows.append([f"`{formula}`", len(node.ledger.bulletins()[0].data), len(message)])
+        rows.append([f"`{formula}`", len(node.ledger.bulletins()[0].report), len(message)])
     return table(["Formula", "Bulletin, bytes", "Message, bytes"], rows)
 
 

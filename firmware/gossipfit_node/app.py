@@ -173,6 +173,8 @@ class App(Context):
                 self.latest = {}
         if self.source.finished and config.method == "paper":
             core.freeze()  # a log that is shorter than the window would otherwise never start
+        elif self.source.finished:
+            core.pace = 0  # no later block will bring the last samples into θ
         self._gossip(core.step())
         if (self.sensor_faults(), core.boot) != (self.faults, self.boot):  # at once: a power cut must forgive no fault
             from gossipfit_node import snapshot

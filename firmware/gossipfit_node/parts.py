@@ -10,7 +10,7 @@ from gossipfit_core.gossip import topics, wire
 from gossipfit_core.gossip.bulletin import CLOCKED, COUNTED, UNSET
 from gossipfit_core.gossip.layout import separate
 from gossipfit_core.gossip.ledger import BATCH
-from gossipfit_core.robust.node import Node
+from gossipfit_core.robust.node import Node, pace_of
 from gossipfit_node import mqtt, overlay, snapshot, store, watchdog
 from gossipfit_node.errors import ConfigError
 from gossipfit_node.link import CONNECT_S, KEEPALIVE_S, TLS_CONNECT_S, Link
@@ -99,6 +99,7 @@ def _core(app: "Context", boot: int) -> "Any":
             resolution=[app.source.steps.get(name) or 0.0 for name in model.responses],
             patience=int(min(CLOCKS_APART_S, config.block_s / 2) / config.round_s) + 2,
             pause=overlay.release,
+            pace=pace_of(config.window, config.block_s),
             quantities=[
                 Quantity(*config.quantities[name]) if name in config.quantities else ANYTHING
                 for name in model.responses

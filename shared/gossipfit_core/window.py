@@ -40,8 +40,10 @@ class Window:
 
     def mark(self, channel: int, first: int, last: int, mark: int) -> None:
         """Mark one channel's readings from the time ``first`` to ``last``."""
-        for i, time in enumerate(self.times):
-            if first <= time <= last:
+        for i in range(len(self.times) - 1, -1, -1):
+            if self.times[i] < first:
+                break
+            if self.times[i] <= last:
                 self.marks[i * self.channels + channel] = mark
 
     def _drop(self, oldest: int) -> None:

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from gossipfit_core import reasons
 from gossipfit_core.gossip import wire
-from gossipfit_core.gossip.bulletin import HEADER, read_bulletin
-from gossipfit_core.gossip.layout import separate
+from gossipfit_core.gossip.bulletin import Bulletin, check_fits
+from gossipfit_core.gossip.layout import SPAN_FORMAT, separate
 from gossipfit_core.robust.node import Node
 from gossipfit_core.robust.summary import packed, spans, unpacked
 from support.gossip import THETA, chain, draw, gossip, make_nodes, take
@@ -75,15 +75,15 @@ def settled():
     return nodes[0]
 
 
-def over_the_wire(data, node):
-    payload = wire.frame(wire.ROBUST, 0, "n0") + data
-    return read_bulletin(wire.Reader(payload, wire.ROBUST, 0), "n0", 1, 1, node.layout)
+def over_the_wire(fits, node):
+    check_fits(fits, node.layout)
+    return Bulletin("n0", 1, 1, b"\0", 1, fits)
 
 
 def test_a_summary_survives_the_wire(settled):
     own = settled.ledger.own.bulletin
-    summary = unpacked(over_the_wire(own.data, settled).fit(settled.layout, 0), 3, np.float32)
-    assert summary.kept == 30 and own.data.endswith(packed(summary, 3, settled.layout.sizes[0]))
+    summary = unpacked(over_the_wire(own.fits, settled).fit(settled.layout, 0), 3, np.float32)
+    assert summary.kept == 30 and own.fits.endswith(packed(summary, 3, settled.layout.sizes[0]))
 
 
 @given(st.data())
@@ -95,7 +95,7 @@ def test_one_absurd_term_cannot_move_the_answer(settled, data):
         start = data.draw(st.integers(0, spans(2, 3).noise[0] - 1))
         summary.numbers[start : start + data.draw(st.integers(1, 12))] *= 10.0 ** data.draw(st.integers(-16, 16))
     try:
-        term = over_the_wire(struct.pack(HEADER, 0, 29, 30, 0) + packed(summary, 3, settled.layout.sizes[0]), settled)
+        term = over_the_wire(struct.pack(SPAN_FORMAT, 0, 29, 30) + packed(summary, 3, settled.layout.sizes[0]), settled)
     except wire.BadMessage:
         return
     # What the others cannot refute is an error within four of one node's own standard errors.

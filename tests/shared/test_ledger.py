@@ -13,7 +13,7 @@ from support.gossip import THETA, chain, draw, gossip, joint, make_node, make_no
 
 
 def term_counts(node, messages):
-    return sum(len(node.ledger.decode(payload)[2]) for payload in messages)
+    return sum(bool(record[2]) for payload in messages for record in node.ledger.decode(payload)[1])
 
 
 @pytest.mark.parametrize("relay", [False, True])

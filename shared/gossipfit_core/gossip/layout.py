@@ -2,6 +2,8 @@
 
 HABIT_FORMAT = "<9f3I4B"  # of the fields in compare.habit.SHOWN
 HABIT_SIZE = 52
+SPAN_FORMAT = "<IIH"  # a window's first time, last time and size
+SPAN_SIZE = 10
 
 
 class Layout:
@@ -15,14 +17,16 @@ class Layout:
         self.p, self.width, self.groups = channels, width, groups
         self.shapes = [(len(members), len(regressors) // len(members)) for members, regressors in groups]
         self.coefs = sum([d for _, d in self.shapes])
-        self.block_format = "<I%df" % (2 * channels + width)
+        self.block_format = "<I%df%dI" % (channels + width, channels)
         self.block_size = 4 * (1 + 2 * channels + width)
+        self.habits_at = [1 + 2 * self.block_size + c * HABIT_SIZE for c in range(channels)]  # in a report
+        self.report_size = self.habits_at[-1] + HABIT_SIZE
         # The numbers of summary.Spans, but for the zeros below the diagonal of its equations, which do not travel.
         self.sizes = [d * (d + 5) // 2 + p * (d + 2 * p + 3) + 2 for p, d in self.shapes]
-        # Each summary's `struct` format, and its distance from a bulletin's end.
-        self.fits = [("<HH%df" % n, 4 * sum(self.sizes[g:], len(groups) - g)) for g, n in enumerate(self.sizes)]
-        self.fits_size = self.fits[0][1]
-        self.bulletin_size = 2 * self.block_size + channels * HABIT_SIZE + self.fits_size  # after its header
+        # Each summary's `struct` format, and its place in a bulletin's fits.
+        self.fits = [("<HH%df" % n, SPAN_SIZE + 4 * sum(self.sizes[:g], g)) for g, n in enumerate(self.sizes)]
+        self.fits_size = SPAN_SIZE + 4 * sum(self.sizes, len(groups))
+        self.bulletin_size = self.report_size + self.fits_size
 
     def regressors_of(self, channel: int) -> "tuple[int, list[int]]":
         """A channel's group, and the positions of its regressors in a sample."""

@@ -2,18 +2,21 @@
 
 A bulletin replaces an older one of the same origin and is never added to anything, so lost, repeated and reordered
 messages cannot bias the sum. A message is a frame followed by records. A record says of one origin: its boot,
-the latest round heard of, the bulletin that the sender holds, and the rounds since that news. That bulletin may follow.
+the latest round heard of, the bulletin that the sender holds, and the rounds since that news. That bulletin's report
+may follow, and then its fits, which are left out while they are as before.
 """
 
 import struct
 
 from . import wire
-from .bulletin import Bulletin, read_bulletin
+from .bulletin import Bulletin, check_fits, check_report, verdicts_in
 from .layout import Layout
 
 NAMED = 1  # a record's flags: it is about another origin than the sender
-WITH_BULLETIN = 2
+WITH_REPORT = 2
+WITH_FITS = 4
 _BEAT = "<IIIB"
+_BEAT_SIZE = 13
 BATCH = 1024  # bytes at which a message is closed and another begun
 FLEET_FULL = "too many nodes"
 _LAST_BOOT = 0xFFFFFFFF
@@ -23,26 +26,26 @@ class Entry:
     """What is known of one origin. It outlives its bulletin, so that a relay cannot bring the bulletin back.
 
     ``seq`` is the latest bulletin known to exist. ``bulletin`` may be older, or None if its origin is silent.
+    ``due`` has the flags of what is to be sent of it, and ``sent`` those of what went out in the last round.
     """
 
     def __init__(self, boot: int, age: int) -> None:
         self.boot, self.age = boot, age
         self.beat = self.seq = 0
         self.bulletin: Bulletin | None = None
-        self.due = False
-        self.sent_in = -2
+        self.due = self.sent = 0
 
     def held(self) -> int:
         """The sequence number of the bulletin at hand, 0 for none."""
-        return self.bulletin.seq if self.bulletin and self.bulletin.boot == self.boot else 0
+        return self.bulletin.seq if self.bulletin else 0
 
 
 class Ledger:
     """One node's copy of the fleet's bulletins, and the messages that keep the copies alike.
 
     With ``relay``, bulletins and beats of other origins are passed on. An origin is silent after ``expiry`` rounds
-    without news. ``changes`` grows whenever the set of live bulletins or of silent origins does, and ``news`` counts
-    those changes that brought only a block, and so cannot move θ.
+    without news. Three counters grow when something changes: ``reports`` for what the value rests on, ``basis`` for
+    what θ rests on, and ``turns`` for a habit's verdict, which is part of both.
     """
 
     def __init__(self, name: str, layout: Layout, model_id: int, boot: int, relay: bool, expiry: int) -> None:
@@ -54,7 +57,7 @@ class Ledger:
         self.own = Entry(boot, 0)
         self.entries = {name: self.own}
         self.drops: dict[str, int] = {}
-        self.changes = self.news = 0
+        self.reports = self.basis = self.turns = 0
         self._corrections: list[str] = []
 
     def bulletins(self) -> "list[Bulletin]":
@@ -70,35 +73,38 @@ class Ledger:
         """Drop all trace of another origin."""
         if name != self.name and name in self.entries:
             del self.entries[name]
-            self.changes += 1
+            self._count_change(None, None)
 
-    def publish(self, data: "bytes | None") -> None:
-        """Replace this node's own bulletin. It is read as peers will read it, so that all sum the same numbers."""
-        own, bulletin = self.own, None
-        if data is None and own.bulletin is None:
-            return
+    def publish(self, report: bytes, fits: bytes) -> None:
+        """Replace this node's own bulletin. One that peers would refuse is withdrawn."""
+        own, old = self.own, self.own.bulletin
+        refitted = not old or fits != old.fits
         try:
-            if data:
-                bulletin = read_bulletin(
-                    self._reader(self._frame + data), self.name, own.boot, own.seq + 1, self.layout
-                )
+            check_report(report, self.layout)
+            if refitted:
+                check_fits(fits, self.layout)
         except wire.BadMessage:
             self._count("own bulletin out of range")
-        self._count_change(own.bulletin, bulletin)
-        own.bulletin, own.seq, own.due = bulletin, own.seq + 1, True
-        if not bulletin:
-            self._restart(own.boot + 1)  # peers drop a bulletin when its origin starts afresh without one
+            self.withdraw()
+            return
+        own.seq += 1
+        own.bulletin = Bulletin(
+            self.name, own.boot, own.seq, report, old.fitted if old and not refitted else own.seq, fits
+        )
+        own.due |= WITH_REPORT | WITH_FITS * refitted
+        self._count_change(old, own.bulletin)
+
+    def withdraw(self) -> None:
+        """Peers drop a bulletin when its origin starts afresh without one."""
+        if self.own.bulletin:
+            self.own.bulletin = None
+            self._restart(self.own.boot + 1)
 
     def _restart(self, boot: int) -> None:
-        own = self.own
-        own.boot, own.seq, own.due = min(boot, _LAST_BOOT), 0, True
-        if own.bulletin:
-            own.bulletin.boot, own.bulletin.seq = own.boot, 1
-            own.seq = 1
-            self.changes += 1
-
-    def _reader(self, payload: bytes) -> wire.Reader:
-        return wire.Reader(payload, wire.ROBUST, self.model_id)
+        own, old = self.own, self.own.bulletin
+        own.boot, own.seq, own.due = min(boot, _LAST_BOOT), 1 if old else 0, WITH_REPORT | WITH_FITS
+        own.bulletin = old and Bulletin(self.name, own.boot, 1, old.report, 1, old.fits)
+        self._count_change(None, None)
 
     def _count(self, reason: str) -> None:
         self.drops[reason] = self.drops.get(reason, 0) + 1
@@ -106,41 +112,50 @@ class Ledger:
     def receive(self, payload: bytes) -> bool:
         """Take in a message whole, or count it in ``drops`` and return False."""
         try:
-            self.apply(*self.decode(payload))
+            self.apply(*self.decode(bytes(payload)))
         except wire.BadMessage as error:
             self._count(error.args[0])
             return False
         return True
 
-    def decode(self, payload: bytes) -> "tuple[str, list[tuple], list[Bulletin]]":
-        """A message's sender, beats and bulletins. Raises BadMessage."""
-        reader, beats, bulletins = self._reader(payload), [], []
-        while not reader.done():
-            flags = reader.take(1)[0]
-            if flags > NAMED | WITH_BULLETIN:
+    def decode(self, payload: bytes) -> "tuple[str, list[tuple]]":
+        """A message's sender, and each record's (origin, beat, report, fitted, fits). Raises BadMessage."""
+        layout, records = self.layout, []
+        sender, at = wire.read_frame(payload, self._frame)
+        while at < len(payload):
+            flags, report, fitted, fits = payload[at], b"", 0, b""
+            origin, at = wire.read_name(payload, at + 1) if flags & NAMED else (sender, at + 1)
+            start, at = at, at + _BEAT_SIZE
+            if flags & WITH_REPORT:
+                end = at + 4 + (layout.report_size if payload[at + 4 : at + 5] != b"\0" else 1)
+                fitted, report, at = int.from_bytes(payload[at : at + 4], "little"), payload[at + 4 : end], end
+                if flags & WITH_FITS:
+                    fits, at = payload[at : at + layout.fits_size], at + layout.fits_size
+            if at > len(payload) or flags > NAMED | WITH_REPORT | WITH_FITS:
                 raise wire.BadMessage(wire.MALFORMED)
-            origin = reader.name() if flags & NAMED else reader.sender
-            boot, beat, held, age = reader.unpack(_BEAT)
-            beats.append((origin, boot, beat, held, age))
-            if flags & WITH_BULLETIN:
-                bulletins.append(read_bulletin(reader, origin, boot, held, self.layout))
-        return reader.sender, beats, bulletins
+            if report:
+                check_report(report, layout)
+            if fits:
+                check_fits(fits, layout)
+            records.append((origin, struct.unpack_from(_BEAT, payload, start), report, fitted, fits))
+        return sender, records
 
-    def apply(self, sender: str, beats: "list[tuple]", bulletins: "list[Bulletin]") -> None:
+    def apply(self, sender: str, records: "list[tuple]") -> None:
         """Take in a decoded message."""
         if sender == self.name:
             return  # a broker echoes what a node publishes
-        for beat in beats:
-            self._hear_beat(sender, *beat)
-        for bulletin in bulletins:
-            self._hear_bulletin(bulletin)
+        for origin, (boot, beat, seq, age), report, fitted, fits in records:
+            if origin == self.name:
+                self._hear_of_self(boot, beat, seq)
+                continue
+            entry = self._hear_beat(sender, origin, boot, beat, seq, age)
+            if report and entry and entry.age <= self.expiry and seq > entry.held():
+                self._hear_bulletin(entry, Bulletin(origin, boot, seq, report, fitted, fits))
 
-    def _entry(self, origin: str, boot: int, age: int) -> "Entry | None":
-        """The entry for this boot of an origin, begun if it is news. None if the boot is past or there is no room."""
+    def _new_entry(self, origin: str, boot: int, age: int) -> "Entry | None":
+        """An entry for this boot of an origin. None if the boot is past or there is no room."""
         entry = self.entries.get(origin)
-        if entry is not None and boot <= entry.boot:
-            return entry if boot == entry.boot else None
-        if age > self.expiry:
+        if age > self.expiry or (entry is not None and boot < entry.boot):
             return None
         if entry is None and len(self.entries) >= wire.MAX_NODES:
             silent = self.silent()
@@ -148,26 +163,28 @@ class Ledger:
                 self._count(FLEET_FULL)
                 return None
             self.forget(silent[0])
-        self.changes += entry is not None
+        if entry is not None:
+            self._count_change(None, None)
         entry = self.entries[origin] = Entry(boot, age)
         return entry
 
-    def _hear_beat(self, sender: str, origin: str, boot: int, beat: int, held: int, age: int) -> None:
-        if origin == self.name:
-            self._hear_of_self(boot, beat, held)
-            return
-        entry = self._entry(origin, boot, age)
+    def _hear_beat(self, sender: str, origin: str, boot: int, beat: int, held: int, age: int) -> "Entry | None":
+        """Returns the origin's entry, unless the beat is out of date."""
+        entry = self.entries.get(origin)
+        if entry is None or entry.boot != boot:
+            entry = self._new_entry(origin, boot, age)
         if entry is None or (origin == sender and beat + self.expiry < entry.beat):
             # The origin may have lost its boot counter. If so, it must hear what the fleet remembers.
             if origin == sender and origin in self.entries and origin not in self._corrections:
                 self._corrections.append(origin)
-            return
+            return None
         if beat > entry.beat and age <= self.expiry:
-            self.changes += entry.age > self.expiry
+            self.reports += entry.age > self.expiry
             entry.beat, entry.age = beat, min(entry.age, age)
         entry.seq = max(entry.seq, held)
         if self.relay and age <= self.expiry:
             self._offer(entry, held)
+        return entry
 
     def _hear_of_self(self, boot: int, beat: int, held: int) -> None:
         own = self.own
@@ -177,27 +194,29 @@ class Ledger:
             self._offer(own, held if boot == own.boot else 0)
 
     def _offer(self, entry: Entry, held: int) -> None:
-        """Send a bulletin again to a peer that lacks it, unless the two messages may just have crossed."""
-        if held < entry.held() and entry.sent_in < self.own.beat:
-            entry.due = True
+        """Send a peer what it lacks of a bulletin, unless that has just been sent and the messages may have crossed."""
+        if entry.bulletin and held < entry.bulletin.seq:
+            lacks = WITH_REPORT | WITH_FITS * (held < entry.bulletin.fitted)
+            if lacks & ~entry.sent:
+                entry.due |= lacks
 
-    def _hear_bulletin(self, bulletin: Bulletin) -> None:
-        if bulletin.origin == self.name:
-            return
-        entry = self.entries.get(bulletin.origin)  # the bulletin's own record has made it, if it is alive
-        if (
-            entry is not None
-            and entry.boot == bulletin.boot
-            and entry.age <= self.expiry
-            and bulletin.seq > entry.held()
-        ):
-            self._count_change(entry.bulletin, bulletin)
-            entry.bulletin, entry.seq, entry.due = bulletin, max(entry.seq, bulletin.seq), self.relay
+    def _hear_bulletin(self, entry: Entry, new: Bulletin) -> None:
+        """A report without the fits that go with it is dropped. The next heartbeat then asks for both."""
+        old, due = entry.bulletin, WITH_REPORT | WITH_FITS
+        if old and old.fitted == new.fitted:
+            new.fits, due = old.fits, WITH_REPORT
+        if new.fits:
+            self._count_change(old, new)
+            entry.bulletin, entry.due = new, (entry.due | due) * self.relay
 
     def _count_change(self, old: "Bulletin | None", new: "Bulletin | None") -> None:
-        self.changes += 1
-        if old and new and old.basis(self.layout) == new.basis(self.layout):
-            self.news += 1
+        if old and new:
+            turned = verdicts_in(old.report, self.layout) != verdicts_in(new.report, self.layout)
+            self.reports += old.report != new.report
+            self.basis += turned or old.fitted != new.fitted
+            self.turns += turned
+        else:
+            self.reports, self.basis = self.reports + 1, self.basis + 1
 
     def grow_older(self) -> None:
         """Begin a round: the bulletins of origins that have been quiet for too long expire."""
@@ -207,25 +226,18 @@ class Ledger:
                 entry.age += 1
                 if entry.age > self.expiry:
                     entry.bulletin = None
-                    self.changes += 1
+                    self._count_change(None, None)
 
     def messages(self) -> "list[bytes]":
         """End a round: this node's beat, the bulletins that are due, and the beats that others need from it."""
         records: list[bytes] = []
         messages, size = [], 0
         for name, entry in self.entries.items():
-            alive = entry.age <= self.expiry
             # A relay tells of everyone. Otherwise a beat about another origin is a request for its bulletin.
-            wanted = alive and (self.relay or entry.held() < entry.seq)
+            wanted = entry.age <= self.expiry and (self.relay or entry.held() < entry.seq)
             if not (wanted or entry is self.own or name in self._corrections):
                 continue
-            flags, origin = (0, b"") if entry is self.own else (NAMED, wire.pack_name(name))
-            age = max(entry.age - 1, 0) if alive else 255
-            record = origin + struct.pack(_BEAT, entry.boot, entry.beat, entry.held(), age)
-            if entry.due and entry.bulletin:
-                flags, record = flags | WITH_BULLETIN, record + entry.bulletin.data
-                entry.sent_in = self.own.beat
-            entry.due, record = False, bytes([flags]) + record
+            record = self._record(name, entry)
             if records and size + len(record) > BATCH:
                 messages.append(self._frame + b"".join(records))
                 records, size = [], 0
@@ -233,3 +245,12 @@ class Ledger:
             size += len(record)
         self._corrections = []
         return messages + [self._frame + b"".join(records)]
+
+    def _record(self, name: str, entry: Entry) -> bytes:
+        bulletin, entry.sent, entry.due = entry.bulletin, entry.due if entry.bulletin else 0, 0
+        record = bytes([entry.sent]) if entry is self.own else bytes([entry.sent | NAMED]) + wire.pack_name(name)
+        age = max(entry.age - 1, 0) if entry.age <= self.expiry else 255
+        record += struct.pack(_BEAT, entry.boot, entry.beat, entry.held(), age)
+        if bulletin and entry.sent:
+            record += struct.pack("<I", bulletin.fitted) + bulletin.report
+        return record + bulletin.fits if bulletin and entry.sent & WITH_FITS else record

@@ -1,4 +1,4 @@
-"""The frame round every gossip message, and bounds-checked reading and writing of its fields.
+"""The frame round every gossip message.
 
 All numbers are little-endian and floats are 32-bit, whatever the platform's own.
 """
@@ -8,7 +8,7 @@ import struct
 PROTOCOL = 3
 MAX_MESSAGE = 4096
 MAX_NAME = 64
-OVERHEAD = 2 * MAX_NAME + 33  # bytes of a message besides its one bulletin's numbers: two names and the headers
+OVERHEAD = 2 * MAX_NAME + 26  # bytes of a message besides its one bulletin: two names and the headers
 MAX_CHANNELS = 8
 MAX_COEFS = 24
 MAX_NODES = 256
@@ -25,6 +25,7 @@ OTHER_PROTOCOL = "other protocol"
 OTHER_MODEL = "other model"
 
 _FRAME = "<BBI"
+_NAME_AT = 6
 
 
 class BadMessage(Exception):
@@ -37,11 +38,6 @@ def pack_name(name: str) -> bytes:
     if not 0 < len(raw) <= MAX_NAME:
         raise ValueError("a node's name must take 1 to %d bytes: %r" % (MAX_NAME, name))
     return bytes([len(raw)]) + raw
-
-
-def pack_floats(values: "list[float]") -> bytes:
-    """The values as 32-bit floats."""
-    return struct.pack("<%df" % len(values), *values)
 
 
 def frame(method: int, model_id: int, sender: str) -> bytes:
@@ -60,51 +56,23 @@ def check_shape(channels: int, coefs: int, window: int) -> None:
             raise ValueError("a node takes 1 to %d %s, not %d" % (limit, what, size))
 
 
-class Reader:
-    """Checks a message's frame, then reads its fields in order. Every failure is a BadMessage."""
+def read_frame(payload: bytes, own: bytes) -> "tuple[str, int]":
+    """The sender of a message and the end of its frame, which must be like the reader's ``own`` but for the name."""
+    if len(payload) > MAX_MESSAGE:
+        raise BadMessage(OVERSIZED)
+    if payload[:_NAME_AT] != own[:_NAME_AT]:
+        raise BadMessage(
+            MALFORMED if len(payload) < _NAME_AT else OTHER_MODEL if payload[0] == PROTOCOL else OTHER_PROTOCOL
+        )
+    return read_name(payload, _NAME_AT)
 
-    def __init__(self, payload: bytes, method: int, model_id: int) -> None:
-        if len(payload) > MAX_MESSAGE:
-            raise BadMessage(OVERSIZED)
-        self.payload = bytes(payload)
-        self.position = 0
-        protocol, their_method, their_model = self.unpack(_FRAME)
-        if protocol != PROTOCOL:
-            raise BadMessage(OTHER_PROTOCOL)
-        if their_method != method or their_model != model_id:
-            raise BadMessage(OTHER_MODEL)
-        self.sender = self.name()
 
-    def done(self) -> bool:
-        """Whether every byte has been read."""
-        return self.position == len(self.payload)
-
-    def take(self, size: int) -> bytes:
-        """The next bytes."""
-        start = self.position
-        self.position = end = start + size
-        if end > len(self.payload):
-            raise BadMessage(MALFORMED)
-        return self.payload[start:end]
-
-    def unpack(self, layout: str) -> tuple:
-        """The next fields, by a ``struct`` layout."""
-        return struct.unpack(layout, self.take(struct.calcsize(layout)))
-
-    def name(self) -> str:
-        """The next node name."""
-        raw = self.take(self.take(1)[0])
-        if not 0 < len(raw) <= MAX_NAME:
-            raise BadMessage(MALFORMED)
-        try:
-            return raw.decode()
-        except UnicodeError:
-            raise BadMessage(MALFORMED)
-
-    def floats(self, size: int, limit: float) -> tuple:
-        """The next ``size`` floats, each finite and within ``limit``."""
-        values = self.unpack("<%df" % size)
-        for value in values:
-            if not -limit <= value <= limit:
-                raise BadMessage(NON_FINITE)
-        return values
+def read_name(payload: bytes, at: int) -> "tuple[str, int]":
+    """The node's name that begins here, and its end."""
+    end = at + 1 + payload[at] if at < len(payload) else at
+    if not at + 1 < end <= min(at + 1 + MAX_NAME, len(payload)):
+        raise BadMessage(MALFORMED)
+    try:
+        return payload[at + 1 : end].decode(), end
+    except UnicodeError:
+        raise BadMessage(MALFORMED)

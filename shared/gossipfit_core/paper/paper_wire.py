@@ -19,7 +19,7 @@ _WINDOW = "<IqqHB"
 
 def encode(frame: bytes, stamp: "tuple[int, int, int]", degree: int, bracket: list, windows: list) -> "list[bytes]":
     """A share's messages. ``stamp`` is (boot, run, iteration); a window is (origin, boot, first, last, size, used)."""
-    floats = wire.pack_floats(bracket)
+    floats = struct.pack("<%df" % len(bracket), *bracket)
     room = wire.MAX_MESSAGE - len(frame) - struct.calcsize(_HEAD) - len(floats)
     tails = [b""]
     for window in windows:
@@ -38,16 +38,26 @@ class Part:
     """One received message, checked. Raises ``wire.BadMessage``."""
 
     def __init__(self, payload: bytes, model_id: int, floats: int) -> None:
-        reader = wire.Reader(payload, wire.PAPER, model_id)
-        self.sender = reader.sender
-        self.boot, self.run, self.iteration, self.degree, self.number, self.count = reader.unpack(_HEAD)
+        self.sender, at = wire.read_frame(payload, wire.frame(wire.PAPER, model_id, "-"))
+        head, at = _unpack(_HEAD, payload, at)
+        self.boot, self.run, self.iteration, self.degree, self.number, self.count = head
         if not (self.iteration > 0 and 0 < self.degree < wire.MAX_NODES and self.number < self.count):
             raise wire.BadMessage(wire.MALFORMED)
-        self.bracket = reader.floats(floats, LARGEST_VALUE)
+        self.bracket, at = _unpack("<%df" % floats, payload, at)
+        if not all([abs(x) <= LARGEST_VALUE for x in self.bracket]):
+            raise wire.BadMessage(wire.NON_FINITE)
         self.windows = []
-        while not reader.done():
-            origin = reader.name()
-            boot, first, last, size, used = reader.unpack(_WINDOW)
+        while at < len(payload):
+            origin, at = wire.read_name(payload, at)
+            (boot, first, last, size, used), at = _unpack(_WINDOW, payload, at)
             if first > last or used > 1:
                 raise wire.BadMessage(wire.MALFORMED)
             self.windows.append((origin, boot, first, last, size, bool(used)))
+
+
+def _unpack(fields: str, payload: bytes, at: int) -> "tuple[tuple, int]":
+    """The fields that begin here, and their end."""
+    end = at + struct.calcsize(fields)
+    if end > len(payload):
+        raise wire.BadMessage(wire.MALFORMED)
+    return struct.unpack_from(fields, payload, at), end

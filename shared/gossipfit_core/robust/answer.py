@@ -42,7 +42,7 @@ def _admitted(
 
 def answer_of(bulletins: "list[Bulletin]", layout: Layout, dtype: DType, trend: "Trend | None") -> Answer:
     """The fleet's model."""
-    bulletins = [bulletin for bulletin in bulletins if bulletin.size]
+    bulletins = [bulletin for bulletin in bulletins if bulletin.span()[2]]
     day = (
         trend.day(sorted([bulletin.span()[1] for bulletin in bulletins])[len(bulletins) // 2])
         if trend and bulletins
@@ -60,7 +60,7 @@ def answer_of(bulletins: "list[Bulletin]", layout: Layout, dtype: DType, trend: 
         hint = found.hint if found.hint and math.isfinite(float(np.sum(found.hint.coef))) else None
         groups.append(Pooled(found.status, None, None, found.spread, None, dict(zip(names, found.findings)), hint))
         used += [name for name, counts in zip(names, found.used) if counts]
-    summed = [(t.origin, t.boot, t.seq) + t.span() + (t.size, t.origin in used) for t in bulletins]
+    summed = [(t.origin, t.boot, t.fitted) + t.span() + (t.origin in used,) for t in bulletins]
     if len(coef) < layout.coefs or not math.isfinite(sum(coef + stderr)):
         return Answer(groups, day, None, None, summed)
     return Answer(groups, day, coef, stderr, summed)
@@ -85,7 +85,7 @@ def needs_revision(node: "State") -> bool:
     """Whether the fleet's answer would change one of the node's summaries."""
     bulletin, trimmed = node.ledger.own.bulletin, UNKNOWN in list(node.window.marks)
     for g, used in enumerate(node.hints if bulletin else ()):
-        hint = node.hint(g, node.fits[1])
+        hint = node.hint(g, node.span()[1])
         summary = bulletin and unpacked(bulletin.fit(node.layout, g), node.layout.shapes[g][1], node.dtype)
         if hint and summary and is_outdated(summary, used, hint, trimmed):
             return True

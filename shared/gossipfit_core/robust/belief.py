@@ -1,8 +1,6 @@
 """A node's estimate: the fleet's θ and value, and a verdict on every node from its habits and the pool."""
 
 from .. import estimate
-from ..compare.findings import finding, usual_noise
-from ..compare.habit import OFFSET
 from ..compare.value import DISPUTED, NOTHING, OUTVOTED
 from ..estimate import Estimate, Now, Verdict
 from ..verdicts import HEALTHY, NOT_JUDGED, combined, uniform, verdict_of
@@ -21,20 +19,21 @@ def worst_status(groups: "list[Pooled]") -> str:
     return [status for status in order if status in statuses][0]
 
 
-def estimate_of(node: "State", now: "Now | None") -> Estimate:
-    """What a node believes, given the fleet's value ``now``."""
-    ledger, layout, answer, bulletins = node.ledger, node.layout, node.answer, node.ledger.bulletins()
-    groups = answer.groups if answer else []
+def estimate_of(node: "State") -> Estimate:
+    """What a node believes."""
+    ledger, layout, answer, now = node.ledger, node.layout, node.answer, node.now
+    groups, bulletins = answer.groups if answer else [], ledger.bulletins()
     verdicts = {name: uniform("gone", layout.p) for name in ledger.silent()}
-    well = uniform("agrees", layout.p)  # one for all the healthy nodes, to spare a board's heap
-    usual = [
-        usual_noise([bulletin.habit(layout, c) for bulletin in bulletins if bulletin.clock]) for c in range(layout.p)
-    ]
+    well = uniform("agrees", layout.p)  # one for all the healthy nodes, to spare a board's heap and time
+    doubted = {name for found in node.troubles for name in found}
+    doubted.update(
+        [name for group in groups for name, own in group.findings.items() if own != well.evidence[: len(own)]]
+    )
     # Where half have stopped reading, their windows hold other weather than that of a live node.
     capacity = node.window.capacity if not now or 2 * (now.others + 1) > len(bulletins) else 0
     for bulletin in bulletins:
-        verdict = _verdict(node, bulletin, groups, usual, capacity)
-        verdicts[bulletin.origin] = well if verdict.evidence == well.evidence else verdict
+        sound = bulletin.clock and bulletin.origin not in doubted
+        verdicts[bulletin.origin] = well if sound else _verdict(node, bulletin, groups, capacity)
     if now:
         _date(verdicts, node.estimate.verdicts, now.time)
 
@@ -49,11 +48,9 @@ def estimate_of(node: "State", now: "Now | None") -> Estimate:
     return Estimate(status, answer.coef, answer.stderr, answer.bulletins, verdicts, spread, now)
 
 
-def _verdict(
-    node: "State", bulletin: "Bulletin", groups: "list[Pooled]", usual: "list[float]", capacity: int
-) -> Verdict:
-    """The verdict on one node. A fault dates from its first sign, and a silence from the last reading."""
-    layout, evidence, onsets, silences = node.layout, [], [], []
+def _verdict(node: "State", bulletin: "Bulletin", groups: "list[Pooled]", capacity: int) -> Verdict:
+    """The verdict on one node, which is as old as its first fault or, failing that, its silence."""
+    layout, evidence, dates = node.layout, [], []
     for c in range(layout.p):
         g = layout.regressors_of(c)[0]
         pooled = groups[g].findings.get(bulletin.origin) if groups else None
@@ -61,13 +58,11 @@ def _verdict(
         if not bulletin.clock:
             evidence.append(window or (("missing",) if groups else ("few",)))
             continue
-        habit = bulletin.habit(layout, c)
-        evidence.append(combined(finding(habit, usual[c], node.quantities[c]), window, bulletin.size, capacity))
-        if habit.verdict >= OFFSET:
-            onsets.append(habit.since)
-        elif evidence[-1] == ("missing",) and habit.heard:
-            silences.append(habit.heard)
-    return verdict_of(evidence, min(onsets or silences) if onsets or silences else None)
+        compared, since = node.troubles[c].get(bulletin.origin, (("agrees",), None))
+        evidence.append(combined(compared, window, bulletin.span()[2], capacity))
+        if since is not None:
+            dates.append((compared == ("missing",), since))
+    return verdict_of(evidence, min(dates)[1] if dates else None)
 
 
 def _status_now(node: "State", now: Now) -> "str | None":

@@ -1,11 +1,12 @@
 """The local step, as boards and the host both take it: from one node's window to its flags and its summary."""
 
 import math
+import struct
 from collections import namedtuple
 
 from ..arrays import Array, count, np
-from ..compare.findings import usual_noise
 from ..compare.habit import BAD, UNKNOWN
+from ..gossip.layout import SPAN_FORMAT
 from .summarise import summarise
 from .summary import Hint, packed
 
@@ -43,25 +44,22 @@ def local_step(
 
 
 def summarised(node: "State") -> tuple:
-    """A board's step for each group: its new ``fits``, ``outliers`` and ``hints``."""
+    """A board's step for each group: its new ``fits``, ``trimmed`` and ``hints``."""
     window, layout, times = node.window, node.layout, node.window.times
     hints = [node.hint(g, times[-1]) if times else None for g in range(len(layout.groups))]
     if not times:
-        return (0, 0, 0, bytes(layout.fits_size)), [], hints
-    fits, outliers = b"", [False] * len(times)
+        return bytes(layout.fits_size), [], hints
+    fits, trimmed = struct.pack(SPAN_FORMAT, times[0], times[-1], len(times)), []
     for g, (channels, regressors) in enumerate(layout.groups):
         table = window.table(regressors + [layout.width + c for c in channels])
         if node.trend:
             node.trend.align(table, times)
         marks = np.array([max([window.marks[n * layout.p + c] for c in channels]) for n in range(len(times))])
-        noise = usual_noise(
-            [bulletin.habit(layout, channels[0]) for bulletin in node.ledger.bulletins() if bulletin.clock]
-        )
-        shared = shared_signal(hints[g], noise, node.habits[channels[0]].noise)
+        shared = shared_signal(hints[g], node.usual[channels[0]], node.habits[channels[0]].noise)
         step = local_step(table, len(channels), marks, hints[g], node.clock > 0, shared)
-        outliers = [before or bool(flag) for before, flag in zip(outliers, step.outlier.tolist())]
+        trimmed += [time for time, flag in zip(times, step.outlier.tolist()) if flag]
         fits += packed(step.summary, layout.shapes[g][1], layout.sizes[g])
-    return (times[0], times[-1], len(times), fits), outliers, hints
+    return fits, trimmed, hints
 
 
 def shared_signal(hint: "Hint | None", usual: float, own: float) -> float:

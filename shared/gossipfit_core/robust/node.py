@@ -6,20 +6,24 @@ from ..arrays import DType
 from ..compare.habit import BAD, SHOWN, accepted, fields
 from ..compare.screening import Quantity, admit
 from ..gossip import wire
-from ..gossip.bulletin import CLOCKED, HEADER, Bulletin
+from ..gossip.bulletin import CLOCKED, Bulletin
 from ..gossip.layout import HABIT_FORMAT, Layout
 from ..gossip.ledger import Ledger
 from ..window import usable
-from .constants import REVISIONS
+from .constants import REFITS, REVISIONS
 from .state import State
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from ..estimate import Now
     from .answer import Answer
     from .trend import Trend
+
+
+def pace_of(window: int, block_s: int) -> int:
+    """The seconds between two fits of θ."""
+    return window // REFITS * block_s
 
 
 class Node(State):
@@ -30,6 +34,10 @@ class Node(State):
     stored again if the node raises it. ``clock`` says what its times are; ``resolution`` is each sensor's known step.
     ``pause`` is called between the steps of the method, when the code of none is in use. ``quantities`` is what is
     known of each channel.
+
+    There are two layers. The value and the verdicts are worked out in every block. The window is summarised, and the
+    summaries pooled, whenever the blocks' time passes a multiple of ``pace``, so that all nodes do it together.
+    With a ``pace`` of 0 that is done in every round that brings a change.
     """
 
     def __init__(
@@ -48,19 +56,22 @@ class Node(State):
         patience: int = 4,
         pause: "Callable[[], None]" = lambda: None,
         quantities: "list[Quantity] | None" = None,
+        pace: int = 0,
     ) -> None:
         wire.check_shape(layout.p, layout.coefs, window)
         if layout.bulletin_size > wire.MAX_MESSAGE - wire.OVERHEAD:
             raise ValueError("the model needs more than the %d bytes that a message holds" % wire.MAX_MESSAGE)
         ledger = Ledger(name, layout, model_id, boot, relay, expiry)
         super().__init__(ledger, window, clock, dtype, resolution, trend, patience, quantities)
-        self._pause = pause
+        self.pace, self._pause = pace, pause
         self._unjudged: int | None = None  # the time of the window's sample in the newest block, or -1 if it has none
         self._ended = self._judged_sample = -1  # the round in which that block ended; the last sample judged
-        self._pooled = self._windows = -1  # the ledger's changes, and a sum of its windows, behind the answer
-        self._summarised = self._revisions = 0
-        self._outdated = False  # whether that answer would change one of its own summaries
-        self._seen = (0, False)
+        self._surveyed = self._pooled = self._basis = -1  # the ledger's counters behind `now`, `answer`, the last round
+        self._unpooled = 0  # rounds for which θ has waited
+        self._summarised = self._revisions = self._windows = 0  # the window's changes; a sum of the pooled windows
+        self._occasion = (0, 0)  # the last multiple of the pace and turn of a verdict
+        self._outdated = False  # whether the answer would change one of its own summaries
+        self._stale = False  # whether `estimate` is behind
 
     @property
     def boot(self) -> int:
@@ -118,9 +129,7 @@ class Node(State):
     def reported(self, time: int) -> "list[str]":
         """The nodes that have reported the block at ``time`` or a later one."""
         return [
-            bulletin.origin
-            for bulletin in self.ledger.bulletins()
-            if bulletin.clock and bulletin.block(self.layout, 0)[0] >= time
+            b.origin for b in self.ledger.bulletins() if b.clock and struct.unpack_from("<I", b.report, 1)[0] >= time
         ]
 
     def step(self, refit: bool = True) -> "list[bytes]":
@@ -128,88 +137,37 @@ class Node(State):
         self.ledger.grow_older()
         if self._unjudged is not None and self._is_reported():
             self._judge()
-            self._pause()
-        if refit and self.answer is None:
-            self.refresh()
-        # A sample waits for its comparison, so that a block costs one fit. Two that wait mean that blocks come fast.
-        if refit and self.window.changes != self._summarised and (self._unjudged is None or self._is_behind()):
-            self._summarise()
-            self._pause()
-            self.refresh()
-        else:
-            self.refresh(refit)
-            if refit and self._unjudged is None and self._revisions < REVISIONS and self._outdated:
-                self._revisions += 1
-                self._summarise()
+        if refit:
+            self._refit()
+        # Peers' rounds fall at other moments, so the first after a block has seldom heard them all.
+        if self._unjudged is None or self.round > self._ended + 1 or not self.pace:
+            self._survey()
+        self._believe()
         return self.ledger.messages()
 
     def refresh(self, refit: bool = True) -> None:
-        """Bring ``estimate`` up to date with the bulletins received. ``step`` does this too."""
-        seen = (self.ledger.changes, self.round - self._ended > self.patience)
-        if seen == self._seen:
-            return
-        pooled = self.ledger.changes - self.ledger.news
-        if refit and pooled != self._pooled:
-            self._pool()
-            self._pooled = pooled
-            self._pause()
-        now = self._now(seen[1]) if self.blocks else None
-        self._pause()
-        self._believe(now)
+        """Bring ``estimate`` up to date with the bulletins received, without waiting for any more."""
         if refit:
-            self._seen = seen
-        self._pause()
-
-    def combine(self, bulletins: "list[Bulletin]") -> "Answer":
-        """The fleet's model from these bulletins."""
-        from .answer import answer_of
-
-        return answer_of(bulletins, self.layout, self.dtype, self.trend)
-
-    def _pool(self) -> None:
-        from .answer import needs_revision
-
-        bulletins = self.ledger.bulletins()
-        windows = sum([bulletin.span()[1] + bulletin.size for bulletin in bulletins])
-        if windows != self._windows:
-            self._windows, self._revisions = windows, 0
-        self.answer, self._outdated = None, False  # frees it first
-        self.answer = self.combine(bulletins)
-        self._outdated = needs_revision(self)
-
-    def _judge(self) -> None:
-        """Compare the newest block with the fleet's, once, and learn from it."""
-        sample, self._unjudged = self._unjudged, None
-        if sample is not None:
-            from .now import judge_block
-
-            judge_block(self, sample)
-            self._judged_sample = max(sample, self._judged_sample)
-            self._publish()
-
-    def _now(self, overdue: bool) -> "Now | None":
-        from .now import now_of
-
-        return now_of(self, overdue)
-
-    def _believe(self, now: "Now | None") -> None:
-        from .belief import estimate_of
-
-        self.estimate = estimate_of(self, now)
-
-    def _summarise(self) -> None:
-        from .local import summarised
-
-        self.fits, self.outliers, self.hints = summarised(self)
-        self._publish()
-        self._summarised, self._outdated = self.window.changes, False  # last, so that a step that fails is tried again
+            self._pool()
+        self._survey()
+        self._believe()
 
     def _publish(self) -> None:
-        first, last, size, fits = self.fits
-        live = [struct.pack(self.layout.block_format, *block) for block in self.blocks]
-        live += [struct.pack(HABIT_FORMAT, *fields(habit, SHOWN)) for habit in self.habits if live]
-        header = struct.pack(HEADER, first, last, size, self.clock if live else 0)
-        self.ledger.publish(header + b"".join(live) + fits if live or size else None)
+        report = [struct.pack(self.layout.block_format, *block) for block in self.blocks]
+        report += [struct.pack(HABIT_FORMAT, *fields(habit, SHOWN)) for habit in self.habits if report]
+        if report or self.span()[2]:
+            self.ledger.publish(bytes([self.clock if report else 0]) + b"".join(report), self.fits)
+        else:
+            self.ledger.withdraw()
+
+    def _believe(self) -> None:
+        if self._stale:
+            from .belief import estimate_of
+
+            self.estimate, self._stale = estimate_of(self), False
+        self._pause()
+
+    # In every block
 
     def _is_reported(self) -> bool:
         """Whether every node that reported the block before has reported the newest, or has had time enough.
@@ -221,5 +179,90 @@ class Node(State):
             return True
         return before < newest and self.reported(newest) == self.reported(before)
 
-    def _is_behind(self) -> bool:
-        return len([time for time in self.window.times[-2:] if time > self.fits[1] or not self.fits[2]]) > 1
+    def _judge(self) -> None:
+        """Compare the newest block with the fleet's, once, and learn from it.
+
+        Peers get what was learned with the next block, or at once if a verdict has changed.
+        """
+        sample, self._unjudged = self._unjudged, None
+        if sample is not None:
+            verdicts = [habit.verdict for habit in self.habits]
+            self._compare(sample)
+            self._judged_sample = max(sample, self._judged_sample)
+            if verdicts != [habit.verdict for habit in self.habits]:
+                self._publish()
+
+    def _survey(self) -> None:
+        """Work out the value again if a report has come, or if the newest block has waited long enough."""
+        overdue = self.round - self._ended > self.patience and self.now and self.now.time < self.blocks[0][0]
+        if overdue or self._surveyed != self.ledger.reports:
+            self._compare(None)
+
+    def _compare(self, sample: "int | None") -> None:
+        from .now import survey
+
+        if survey(self, sample, self.round - self._ended > self.patience):
+            self._surveyed, self._stale = self.ledger.reports, True
+        self._pause()
+
+    # At the pace
+
+    def _refit(self) -> None:
+        """Summarise if that is due, and pool once the summaries have stopped coming."""
+        if self.answer is None:
+            self._pool()
+        summarised = self._is_summary_due()
+        if summarised:
+            self._summarise()
+        basis = self.ledger.basis
+        self._unpooled += basis != self._pooled
+        if not self.pace or basis == self._basis or self._unpooled > self.patience:
+            self._pool()
+        self._basis = basis
+        busy = summarised or self._unjudged is not None or (self.pace and self._stale)  # one long job to a round
+        if self._outdated and not busy and self._revisions < REVISIONS:
+            self._revisions += 1
+            self._summarise()
+
+    def _is_summary_due(self) -> bool:
+        """A changed window is summarised at the pace, when any verdict turns, and whenever it has grown as much."""
+        (_, last, size), times = self.span(), self.window.times
+        # A sample waits for its comparison. Two that wait mean that blocks come fast.
+        if self._unjudged is not None and len([t for t in times[-2:] if t > last or not size]) < 2:
+            return False
+        before = self._occasion
+        if self.pace and self.blocks:
+            self._occasion = (self.blocks[0][0] // self.pace, self.ledger.turns)
+            if self._occasion == before and REFITS * (len(times) - size) <= size:
+                return False
+        return self.window.changes != self._summarised
+
+    def _summarise(self) -> None:
+        from .local import summarised
+
+        self.fits, self.trimmed, self.hints = summarised(self)
+        self._publish()
+        self._summarised, self._outdated = self.window.changes, False  # last, so that a step that fails is tried again
+        self._pause()
+
+    def combine(self, bulletins: "list[Bulletin]") -> "Answer":
+        """The fleet's model from these bulletins."""
+        from .answer import answer_of
+
+        return answer_of(bulletins, self.layout, self.dtype, self.trend)
+
+    def _pool(self) -> None:
+        if self._pooled == self.ledger.basis:
+            return
+        from .answer import needs_revision
+
+        bulletins = self.ledger.bulletins()
+        windows = sum([sum(bulletin.span()[1:]) for bulletin in bulletins])
+        if windows != self._windows:
+            self._windows, self._revisions = windows, 0
+        self.answer, self._outdated = None, False  # frees it first
+        self.answer = self.combine(bulletins)
+        self._outdated = needs_revision(self)
+        self._pooled, self._unpooled, self._stale = self.ledger.basis, 0, True
+        if self.placed:
+            self._surveyed = -1

@@ -1,9 +1,12 @@
 """What one node of the default method holds. The steps read it, and only the node changes it."""
 
+import struct
+
 from ..arrays import FLOAT, DType
-from ..compare.habit import Habit
+from ..compare.habit import BAD, Habit
 from ..compare.screening import ANYTHING, Quantity
-from ..estimate import Estimate
+from ..estimate import Estimate, Now
+from ..gossip.layout import SPAN_FORMAT
 from ..window import Window
 
 TYPE_CHECKING = False
@@ -39,18 +42,30 @@ class State:
         self.estimate = Estimate()
         self.habits = [Habit() for _ in range(layout.p)]
         self.rushed = False  # whether the newest block shares its round with another, so that few peers have it
-        self.outliers: list[bool] = []
+        self.now: Now | None = None
+        self.troubles: list[dict[str, tuple]] = []  # by channel and node, (finding, since) unless it agrees
+        self.usual = [0.0] * layout.p  # the noise of a typical sensor
+        self.placed = False  # whether regressors differ between nodes, so that the value depends on θ
+        self.trimmed: list[int] = []  # the times of the samples that the summaries left out
         self.blocks: list[tuple] = []  # the newest and the one before
         # θ at the last judging, what regressors explained when the sensor was last sound, and contrast.py's equations.
         self.lessons: list[tuple] = [(None, None, None)] * layout.p
-        self.fits: tuple = (
-            0,
-            0,
-            0,
-            bytes(layout.fits_size),
-        )  # the first and last time, size and summaries of its bulletin
+        self.fits = bytes(layout.fits_size)  # as in its bulletin
         self.hints: list[Hint | None] = [None] * len(layout.groups)  # that those summaries were made with
         self.answer: Any = None
+
+    def span(self) -> "tuple[int, int, int]":
+        """The first time, last time and size of the window when it was last summarised."""
+        return struct.unpack_from(SPAN_FORMAT, self.fits)
+
+    @property
+    def outliers(self) -> "list[bool]":
+        """For each sample, whether the summaries left it out or, if it is newer, the comparison found it wrong."""
+        last, marks, p = self.span()[1], self.window.marks, self.layout.p
+        return [
+            time in self.trimmed if time <= last else BAD in list(marks[n * p : n * p + p])
+            for n, time in enumerate(self.window.times)
+        ]
 
     def hint(self, group: int, time: int) -> "Hint | None":
         """The fleet's hint for a group, with any trend counted from the day of ``time``."""
