@@ -27,7 +27,7 @@ __all__ = ["run", "wire"]
 
 PATIENCE_S = 1800.0  # for one case; an emulator is far slower than its board
 _SENT = ("gossipfit_core/", "gossipfit_node/__init__", "gossipfit_node/overlay")
-WARM_BLOCKS = 12  # before a node has judged its sensors
+WARM_BLOCKS = 60  # after which a window holds only samples that were compared
 HEARTBEAT_BYTES = 30  # a longer message holds a bulletin
 
 
@@ -99,9 +99,7 @@ FULL = Plan(
     (Fleet(39, 2, 10, 48, 1, 5), Fleet(3, 1, 17, 48, 1, 5), Fleet(2, 1, 3, 480, 1)),
     Fleet(11, 2, 2, 48, WARM_BLOCKS + 48),
 )
-TINY = Plan(
-    (3,), 3, 2, Fleet(3, 2, 6, 25, WARM_BLOCKS + 2), (Fleet(4, 1, 2, 12, 1, 5),), Fleet(3, 1, 1, 12, WARM_BLOCKS + 2)
-)
+TINY = Plan((3,), 3, 2, Fleet(3, 2, 6, 25, 2), (Fleet(4, 1, 2, 12, 1, 5),), Fleet(3, 1, 1, 12, 2))
 
 
 def files(plan: Plan) -> dict[str, bytes]:

@@ -44,7 +44,7 @@ def dense_node(name: str, p: int, **settings: "Any") -> Node:
 
 def formula_node(name: str, p: int, d: int, window: int, **settings: "Any") -> Node:
     """A node as a fleet file makes it, with d coefficients among its p channels."""
-    return Node(name, separate(p, d // p), window=window, pace=pace_of(window, BLOCK_S), **settings)
+    return Node(name, separate(p, d // p, True), window=window, pace=pace_of(window, BLOCK_S), **settings)
 
 
 class Source:

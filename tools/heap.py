@@ -112,7 +112,7 @@ class Rig:
         bundle.compile_module(Path(__file__).with_name("heap_board.py"), folder / "measured.mpy", "measured.py")
 
     def _node(self, name: str, known: dict) -> Node:
-        layout = separate(self._case.channels, len(self._model.term_names))
+        layout = separate(self._case.channels, len(self._model.term_names), True)
         return SharingNode(known, name, layout, model_id=self._model.id, window=self._case.window)
 
     def _rehearse(self) -> dict[int, list[tuple[str, bytes]]]:

@@ -92,7 +92,7 @@ def _core(app: "Context", boot: int) -> "Any":
             common["trend"] = Trend(model.trends, model.origin)
         return Node(
             config.name,
-            separate(model.channels, len(model.term_names)),
+            separate(model.channels, len(model.term_names), not model.columns),
             relay=config.neighbours is not None,
             clock=CLOCKED if app.source.timed else COUNTED if config.replays else UNSET,
             expiry=config.expiry_rounds,

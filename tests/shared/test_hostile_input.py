@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from gossipfit_core import reasons
 from gossipfit_core.gossip import wire
-from gossipfit_core.gossip.bulletin import Bulletin, check_fits
+from gossipfit_core.gossip.bulletin import Bulletin, read_fits
 from gossipfit_core.gossip.layout import SPAN_FORMAT, separate
 from gossipfit_core.robust.node import Node
 from gossipfit_core.robust.summary import packed, spans, unpacked
@@ -76,7 +76,7 @@ def settled():
 
 
 def over_the_wire(fits, node):
-    check_fits(fits, node.layout)
+    read_fits(fits, 0, node.layout)
     return Bulletin("n0", 1, 1, b"\0", 1, fits)
 
 

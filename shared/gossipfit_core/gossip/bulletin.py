@@ -2,11 +2,12 @@
 
 import struct
 
-from ..compare.habit import IMPOSSIBLE, Shown
+from ..compare.habit import AGREES, IMPOSSIBLE, Shown
 from . import wire
-from .layout import HABIT_FORMAT, HABIT_SIZE, SPAN_FORMAT, Layout
+from .layout import HABIT_FORMAT, SPAN_FORMAT, Layout
 
 LARGEST_NUMBER = 1e17  # squares must stay finite in float32
+_VERDICT = 48  # its place in a habit
 
 # What a node's times are.
 COUNTED = 0  # an order with no meaning, so nodes are not compared
@@ -18,7 +19,7 @@ class Bulletin:
     """A node's ``report``, which is new in every block, and its ``fits``, which last changed in bulletin ``fitted``.
 
     A report is the ``clock`` and, unless that is COUNTED, the newest block, the one before, and each channel's habit.
-    A block is its time, p readings, the regressors and p ages. Its numbers are not checked, and may be NaN or infinite.
+    A block is its time, p readings, any regressors and p ages. Its numbers are not checked, and may be NaN or infinite.
     The fits are the first time, last time and size of a window, and its Summary for each group.
     """
 
@@ -29,6 +30,10 @@ class Bulletin:
     def span(self) -> "tuple[int, int, int]":
         """The times of the window's first and last sample, and how many it has."""
         return struct.unpack_from(SPAN_FORMAT, self.fits)
+
+    def time(self) -> int:
+        """The time of the newest block, or -1."""
+        return struct.unpack_from("<I", self.report, 1)[0] if self.clock else -1
 
     def block(self, layout: Layout, age: int) -> tuple:
         """The newest block, or with an ``age`` of 1 the one before."""
@@ -44,29 +49,40 @@ class Bulletin:
         return struct.unpack_from(fields, self.fits, at)
 
 
-def verdicts_in(report: bytes, layout: Layout) -> "list[int]":
-    """The verdict of each habit in a report."""
-    return [report[at + HABIT_SIZE - 4] for at in layout.habits_at] if report[0] else []
+def has_turned(old: Bulletin, new: Bulletin, layout: Layout) -> bool:
+    """Whether a habit's verdict has changed, other than by passing its first test."""
+    for at in layout.habits_at if old.clock and new.clock else ():
+        before, after = old.report[at + _VERDICT], new.report[at + _VERDICT]
+        if before != after and max(before, after) > AGREES:
+            return True
+    return old.clock != new.clock
 
 
-def check_report(report: bytes, layout: Layout) -> None:
-    """Raises BadMessage unless every later step is safe with it."""
-    if report[0] > CLOCKED:
+def read_report(payload: bytes, at: int, layout: Layout) -> "tuple[int, bytes, int]":
+    """The ``fitted`` and the report that begin here, and their end. Raises BadMessage unless they are safe to use."""
+    clock = payload[at + 4] if at + 4 < len(payload) else COUNTED
+    end = at + 4 + (layout.report_size if clock else 1)
+    if clock > CLOCKED or end > len(payload):
         raise wire.BadMessage(wire.MALFORMED)
-    for at in layout.habits_at if report[0] else ():
-        numbers = struct.unpack_from("<9f", report, at)
+    report = payload[at + 4 : end]
+    for start in layout.habits_at if clock else ():
+        numbers = struct.unpack_from("<9f", report, start)
         if not sum(map(abs, numbers)) <= LARGEST_NUMBER:
             raise wire.BadMessage(wire.NON_FINITE)
-        if min(numbers[2:6]) < 0 or report[at + HABIT_SIZE - 4] > IMPOSSIBLE:  # its scale, noise, reach and step
+        if min(numbers[2:6]) < 0 or report[start + _VERDICT] > IMPOSSIBLE:  # its scale, noise, reach and step
             raise wire.BadMessage(wire.MALFORMED)
+    return struct.unpack_from("<I", payload, at)[0], report, end
 
 
-def check_fits(fits: bytes, layout: Layout) -> None:
+def read_fits(payload: bytes, at: int, layout: Layout) -> "tuple[bytes, int]":
     """The same for a window's summaries."""
+    fits = payload[at : at + layout.fits_size]
+    if len(fits) < layout.fits_size:
+        raise wire.BadMessage(wire.MALFORMED)
     first, last, size = struct.unpack_from(SPAN_FORMAT, fits)
     sound = first <= last and size <= wire.MAX_WINDOW
-    for (p, _), (fields, at) in zip(layout.shapes, layout.fits):
-        fit = struct.unpack_from(fields, fits, at)
+    for (p, _), (fields, start) in zip(layout.shapes, layout.fits):
+        fit = struct.unpack_from(fields, fits, start)
         if not sum(map(abs, fit)) <= LARGEST_NUMBER:
             raise wire.BadMessage(wire.NON_FINITE)
         roots = len(fit) - 2 * (p * p + p + 1)  # see summary.Spans
@@ -75,3 +91,4 @@ def check_fits(fits: bytes, layout: Layout) -> None:
         sound = sound and (not fit[0] or plausible)
     if not sound:
         raise wire.BadMessage(wire.MALFORMED)
+    return fits, at + len(fits)

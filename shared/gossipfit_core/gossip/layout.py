@@ -11,14 +11,18 @@ class Layout:
 
     Each of ``groups`` is (channels, regressors): with q channels, entry j·q + i of its regressors is the position in a
     sample of regressor j of its i-th channel. θ lists the groups' coefficients one group after another.
+    ``alike`` says that the regressors depend only on the time, so that a block need not carry them.
     """
 
-    def __init__(self, channels: int, width: int, groups: "list[tuple[list[int], list[int]]]") -> None:
+    def __init__(
+        self, channels: int, width: int, groups: "list[tuple[list[int], list[int]]]", alike: bool = False
+    ) -> None:
         self.p, self.width, self.groups = channels, width, groups
         self.shapes = [(len(members), len(regressors) // len(members)) for members, regressors in groups]
         self.coefs = sum([d for _, d in self.shapes])
-        self.block_format = "<I%df%dI" % (channels + width, channels)
-        self.block_size = 4 * (1 + 2 * channels + width)
+        self.carried = 0 if alike else width
+        self.block_format = "<I%df%dI" % (channels + self.carried, channels)
+        self.block_size = 4 * (1 + 2 * channels + self.carried)
         self.habits_at = [1 + 2 * self.block_size + c * HABIT_SIZE for c in range(channels)]  # in a report
         self.report_size = self.habits_at[-1] + HABIT_SIZE
         # The numbers of summary.Spans, but for the zeros below the diagonal of its equations, which do not travel.
@@ -35,7 +39,7 @@ class Layout:
         return g, [regressors[j] for j in range(members.index(channel), len(regressors), len(members))]
 
 
-def separate(channels: int, terms: int) -> Layout:
+def separate(channels: int, terms: int, alike: bool = False) -> Layout:
     """The layout of a formula: every channel has its own coefficients for the same terms."""
     regressors = list(range(terms))
-    return Layout(channels, terms, [([c], regressors) for c in range(channels)])
+    return Layout(channels, terms, [([c], regressors) for c in range(channels)], alike)

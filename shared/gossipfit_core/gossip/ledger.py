@@ -9,7 +9,7 @@ may follow, and then its fits, which are left out while they are as before.
 import struct
 
 from . import wire
-from .bulletin import Bulletin, check_fits, check_report, verdicts_in
+from .bulletin import Bulletin, has_turned, read_fits, read_report
 from .layout import Layout
 
 NAMED = 1  # a record's flags: it is about another origin than the sender
@@ -25,19 +25,18 @@ _LAST_BOOT = 0xFFFFFFFF
 class Entry:
     """What is known of one origin. It outlives its bulletin, so that a relay cannot bring the bulletin back.
 
-    ``seq`` is the latest bulletin known to exist. ``bulletin`` may be older, or None if its origin is silent.
+    ``seq`` is the latest bulletin known to exist. ``bulletin`` is number ``held``, or None if its origin is silent.
     ``due`` has the flags of what is to be sent of it, and ``sent`` those of what went out in the last round.
     """
 
     def __init__(self, boot: int, age: int) -> None:
         self.boot, self.age = boot, age
-        self.beat = self.seq = 0
+        self.beat = self.seq = self.held = 0
         self.bulletin: Bulletin | None = None
         self.due = self.sent = 0
 
-    def held(self) -> int:
-        """The sequence number of the bulletin at hand, 0 for none."""
-        return self.bulletin.seq if self.bulletin else 0
+    def hold(self, bulletin: "Bulletin | None") -> None:
+        self.bulletin, self.held = bulletin, bulletin.seq if bulletin else 0
 
 
 class Ledger:
@@ -45,7 +44,7 @@ class Ledger:
 
     With ``relay``, bulletins and beats of other origins are passed on. An origin is silent after ``expiry`` rounds
     without news. Three counters grow when something changes: ``reports`` for what the value rests on, ``basis`` for
-    what θ rests on, and ``turns`` for a habit's verdict, which is part of both.
+    what θ rests on, and ``turns`` for who counts, which is part of both.
     """
 
     def __init__(self, name: str, layout: Layout, model_id: int, boot: int, relay: bool, expiry: int) -> None:
@@ -55,15 +54,14 @@ class Ledger:
         self.relay, self.expiry = relay, expiry
         self._frame = wire.frame(wire.ROBUST, model_id, name)
         self.own = Entry(boot, 0)
-        self.entries = {name: self.own}
+        self.entries, self._ordered = {name: self.own}, [self.own]
         self.drops: dict[str, int] = {}
         self.reports = self.basis = self.turns = 0
         self._corrections: list[str] = []
 
     def bulletins(self) -> "list[Bulletin]":
         """The live bulletins, in order of origin."""
-        found = [self.entries[name].bulletin for name in sorted(self.entries)]
-        return [bulletin for bulletin in found if bulletin]
+        return [entry.bulletin for entry in self._ordered if entry.bulletin]
 
     def silent(self) -> "list[str]":
         """The origins that were heard of and have been quiet for too long."""
@@ -72,7 +70,7 @@ class Ledger:
     def forget(self, name: str) -> None:
         """Drop all trace of another origin."""
         if name != self.name and name in self.entries:
-            del self.entries[name]
+            self._ordered.remove(self.entries.pop(name))
             self._count_change(None, None)
 
     def publish(self, report: bytes, fits: bytes) -> None:
@@ -80,30 +78,29 @@ class Ledger:
         own, old = self.own, self.own.bulletin
         refitted = not old or fits != old.fits
         try:
-            check_report(report, self.layout)
+            read_report(bytes(4) + report, 0, self.layout)
             if refitted:
-                check_fits(fits, self.layout)
+                read_fits(fits, 0, self.layout)
         except wire.BadMessage:
             self._count("own bulletin out of range")
             self.withdraw()
             return
         own.seq += 1
-        own.bulletin = Bulletin(
-            self.name, own.boot, own.seq, report, old.fitted if old and not refitted else own.seq, fits
-        )
+        fitted = old.fitted if old and not refitted else own.seq
+        own.hold(Bulletin(self.name, own.boot, own.seq, report, fitted, fits))
         own.due |= WITH_REPORT | WITH_FITS * refitted
         self._count_change(old, own.bulletin)
 
     def withdraw(self) -> None:
         """Peers drop a bulletin when its origin starts afresh without one."""
         if self.own.bulletin:
-            self.own.bulletin = None
+            self.own.hold(None)
             self._restart(self.own.boot + 1)
 
     def _restart(self, boot: int) -> None:
         own, old = self.own, self.own.bulletin
         own.boot, own.seq, own.due = min(boot, _LAST_BOOT), 1 if old else 0, WITH_REPORT | WITH_FITS
-        own.bulletin = old and Bulletin(self.name, own.boot, 1, old.report, 1, old.fits)
+        own.hold(old and Bulletin(self.name, own.boot, 1, old.report, 1, old.fits))
         self._count_change(None, None)
 
     def _count(self, reason: str) -> None:
@@ -119,38 +116,33 @@ class Ledger:
         return True
 
     def decode(self, payload: bytes) -> "tuple[str, list[tuple]]":
-        """A message's sender, and each record's (origin, beat, report, fitted, fits). Raises BadMessage."""
-        layout, records = self.layout, []
+        """A message's sender, and each record's (origin, beat, bulletin or None, flags). Raises BadMessage."""
         sender, at = wire.read_frame(payload, self._frame)
+        records = []
         while at < len(payload):
-            flags, report, fitted, fits = payload[at], b"", 0, b""
+            flags = payload[at]
             origin, at = wire.read_name(payload, at + 1) if flags & NAMED else (sender, at + 1)
-            start, at = at, at + _BEAT_SIZE
-            if flags & WITH_REPORT:
-                end = at + 4 + (layout.report_size if payload[at + 4 : at + 5] != b"\0" else 1)
-                fitted, report, at = int.from_bytes(payload[at : at + 4], "little"), payload[at + 4 : end], end
-                if flags & WITH_FITS:
-                    fits, at = payload[at : at + layout.fits_size], at + layout.fits_size
-            if at > len(payload) or flags > NAMED | WITH_REPORT | WITH_FITS:
+            if flags > NAMED | WITH_REPORT | WITH_FITS or at + _BEAT_SIZE > len(payload):
                 raise wire.BadMessage(wire.MALFORMED)
-            if report:
-                check_report(report, layout)
-            if fits:
-                check_fits(fits, layout)
-            records.append((origin, struct.unpack_from(_BEAT, payload, start), report, fitted, fits))
+            beat, bulletin, at = struct.unpack_from(_BEAT, payload, at), None, at + _BEAT_SIZE
+            if flags & WITH_REPORT:
+                fitted, report, at = read_report(payload, at, self.layout)
+                fits, at = read_fits(payload, at, self.layout) if flags & WITH_FITS else (b"", at)
+                bulletin = Bulletin(origin, beat[0], beat[2], report, fitted, fits)
+            records.append((origin, beat, bulletin, flags))
         return sender, records
 
     def apply(self, sender: str, records: "list[tuple]") -> None:
         """Take in a decoded message."""
         if sender == self.name:
             return  # a broker echoes what a node publishes
-        for origin, (boot, beat, seq, age), report, fitted, fits in records:
+        for origin, (boot, beat, seq, age), bulletin, flags in records:
             if origin == self.name:
                 self._hear_of_self(boot, beat, seq)
                 continue
             entry = self._hear_beat(sender, origin, boot, beat, seq, age)
-            if report and entry and entry.age <= self.expiry and seq > entry.held():
-                self._hear_bulletin(entry, Bulletin(origin, boot, seq, report, fitted, fits))
+            if bulletin and entry and entry.age <= self.expiry and seq > entry.held:
+                self._hear_bulletin(entry, bulletin, flags)
 
     def _new_entry(self, origin: str, boot: int, age: int) -> "Entry | None":
         """An entry for this boot of an origin. None if the boot is past or there is no room."""
@@ -166,6 +158,7 @@ class Ledger:
         if entry is not None:
             self._count_change(None, None)
         entry = self.entries[origin] = Entry(boot, age)
+        self._ordered = [self.entries[name] for name in sorted(self.entries)]
         return entry
 
     def _hear_beat(self, sender: str, origin: str, boot: int, beat: int, held: int, age: int) -> "Entry | None":
@@ -200,18 +193,20 @@ class Ledger:
             if lacks & ~entry.sent:
                 entry.due |= lacks
 
-    def _hear_bulletin(self, entry: Entry, new: Bulletin) -> None:
+    def _hear_bulletin(self, entry: Entry, new: Bulletin, flags: int) -> None:
         """A report without the fits that go with it is dropped. The next heartbeat then asks for both."""
         old, due = entry.bulletin, WITH_REPORT | WITH_FITS
         if old and old.fitted == new.fitted:
             new.fits, due = old.fits, WITH_REPORT
-        if new.fits:
-            self._count_change(old, new)
-            entry.bulletin, entry.due = new, (entry.due | due) * self.relay
+        elif not flags & WITH_FITS:
+            return
+        self._count_change(old, new)
+        entry.hold(new)
+        entry.due |= due * self.relay
 
     def _count_change(self, old: "Bulletin | None", new: "Bulletin | None") -> None:
         if old and new:
-            turned = verdicts_in(old.report, self.layout) != verdicts_in(new.report, self.layout)
+            turned = has_turned(old, new, self.layout)
             self.reports += old.report != new.report
             self.basis += turned or old.fitted != new.fitted
             self.turns += turned
@@ -225,7 +220,7 @@ class Ledger:
             if entry is not self.own and entry.age <= self.expiry:
                 entry.age += 1
                 if entry.age > self.expiry:
-                    entry.bulletin = None
+                    entry.hold(None)
                     self._count_change(None, None)
 
     def messages(self) -> "list[bytes]":
@@ -234,7 +229,7 @@ class Ledger:
         messages, size = [], 0
         for name, entry in self.entries.items():
             # A relay tells of everyone. Otherwise a beat about another origin is a request for its bulletin.
-            wanted = entry.age <= self.expiry and (self.relay or entry.held() < entry.seq)
+            wanted = (self.relay or entry.held < entry.seq) and entry.age <= self.expiry
             if not (wanted or entry is self.own or name in self._corrections):
                 continue
             record = self._record(name, entry)
@@ -250,7 +245,7 @@ class Ledger:
         bulletin, entry.sent, entry.due = entry.bulletin, entry.due if entry.bulletin else 0, 0
         record = bytes([entry.sent]) if entry is self.own else bytes([entry.sent | NAMED]) + wire.pack_name(name)
         age = max(entry.age - 1, 0) if entry.age <= self.expiry else 255
-        record += struct.pack(_BEAT, entry.boot, entry.beat, entry.held(), age)
+        record += struct.pack(_BEAT, entry.boot, entry.beat, entry.held, age)
         if bulletin and entry.sent:
             record += struct.pack("<I", bulletin.fitted) + bulletin.report
         return record + bulletin.fits if bulletin and entry.sent & WITH_FITS else record

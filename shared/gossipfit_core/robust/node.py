@@ -100,7 +100,7 @@ class Node(State):
             times, ages = self.window.times, ages or [0] * len(y)
             self._unjudged = times[-1] if times and times[-1] > self._judged_sample and times[-1] >= time else -1
             y = [self._admitted(c, time, x, ages[c]) for c, x in enumerate(usable(y))]
-            block = tuple([time] + usable(y) + usable(row or [None] * self.layout.width) + ages)
+            block = tuple([time] + usable(y) + usable(row or [None] * self.layout.width)[: self.layout.carried] + ages)
             self.blocks = [block, self.blocks[0] if self.blocks else block]
             self._ended = self.round
             self._publish()
@@ -128,9 +128,7 @@ class Node(State):
 
     def reported(self, time: int) -> "list[str]":
         """The nodes that have reported the block at ``time`` or a later one."""
-        return [
-            b.origin for b in self.ledger.bulletins() if b.clock and struct.unpack_from("<I", b.report, 1)[0] >= time
-        ]
+        return [bulletin.origin for bulletin in self.ledger.bulletins() if bulletin.time() >= time]
 
     def step(self, refit: bool = True) -> "list[bytes]":
         """Run one round, and return the messages to publish. Without ``refit``, θ is left as it is."""
@@ -177,7 +175,7 @@ class Node(State):
         newest, before = self.blocks[0][0], self.blocks[1][0]
         if self.clock != CLOCKED or self.round - self._ended > 4 * self.patience:
             return True
-        return before < newest and self.reported(newest) == self.reported(before)
+        return before < newest and not [1 for held in self.ledger.bulletins() if before <= held.time() < newest]
 
     def _judge(self) -> None:
         """Compare the newest block with the fleet's, once, and learn from it.

@@ -143,7 +143,7 @@ def _blocks(node: "State", bulletins: "list[Bulletin]", time: int) -> "Blocks":
 
 
 def _coef(node: "State", channel: int, time: int) -> "list[float] | None":
-    hint = node.hint(node.layout.regressors_of(channel)[0], time)
+    hint = node.hint(node.layout.regressors_of(channel)[0], time) if node.layout.carried else None
     equations = node.lessons[channel][2]
     if not hint or equations is None:
         return hint and hint.coef.tolist()
@@ -158,14 +158,9 @@ def _dot(a: "list[float]", b: "list[float]") -> float:
 
 def _apart(blocks: "Blocks", channel: int, node: "State") -> "dict[str, list[float]] | None":
     """Each node's regressors less the typical ones, of the nodes that have them. None if all are alike."""
-    p, first = node.layout.p, None
-    for block in blocks.values():
-        first = first or block[1 + p : -p]
-        if block[1 + p : -p] != first:
-            break
-    else:
-        return None  # at once, as in most fleets
-    columns = [1 + p + j for j in node.layout.regressors_of(channel)[1]]
+    if not node.layout.carried:
+        return None
+    columns = [1 + node.layout.p + j for j in node.layout.regressors_of(channel)[1]]
     rows = {name: usable([block[j] for j in columns]) for name, block in blocks.items()}
     known = [row for row in rows.values() if not math.isnan(sum(row))]
     if all([row == known[0] for row in known]):
