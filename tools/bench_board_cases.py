@@ -12,9 +12,9 @@ import time
 from gossipfit_core import arrays
 from gossipfit_core.arrays import Array, np
 from gossipfit_core.gossip.layout import Layout, separate
+from gossipfit_core.robust.hints import Hint
 from gossipfit_core.robust.local import local_step
 from gossipfit_core.robust.node import Node, pace_of
-from gossipfit_core.robust.summary import Hint
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -18,10 +18,10 @@ def vectors() -> "list[float]":
     from gossipfit_core.gossip.layout import separate
     from gossipfit_core.robust.node import Node
 
-    arrays.pulse = watchdog.feed
+    arrays.pulse, arrays.pause = watchdog.feed, overlay.release
     overlay.begin(VECTORS_BYTES)
     overlay.settle(VECTORS_BYTES)
-    nodes = [Node("n%d" % k, separate(1, 2), window=12, pause=overlay.release) for k in range(3)]
+    nodes = [Node("n%d" % k, separate(1, 2), window=12) for k in range(3)]
     for n in range(12):
         row = [1.0, math.sin(n)]
         for k, node in enumerate(nodes):

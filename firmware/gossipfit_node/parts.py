@@ -81,6 +81,7 @@ def _core(app: "Context", boot: int) -> "Any":
     config, model = app.config, app.config.model
     common: dict[str, Any] = {"model_id": model.id, "window": config.window, "boot": boot}
     arrays.pulse = watchdog.feed  # a round of a large fleet or model can outlast the timeout
+    arrays.pause = overlay.release
     try:
         if config.method == "paper":
             from gossipfit_core.paper.paper_node import PaperNode
@@ -98,7 +99,6 @@ def _core(app: "Context", boot: int) -> "Any":
             expiry=config.expiry_rounds,
             resolution=[app.source.steps.get(name) or 0.0 for name in model.responses],
             patience=int(min(CLOCKS_APART_S, config.block_s / 2) / config.round_s) + 2,
-            pause=overlay.release,
             pace=pace_of(config.window, config.block_s),
             quantities=[
                 Quantity(*config.quantities[name]) if name in config.quantities else ANYTHING

@@ -45,6 +45,10 @@ HUGE = 1e15  # and the largest number whose squares can be summed in one
 # Called before each factorisation, which every long loop of the core makes. A board feeds its watchdog from it.
 pulse: "Callable[[], None] | None" = None
 
+# Called between the steps of the method, when the code of the last is done with. A board short of heap frees it.
+# That is why the steps are imported where they are called.
+pause: "Callable[[], None]" = lambda: None  # noqa: E731
+
 
 def epsilon(a: Array) -> float:
     """The relative spacing of the floats in ``a``."""
@@ -90,6 +94,12 @@ def largest(a: Array, axis: int, extreme: "Any" = np.max) -> Array:
     """The maxima (or other extremes) along an axis of a matrix. ulab would return a lone one as a number."""
     found = extreme(a, axis=axis)
     return np.array([found], dtype=a.dtype) if isinstance(found, float) else found
+
+
+def pieces(size: int, width: int) -> "list[tuple[int, int]]":
+    """The (start, end) of each piece of ``size`` observations of ``width`` numbers that fits in the workspace."""
+    step = WORKSPACE // width + 1
+    return [(start, start + step) for start in range(0, size, step)]
 
 
 def count(mask: Array) -> int:

@@ -6,7 +6,7 @@ ulab compares pivots with absolute thresholds, so every matrix is scaled to a un
 import math
 
 from . import arrays
-from .arrays import WORKSPACE, Array, column, column_squares, epsilon, largest, np, row_squares
+from .arrays import Array, column, column_squares, epsilon, largest, np, pieces, row_squares
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -151,12 +151,6 @@ class GramCholesky(Cholesky):
 def gram_factor(x: Array, ridge: "Array | None" = None) -> GramCholesky:
     """Factorise ``x x' + diag(ridge²)``."""
     return GramCholesky(lambda: (x,) if ridge is None else (x, np.diag(ridge)))
-
-
-def pieces(size: int, width: int) -> "list[tuple[int, int]]":
-    """The (start, end) of each piece of ``size`` observations of ``width`` numbers that fits in the workspace."""
-    step = WORKSPACE // width + 1
-    return [(start, start + step) for start in range(0, size, step)]
 
 
 def regress(rows: Array) -> GramCholesky:

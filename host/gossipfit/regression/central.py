@@ -19,16 +19,17 @@ from gossipfit.regression.following import suspects
 from gossipfit.regression.groups import Group, find_groups
 from gossipfit.regression.samples import Samples
 from gossipfit.regression.starts import trimmed_squares
-from gossipfit_core.compare.findings import has_sound_past, usual_noise
-from gossipfit_core.compare.habit import BAD, GOOD, UNKNOWN, Shown, is_lying
+from gossipfit_core.compare.findings import usual_noise
+from gossipfit_core.compare.habit import BAD, GOOD, UNKNOWN, Shown, has_sound_past, is_lying
+from gossipfit_core.compare.moment import OUTVOTED
 from gossipfit_core.compare.spread import FEWEST_JUDGES
 from gossipfit_core.compare.thresholds import SETTLING
-from gossipfit_core.compare.value import OUTVOTED
-from gossipfit_core.robust.answer import is_outdated, unanswered
+from gossipfit_core.robust.answer import unanswered
+from gossipfit_core.robust.hints import Hint, Pooled
 from gossipfit_core.robust.local import Local, local_step, shared_signal
 from gossipfit_core.robust.pool import pool
+from gossipfit_core.robust.revise import is_outdated
 from gossipfit_core.robust.stack import stacked
-from gossipfit_core.robust.summary import Hint, Pooled
 
 MAX_SWEEPS = 40
 FLOAT64_LIMIT = 1e7

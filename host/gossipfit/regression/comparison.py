@@ -13,9 +13,9 @@ from gossipfit.regression.groups import Group, find_groups
 from gossipfit.regression.long_blocks import follow_long, stride_of
 from gossipfit.regression.samples import Samples
 from gossipfit_core.arrays import TINY
+from gossipfit_core.compare.averages import MAD
 from gossipfit_core.compare.habit import BAD, GOOD, UNKNOWN, Shown
 from gossipfit_core.compare.screening import Quantity
-from gossipfit_core.compare.spread import MAD
 from gossipfit_core.compare.thresholds import GATE
 
 _SPARSEST = 50  # cells of the table for each reading, past which nodes hardly ever read together

@@ -8,7 +8,7 @@ import numpy as np
 from gossipfit.regression.groups import Group
 from gossipfit.regression.samples import Samples
 from gossipfit.regression.starts import trimmed_squares
-from gossipfit_core.compare.spread import MAD
+from gossipfit_core.compare.averages import MAD
 from gossipfit_core.compare.thresholds import GATE
 
 SHORTEST_EVENT = 3

@@ -23,8 +23,8 @@ from gossipfit.regression.node_reports import NodeReport, node_reports, without_
 from gossipfit.regression.result import Fit
 from gossipfit.regression.samples import Samples, check_method, check_samples
 from gossipfit_core import estimate
+from gossipfit_core.compare.moment import DISPUTED
 from gossipfit_core.compare.thresholds import GATE
-from gossipfit_core.compare.value import DISPUTED
 from gossipfit_core.robust.belief import worst_status
 from gossipfit_core.verdicts import uniform
 

@@ -13,10 +13,11 @@ from gossipfit.logs.progress import COMPARING, Progress, quiet
 from gossipfit_core.compare.findings import finding, usual_noise
 from gossipfit_core.compare.habit import BAD, GOOD, MENDED, OFFSET, SHOWN, UNKNOWN, Habit, Shown, accepted, fields
 from gossipfit_core.compare.judge import judge
+from gossipfit_core.compare.moment import AGREED, Moment
 from gossipfit_core.compare.pace import Reporter
 from gossipfit_core.compare.screening import ANYTHING, Quantity, admit
 from gossipfit_core.compare.thresholds import STRIKES
-from gossipfit_core.compare.value import AGREED, Moment, answer, combine
+from gossipfit_core.compare.value import answer, combine
 from gossipfit_core.verdicts import BIASED, STUCK, state_of
 
 _CHUNK = 20_000  # readings that are turned into Python's numbers at a time

@@ -11,11 +11,12 @@ import pandas as pd
 from gossipfit.logs.arrays import medians
 from gossipfit.logs.progress import Progress
 from gossipfit.regression.following import Change, Channel, Followed, follow, suspects
+from gossipfit_core.compare.averages import MAD
 from gossipfit_core.compare.habit import BAD, GOOD, UNKNOWN
+from gossipfit_core.compare.moment import AGREED
 from gossipfit_core.compare.screening import is_impossible
-from gossipfit_core.compare.spread import FEWEST_JUDGES, MAD
+from gossipfit_core.compare.spread import FEWEST_JUDGES
 from gossipfit_core.compare.thresholds import GATE
-from gossipfit_core.compare.value import AGREED
 
 MOST_CELLS = 600_000  # blocks × sensors that are judged: about two seconds
 FEWEST_BLOCKS = 3000  # that are judged, however many sensors there are

@@ -16,8 +16,8 @@ from gossipfit.regression.following import Channel, Followed, History, Holder, f
 from gossipfit.regression.samples import real_numbers
 from gossipfit_core import estimate, verdicts
 from gossipfit_core.arrays import HUGE
+from gossipfit_core.compare.moment import AGREED, DISPUTED, LONE, NOTHING, OUTVOTED
 from gossipfit_core.compare.screening import Quantity
-from gossipfit_core.compare.value import AGREED, DISPUTED, LONE, NOTHING, OUTVOTED
 from gossipfit_core.gossip import wire
 from gossipfit_core.gossip.layout import separate
 from gossipfit_core.quantities import QUANTITIES, names_in, quantity_of

@@ -1,10 +1,11 @@
 """What names a sensor, and what clears it."""
 
+from .averages import median
 from .habit import AGREES, BAD, FROZEN, LEFT_OUT, MOVED, OFFSET, UNJUDGED, UNKNOWN, Habit, is_lying, note_sign
-from .spread import DOUBTED, FEWEST_JUDGES, INSIDE, OUTSIDE, median, standings
+from .moment import Moment
+from .spread import DOUBTED, FEWEST_JUDGES, INSIDE, OUTSIDE, standings
 from .stuck import is_frozen
 from .thresholds import ACCURATE_STEPS, DRIFT_TIME, PROVEN, SETTLING, STRIKES
-from .value import Moment
 
 
 def conclude(habit: Habit, stuck: bool, wrong: bool, departure: float, cleared: int = AGREES) -> None:

@@ -1,8 +1,8 @@
 """What a habit says of its sensor, as a kind of finding followed by its figures."""
 
-from .habit import AGREES, LEFT_OUT, OFFSET, UNJUDGED, Shown, is_lying
+from .averages import median
+from .habit import AGREES, OFFSET, UNJUDGED, Shown
 from .screening import Quantity
-from .spread import median
 from .thresholds import NOISY, SETTLING, STRIKES
 
 _FAULTS = ("offset", "moved", "stuck", "impossible")  # the verdicts from OFFSET on
@@ -30,8 +30,3 @@ def _is_noisy(habit: Shown, usual: float, quantity: Quantity) -> bool:
 def usual_noise(habits: "list[Shown]") -> float:
     """The noise of a typical sensor, or 0 if none has been compared yet."""
     return median([habit.noise for habit in habits if habit.age > STRIKES] or [0.0])
-
-
-def has_sound_past(habit: Shown) -> bool:
-    """Whether the readings that were not marked as bad can be used."""
-    return habit.verdict != LEFT_OUT and not is_lying(habit)

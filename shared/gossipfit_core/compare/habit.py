@@ -27,6 +27,7 @@ OWN = (
     "lately", "wander", "last", "error", "error_before", "pace", "anchor", "peak", "leap", "away",
     "judged", "run", "run_since", "longest", "clean", "vouched", "changes", "strikes", "codes",
 )  # fmt: skip
+_ERRORS = ("baseline", "offset", "error", "error_before", "smooth")
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -106,10 +107,15 @@ def fields(habit: Habit, names: "tuple[str, ...]") -> list:
 
 def rebase(habit: Habit, shift: float) -> None:
     """Take from its past errors a part that is now explained in another way."""
-    for name in ("baseline", "offset", "error", "error_before", "smooth"):
+    for name in _ERRORS:
         setattr(habit, name, getattr(habit, name) - shift)
 
 
 def is_lying(habit: Shown) -> bool:
     """Whether a sensor has a fault that spoils all its readings. Error codes cast no doubt on the rest."""
     return bool(OFFSET <= habit.verdict <= FROZEN)
+
+
+def has_sound_past(habit: Shown) -> bool:
+    """Whether the readings that were not marked as bad can be used."""
+    return habit.verdict != LEFT_OUT and not is_lying(habit)

@@ -13,10 +13,10 @@ from .learning import (
     smooth_error,
     start_afresh,
 )
+from .moment import AGREED, Moment
 from .screening import is_at_an_end
 from .stuck import follow_run, has_stuck, is_saturated
 from .thresholds import GATE, LONGEST_GAP, PROVEN, RUN, SETTLING, SLOW_GATE, STRIKES
-from .value import AGREED, Moment
 
 
 def judge(habit: Habit, time: int, reading: float, explained: float, moment: Moment, resolution: float) -> int:

@@ -2,10 +2,10 @@
 
 import math
 
+from .averages import PER_DIFFERENCE
 from .habit import BAD, FROZEN, OFFSET, UNJUDGED, UNKNOWN, Habit, is_lying, note_sign
-from .spread import PER_DIFFERENCE
+from .moment import Moment
 from .thresholds import CLIP, GATE, NOISE_MEMORY, OLDEST, REACH, RUN, SEASON, SETTLING, STRIKES, WANDER_MEMORY
-from .value import Moment
 
 _ROUNDING = 1 / 12  # the variance that rounding adds, in squared steps
 

@@ -1,6 +1,6 @@
 """Sensors that report when they choose: for how long a reading is held, and when the sensor is overdue."""
 
-from .spread import median
+from .averages import median
 from .thresholds import NO_NEWS, REPORT_MEMORY, STRIKES
 
 

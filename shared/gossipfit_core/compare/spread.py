@@ -2,6 +2,7 @@
 
 import math
 
+from .averages import median, normal_score
 from .thresholds import FALSE_ALARM, FAR, FEWEST_DOF
 
 # Where a node stands.
@@ -11,20 +12,6 @@ DOUBTED = 2  # too far to trust, but not far enough to name
 OUTSIDE = 3
 
 FEWEST_JUDGES = 3  # of two that differ, either may be the wrong one
-MAD = 1.4826  # standard deviations of a Gaussian in its median absolute deviation
-PER_DIFFERENCE = 0.886  # and over its mean successive difference, √π/2
-
-
-def median(values: "list[float]") -> float:
-    """The median of a list that is not empty."""
-    ordered = sorted(values)
-    return (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
-
-
-def normal_score(chi_square: float, dof: float) -> float:
-    """The normal deviate with the same upper tail as a chi-square value (Wilson and Hilferty)."""
-    variance = 2 / (9 * dof)
-    return ((max(chi_square, 0.0) / dof) ** (1 / 3) - 1 + variance) / math.sqrt(variance)
 
 
 def _tail(ratio: float, dof: float, scale_dof: float) -> float:

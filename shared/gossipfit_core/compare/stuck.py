@@ -2,9 +2,9 @@
 
 from .habit import FROZEN, OFFSET, Habit
 from .learning import is_outlier
+from .moment import DISPUTED, PRECISION, Moment
 from .screening import is_at_an_end
 from .thresholds import FROZEN_RUNS, FROZEN_TIME, RUN, SETTLING, STRIKES, STUCK_STEPS
-from .value import DISPUTED, PRECISION, Moment
 
 
 def follow_run(habit: Habit, time: int, reading: float, value: float) -> None:

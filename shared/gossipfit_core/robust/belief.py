@@ -1,15 +1,15 @@
 """A node's estimate: the fleet's θ and value, and a verdict on every node from its habits and the pool."""
 
 from .. import estimate
-from ..compare.value import DISPUTED, NOTHING, OUTVOTED
+from ..compare.moment import DISPUTED, NOTHING, OUTVOTED
 from ..estimate import Estimate, Now, Verdict
 from ..verdicts import HEALTHY, NOT_JUDGED, combined, uniform, verdict_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..gossip.bulletin import Bulletin
+    from .hints import Pooled
     from .state import State
-    from .summary import Pooled
 
 
 def worst_status(groups: "list[Pooled]") -> str:

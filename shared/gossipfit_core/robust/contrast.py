@@ -3,7 +3,7 @@
 import math
 
 from ..arrays import Array, DType, np
-from ..compare.spread import MAD, median
+from ..compare.averages import MAD, median
 from ..compare.thresholds import GATE, NOISE_MEMORY
 from ..linalg import regress
 

@@ -4,11 +4,12 @@ import math
 import struct
 from collections import namedtuple
 
+from .. import arrays
 from ..arrays import Array, count, np
 from ..compare.habit import BAD, UNKNOWN
 from ..gossip.layout import SPAN_FORMAT
-from .summarise import summarise
-from .summary import Hint, packed
+from .hints import Hint
+from .summary import packed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,15 +33,25 @@ def local_step(
         return Local(None, kept, complete)
     point = start if hint is None else hint.coef
     if point is None or count((kept * (marks == UNKNOWN)) > 0):
-        from .select import first_guess, select  # a board in a healthy fleet never loads this
+        point, kept = _trimmed(table, p, kept, marks, point, hint, timed)  # a healthy fleet seldom needs this
+        arrays.pause()
+    from .summarise import summarise
 
-        part = np.compress(kept, table, axis=1)
-        point = first_guess(part, p) if point is None else point
-        chosen = np.zeros(len(kept), dtype=table.dtype)
-        chosen[kept] = np.array(select(part, point, hint, timed), dtype=table.dtype)
-        kept = (kept * (chosen + (marks != UNKNOWN))) > 0
     summary = summarise(table, kept, point, hint, timed, shared) if count(kept) else None
     return Local(summary, kept, (complete * (kept == 0)) > 0)
+
+
+def _trimmed(
+    table: Array, p: int, kept: Array, marks: Array, point: "Array | None", hint: "Hint | None", timed: bool
+) -> "tuple[Array, Array]":
+    """The θ at which it trims, and the samples that are still kept."""
+    from .select import first_guess, select
+
+    part = np.compress(kept, table, axis=1)
+    point = first_guess(part, p) if point is None else point
+    chosen = np.zeros(len(kept), dtype=table.dtype)
+    chosen[kept] = np.array(select(part, point, hint, timed), dtype=table.dtype)
+    return point, (kept * (chosen + (marks != UNKNOWN))) > 0
 
 
 def summarised(node: "State") -> tuple:
@@ -59,6 +70,7 @@ def summarised(node: "State") -> tuple:
         step = local_step(table, len(channels), marks, hints[g], node.clock > 0, shared)
         trimmed += [time for time, flag in zip(times, step.outlier.tolist()) if flag]
         fits += packed(step.summary, layout.shapes[g][1], layout.sizes[g])
+        arrays.pause()
     return fits, trimmed, hints
 
 

@@ -2,6 +2,7 @@
 
 import struct
 
+from .. import arrays
 from ..arrays import DType
 from ..compare.habit import BAD, SHOWN, accepted, fields
 from ..compare.screening import Quantity, admit
@@ -15,9 +16,8 @@ from .state import State
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from .answer import Answer
+    from .now import Compared
     from .trend import Trend
 
 
@@ -32,8 +32,7 @@ class Node(State):
     ``relay`` is for a node that hears only its neighbours. ``expiry`` counts calls of ``step``, and so does
     ``patience``, the wait for most peers' readings of a block. ``boot`` must grow at every restart, and should be
     stored again if the node raises it. ``clock`` says what its times are; ``resolution`` is each sensor's known step.
-    ``pause`` is called between the steps of the method, when the code of none is in use. ``quantities`` is what is
-    known of each channel.
+    ``quantities`` is what is known of each channel.
 
     There are two layers. The value and the verdicts are worked out in every block. The window is summarised, and the
     summaries pooled, whenever the blocks' time passes a multiple of ``pace``, so that all nodes do it together.
@@ -54,7 +53,6 @@ class Node(State):
         resolution: "list[float] | None" = None,
         trend: "Trend | None" = None,
         patience: int = 4,
-        pause: "Callable[[], None]" = lambda: None,
         quantities: "list[Quantity] | None" = None,
         pace: int = 0,
     ) -> None:
@@ -63,7 +61,7 @@ class Node(State):
             raise ValueError("the model needs more than the %d bytes that a message holds" % wire.MAX_MESSAGE)
         ledger = Ledger(name, layout, model_id, boot, relay, expiry)
         super().__init__(ledger, window, clock, dtype, resolution, trend, patience, quantities)
-        self.pace, self._pause = pace, pause
+        self.pace = pace
         self._unjudged: int | None = None  # the time of the window's sample in the newest block, or -1 if it has none
         self._ended = self._judged_sample = -1  # the round in which that block ended; the last sample judged
         self._surveyed = self._pooled = self._basis = -1  # the ledger's counters behind `now`, `answer`, the last round
@@ -135,8 +133,10 @@ class Node(State):
         self.ledger.grow_older()
         if self._unjudged is not None and self._is_reported():
             self._judge()
+            arrays.pause()
         if refit:
             self._refit()
+            arrays.pause()
         # Peers' rounds fall at other moments, so the first after a block has seldom heard them all.
         if self._unjudged is None or self.round > self._ended + 1 or not self.pace:
             self._survey()
@@ -163,7 +163,6 @@ class Node(State):
             from .belief import estimate_of
 
             self.estimate, self._stale = estimate_of(self), False
-        self._pause()
 
     # In every block
 
@@ -185,7 +184,11 @@ class Node(State):
         sample, self._unjudged = self._unjudged, None
         if sample is not None:
             verdicts = [habit.verdict for habit in self.habits]
-            self._compare(sample)
+            compared = self._compare(True)
+            arrays.pause()
+            from .judging import judge_block
+
+            judge_block(self, compared, sample)
             self._judged_sample = max(sample, self._judged_sample)
             if verdicts != [habit.verdict for habit in self.habits]:
                 self._publish()
@@ -194,14 +197,16 @@ class Node(State):
         """Work out the value again if a report has come, or if the newest block has waited long enough."""
         overdue = self.round - self._ended > self.patience and self.now and self.now.time < self.blocks[0][0]
         if overdue or self._surveyed != self.ledger.reports:
-            self._compare(None)
+            self._compare(False)
+            arrays.pause()
 
-    def _compare(self, sample: "int | None") -> None:
+    def _compare(self, own: bool) -> "Compared":
         from .now import survey
 
-        if survey(self, sample, self.round - self._ended > self.patience):
+        compared, current = survey(self, own, self.round - self._ended > self.patience)
+        if current:
             self._surveyed, self._stale = self.ledger.reports, True
-        self._pause()
+        return compared
 
     # At the pace
 
@@ -212,6 +217,7 @@ class Node(State):
         summarised = self._is_summary_due()
         if summarised:
             self._summarise()
+            arrays.pause()
         basis = self.ledger.basis
         self._unpooled += basis != self._pooled
         if not self.pace or basis == self._basis or self._unpooled > self.patience:
@@ -241,7 +247,6 @@ class Node(State):
         self.fits, self.trimmed, self.hints = summarised(self)
         self._publish()
         self._summarised, self._outdated = self.window.changes, False  # last, so that a step that fails is tried again
-        self._pause()
 
     def combine(self, bulletins: "list[Bulletin]") -> "Answer":
         """The fleet's model from these bulletins."""
@@ -252,14 +257,15 @@ class Node(State):
     def _pool(self) -> None:
         if self._pooled == self.ledger.basis:
             return
-        from .answer import needs_revision
-
         bulletins = self.ledger.bulletins()
         windows = sum([sum(bulletin.span()[1:]) for bulletin in bulletins])
         if windows != self._windows:
             self._windows, self._revisions = windows, 0
         self.answer, self._outdated = None, False  # frees it first
         self.answer = self.combine(bulletins)
+        arrays.pause()
+        from .revise import needs_revision
+
         self._outdated = needs_revision(self)
         self._pooled, self._unpooled, self._stale = self.ledger.basis, 0, True
         if self.placed:

@@ -1,87 +1,84 @@
-"""The comparison on a board: from the bulletins in a ledger to the value now, and to the node's own habits."""
+"""From the bulletins in a ledger to the value now, and to what each node's habits say of it."""
 
 import math
 import struct
-from collections import namedtuple
 
 from ..arrays import HUGE
-from ..compare.findings import finding, has_sound_past, usual_noise
-from ..compare.habit import BAD, GOOD, MENDED, OFFSET, Habit, is_lying, rebase
-from ..compare.spread import FEWEST_JUDGES, median
-from ..compare.thresholds import GATE
-from ..compare.value import Moment, answer, combine
+from ..compare.findings import finding, usual_noise
+from ..compare.habit import OFFSET
+from ..compare.moment import Moment
+from ..compare.value import answer, combine
 from ..estimate import Now
 from ..gossip.bulletin import CLOCKED
 from ..model import finite
-from ..window import usable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..gossip.bulletin import Bulletin
+    from .placed import Places
     from .state import State
 
     Blocks = dict[str, tuple]  # by origin, the reports of one block
-
-# One channel at one moment, as one node sees it. `apart` is its regressors less the typical ones, and `explained` what
-# they add to the value, or None if that is not known. `others` has the same for each other node that is not silent.
-# Where regressors differ, `rows` has those of each sound node, followed by its reading.
-_Comparison = namedtuple("_Comparison", ("moment", "apart", "explained", "others", "rows"))
+    Compared = list[tuple[Moment, Places | None]]  # by channel
 
 
-def survey(node: "State", sample: "int | None", overdue: bool) -> bool:
-    """Set the node's ``now`` and ``troubles`` by the newest block that most have reported, and say whether it did.
+def survey(node: "State", own: bool, overdue: bool) -> "tuple[Compared, bool]":
+    """Compare the newest block that most nodes have reported, or else the node's ``own``, which is nearly always that.
 
-    Given a ``sample``, it judges the node's own newest block instead, which is nearly always the same one. That is the
-    time of the block's sample, or -1. ``overdue`` says that the node has waited long enough for its peers' readings.
+    If it is, this sets the node's ``now`` and ``troubles``, and says so. ``overdue`` is as for `_newest`.
     """
     bulletins = [bulletin for bulletin in node.ledger.bulletins() if bulletin.clock]
-    newest = time = node.blocks[0][0] if node.blocks else 0
-    if node.blocks and node.clock == CLOCKED:
-        newest = _newest(node, bulletins, overdue)
-    time = newest if sample is None else time
+    time = node.blocks[0][0] if node.blocks else 0
+    newest = _newest(node, bulletins, overdue) if node.blocks and node.clock == CLOCKED else time
+    time = time if own else newest
     blocks = _blocks(node, bulletins, time) if node.blocks else {}
-    rows, troubles, others, node.placed = [], [], 0, False
+    compared, rows, troubles, most = [], [], [], 0
     for c in range(node.layout.p):
-        coef = _coef(node, c, time)
-        found = _compare(bulletins, blocks, c, coef, node)
-        rows.append(_value(node, c, blocks, coef, found))
-        troubles.append(_troubles(node, c, bulletins, found.moment))
-        others = max(others, len(found.others))
-        if sample is not None:
-            _judge(node, c, coef, found, sample)
+        places = _places(node, c, time, blocks) if node.layout.carried else None
+        moment, others = _moment(node, c, bulletins, blocks, places.explained if places else None)
+        rows.append(_value(moment, places, others))
+        troubles.append(_troubles(node, c, bulletins, moment))
+        moment.habits, most = [], max(most, len(others))  # a board has no room for those of every channel
+        compared.append((moment, places))
     if time == newest:
-        node.troubles = troubles
-        node.now = Now(time, *([list(column) for column in zip(*rows)] + [others])) if node.blocks else None
-    return time == newest
+        node.troubles, node.placed = troubles, any([places and places.differ for _, places in compared])
+        node.now = Now(time, *([list(column) for column in zip(*rows)] + [most])) if node.blocks else None
+    return compared, time == newest
 
 
-def _judge(node: "State", c: int, coef: "list[float] | None", found: _Comparison, sample: int) -> None:
-    """Judge the node's newest reading in one channel, and mark its sample."""
-    from ..compare.judge import judge
+def _places(node: "State", channel: int, time: int, blocks: "Blocks") -> "Places":
+    from .placed import Places
 
-    block, habit, explained = node.blocks[0], node.habits[c], found.explained
-    reading, age = block[1 + c], block[c - node.layout.p]
-    _learn_slopes(node, c, coef, found)
-    # Baselines that were learned against different peers would not fit together.
-    if reading == reading and not age and explained is not None and not node.rushed:
-        mark = judge(habit, block[0], reading, explained, found.moment, node.resolution[c])
-        if mark == MENDED:
-            node.window.mark(c, 0, node.blocks[1][0] - 1, BAD)
-        node.window.mark(c, habit.since if is_lying(habit) else sample, sample, GOOD if mark == MENDED else mark)
-        if mark != BAD or node.lessons[c][1] is None:
-            node.lessons[c] = (node.lessons[c][0], explained, node.lessons[c][2])
+    return Places(node, channel, time, blocks)
 
 
-def _value(node: "State", c: int, blocks: "Blocks", coef: "list[float] | None", found: _Comparison) -> list:
+def _moment(
+    node: "State", c: int, bulletins: "list[Bulletin]", blocks: "Blocks", explained: "dict[str, float] | None"
+) -> "tuple[Moment, list[str]]":
+    """The moment of one channel's readings, less what regressors explain, and the other nodes that gave one."""
+    readings: list[float | None] = []
+    ages, others, layout = [], [], node.layout
+    for bulletin in bulletins:
+        name = bulletin.origin
+        block = blocks.get(name)
+        x = block[1 + c] if block else math.nan
+        if explained:
+            x -= explained.get(name, math.nan)
+        readings.append(x if -HUGE < x < HUGE else None)
+        ages.append(block[c - layout.p] if block else 0)
+        if readings[-1] is not None and name != node.name:
+            others.append(name)
+    habits = [bulletin.habit(layout, c) for bulletin in bulletins]
+    return combine(habits, readings, ages if any(ages) else None, node.quantities[c]), others
+
+
+def _value(moment: Moment, places: "Places | None", others: "list[str]") -> list:
     """One channel's value at the node, its two errors, and what it rests on."""
-    explained = found.explained
-    if explained and node.name in blocks and _is_far(node.habits[c], blocks[node.name][1 + c], found, 0.0):
-        known = found.others + [node.lessons[c][1] or 0.0]  # the fault may lie in a measured regressor
-        explained = max(min(known), min(explained, max(known)))
-    value, stderr, noise = answer(found.moment, explained or 0.0)
-    if explained is None:  # until θ is known, this node may stand anywhere among the others
-        value, stderr = math.nan if coef else value, math.sqrt(stderr**2 + found.moment.scatter**2)
-    return [finite(x) if value == value else None for x in (value, stderr, noise)] + [found.moment.support]
+    explained = places.trusted(moment, others) if places else 0.0
+    value, stderr, noise = answer(moment, explained or 0.0)
+    if places and explained is None:  # until θ is known, this node may stand anywhere among the others
+        value, stderr = math.nan if places.coef else value, math.sqrt(stderr**2 + moment.scatter**2)
+    return [finite(x) if value == value else None for x in (value, stderr, noise)] + [moment.support]
 
 
 def _troubles(node: "State", c: int, bulletins: "list[Bulletin]", moment: Moment) -> "dict[str, tuple]":
@@ -93,28 +90,6 @@ def _troubles(node: "State", c: int, bulletins: "list[Bulletin]", moment: Moment
             since = habit.since if habit.verdict >= OFFSET else found == ("missing",) and habit.heard or None
             troubles[bulletin.origin] = (found, since)
     return troubles
-
-
-def _learn_slopes(node: "State", channel: int, coef: "list[float] | None", found: _Comparison) -> None:
-    """Learn how nodes differ by their regressors (1)."""
-    (before, trusted, equations), habit = node.lessons[channel], node.habits[channel]
-    if coef and len(found.rows) >= FEWEST_JUDGES and not node.rushed:
-        from .contrast import contrasted
-
-        equations = contrasted(found.rows, found.moment.wander, equations, coef, node.dtype)
-    shift = _dot(found.apart, coef) - _dot(found.apart, before) if coef and before else 0.0
-    if shift and habit.verdict < OFFSET and _is_far(habit, node.blocks[0][1 + channel], found, shift):
-        coef = before  # the glitch may be in a regressor, and so in the shift
-    elif shift:
-        rebase(habit, shift)
-    node.lessons[channel] = (coef, trusted, equations)
-
-
-def _is_far(habit: Habit, reading: float, found: _Comparison, shift: float) -> bool:
-    """Whether the node's own reading is a glitch, once its baseline has moved by ``shift``."""
-    moment = found.moment
-    usual = habit.baseline - moment.level - shift if habit.age else 0.0
-    return abs(reading - found.explained - usual - moment.value) > GATE * max(moment.scatter, moment.wander)
 
 
 def _newest(node: "State", bulletins: "list[Bulletin]", overdue: bool) -> int:
@@ -140,62 +115,3 @@ def _blocks(node: "State", bulletins: "list[Bulletin]", time: int) -> "Blocks":
         elif block[0] == time or (block := bulletin.block(layout, 1))[0] == time:
             found[bulletin.origin] = block
     return found
-
-
-def _coef(node: "State", channel: int, time: int) -> "list[float] | None":
-    hint = node.hint(node.layout.regressors_of(channel)[0], time) if node.layout.carried else None
-    equations = node.lessons[channel][2]
-    if not hint or equations is None:
-        return hint and hint.coef.tolist()
-    from .contrast import slopes
-
-    return slopes(equations, hint.coef)
-
-
-def _dot(a: "list[float]", b: "list[float]") -> float:
-    return sum([x * y for x, y in zip(a, b)])
-
-
-def _apart(blocks: "Blocks", channel: int, node: "State") -> "dict[str, list[float]] | None":
-    """Each node's regressors less the typical ones, of the nodes that have them. None if all are alike."""
-    if not node.layout.carried:
-        return None
-    columns = [1 + node.layout.p + j for j in node.layout.regressors_of(channel)[1]]
-    rows = {name: usable([block[j] for j in columns]) for name, block in blocks.items()}
-    known = [row for row in rows.values() if not math.isnan(sum(row))]
-    if all([row == known[0] for row in known]):
-        return None
-    typical = [median(list(column)) for column in zip(*known)]
-    return {name: [x - y for x, y in zip(row, typical)] for name, row in rows.items() if not math.isnan(sum(row))}
-
-
-def _compare(
-    bulletins: "list[Bulletin]", blocks: "Blocks", channel: int, coef: "list[float] | None", node: "State"
-) -> _Comparison:
-    """The moment of the readings in ``blocks``, less what their regressors explain (1)."""
-    apart, layout = _apart(blocks, channel, node), node.layout
-    placed = apart if coef else None  # θ matters only where regressors differ
-    node.placed = node.placed or apart is not None
-    readings: list[float | None] = []
-    habits, ages, others, rows = [], [], [], []
-    for bulletin in bulletins:
-        name, habit = bulletin.origin, bulletin.habit(layout, channel)
-        block = blocks.get(name) if placed is None or name in placed else None
-        x, explained = block[1 + channel] if block else math.nan, 0.0
-        if placed and block:
-            explained = _dot(placed[name], coef or [])
-            x -= explained
-        habits.append(habit)
-        ages.append(block[channel - layout.p] if block else 0)
-        if not -HUGE < x < HUGE:
-            readings.append(None)
-            continue
-        readings.append(x)
-        if name != node.name:
-            others.append(explained)
-        if placed and block and not ages[-1] and has_sound_past(habit):
-            rows.append(placed[name] + [block[1 + channel]])
-    own = placed.get(node.name) if placed else None
-    explained_here = 0.0 if apart is None else _dot(own, coef or []) if own else None
-    moment = combine(habits, readings, ages if any(ages) else None, node.quantities[channel])
-    return _Comparison(moment, own or [], explained_here, others, rows)

@@ -8,16 +8,22 @@ import math
 
 from .. import estimate
 from ..arrays import TINY, Array, column, column_sums, count, largest, np, row_squares, row_sums
-from ..compare.spread import DOUBTED, INSIDE, OUTSIDE, median, normal_score, standings
+from ..compare.averages import median, normal_score
+from ..compare.spread import DOUBTED, INSIDE, OUTSIDE, standings
 from ..compare.thresholds import GATE, NOISY
 from .constants import ALIKE_SPREADS, DECISIVE, ENTANGLED
-from .stack import Solution, Stack, factorised, medians, misfits, remoteness, solution, whitened_means
-from .summary import Hint, Pooled
+from .hints import Hint, Pooled
+from .measures import medians
+from .solve import Solution, factorised, misfits, remoteness, solution, whitened_means
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .stack import Stack
 
 _MOST_STEPS = 30
 
 
-def pool(stack: Stack, faulty: int, timed: bool, limit: float = 0.0) -> Pooled:
+def pool(stack: "Stack", faulty: int, timed: bool, limit: float = 0.0) -> Pooled:
     """What K summaries of p channels and d coefficients say together, with ``faulty`` more nodes voting against them.
 
     ``timed`` says that sensors have been compared in time. ``limit`` is the entanglement of coefficients past
@@ -53,7 +59,7 @@ def pool(stack: Stack, faulty: int, timed: bool, limit: float = 0.0) -> Pooled:
     return Pooled(status, coef, cov, np.sqrt(spread[:p]).tolist(), used, findings, Hint(coef, noise, sum(used)))
 
 
-def _screen(stack: Stack, candidates: "list[bool]", readings: float) -> "tuple[Solution, list[list[int]]]":
+def _screen(stack: "Stack", candidates: "list[bool]", readings: float) -> "tuple[Solution, list[list[int]]]":
     """The fit under Cauchy tails (7), and for each part where each node stands about it.
 
     Here no node counts for more than a typical one, which has so many ``readings``, however confident or remote it is.
@@ -83,7 +89,7 @@ def _screen(stack: Stack, candidates: "list[bool]", readings: float) -> "tuple[S
     return fit, tried
 
 
-def _gaussian(stack: Stack, use: Array, noises: Array, usual: Array) -> "tuple[Solution, Array, Array]":
+def _gaussian(stack: "Stack", use: Array, noises: Array, usual: Array) -> "tuple[Solution, Array, Array]":
     """The fit with full weights, the variance (p+1,) between nodes that it allows for (8), and its covariance (9).
 
     A spread is admitted only if the residuals call for it, so an honest precise node keeps its lead. One that claims
@@ -135,7 +141,7 @@ def _overstatement(dof: int, p: int, spent: float) -> float:
 
 
 def _findings(
-    stack: Stack,
+    stack: "Stack",
     fit: Solution,
     tried: "list[list[int]]",
     stuck: "list[list[int]]",

@@ -35,7 +35,7 @@ def constant_channels(swings: "list[list[float]]", steps: "list[list[float]]", s
 
     A sensor's run is then its whole window, and what the others read shows how far the truth moved.
     """
-    from ..compare.spread import median
+    from ..compare.averages import median
     from ..compare.stuck import is_stuck
 
     moving = [[x for x in channel if x] for channel in zip(*swings)]

@@ -1,14 +1,11 @@
-"""Judging samples by the formula alone, where no other sensor saw the same moment: a start, trimming, and pardons (3).
-
-A table is ((d+1)·p, n) with nothing missing. Row j·p + c is regressor j of channel c, and the readings come last.
-"""
+"""Judging samples by the formula alone, where no other sensor saw that moment: a start, trimming and pardons (3)."""
 
 from ..arrays import HUGE, TINY, Array, column, column_squares, count, largest, np, row_sums
 from ..compare.thresholds import GATE
 from ..linalg import regress
 from .constants import GRADUAL
-from .summarise import floors, residuals, split
-from .summary import Hint
+from .hints import Hint
+from .table import floors, residuals, split
 from .trim import trim
 
 _REWEIGHTINGS = 10

@@ -8,13 +8,13 @@ from ..compare.screening import ANYTHING, Quantity
 from ..estimate import Estimate, Now
 from ..gossip.layout import SPAN_FORMAT
 from ..window import Window
+from .hints import Hint
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
     from ..gossip.ledger import Ledger
-    from .summary import Hint
     from .trend import Trend
 
 

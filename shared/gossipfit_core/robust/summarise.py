@@ -1,38 +1,15 @@
-"""Summing up one node's kept samples for the fleet (4) and (5).
-
-A table is ((d+1)·p, n) with nothing missing. Row j·p + c is regressor j of channel c, and the readings come last.
-"""
+"""Summing up one node's kept samples for the fleet (4) and (5)."""
 
 import math
 
-from ..arrays import TINY, Array, column, epsilon, np, row_means, row_squares
-from ..compare.spread import normal_score
+from ..arrays import TINY, Array, column, np, row_means, row_squares
+from ..compare.averages import normal_score
 from ..linalg import gram_factor, regress
 from .constants import ALIKE_COST, DECISIVE, REVISIONS
+from .hints import Hint
 from .resolution import last_digit, resolution
-from .summary import Hint, Summary
-
-
-def split(table: Array, p: int) -> "tuple[Array, Array]":
-    """The regressors (d·p, n) and the readings (p, n)."""
-    return table[: len(table) - p, :], table[len(table) - p :, :]
-
-
-def residuals(table: Array, coef: Array) -> Array:
-    """y − Hθ, as (p, n)."""
-    p, n = len(table) // (len(coef) + 1), table.shape[1]
-    H, y = split(table, p)
-    return y - np.dot(coef, H.reshape((len(coef), p * n))).reshape((p, n))
-
-
-def floors(y: Array) -> Array:
-    """The least noise to believe of each row of readings: half its resolution, and the rounding of its floats."""
-    rows = [y[c, :] for c in range(len(y))]
-    return np.array([resolution(row) / 2 + _rounding(row) for row in rows], dtype=y.dtype)
-
-
-def _rounding(readings: Array) -> float:
-    return 16 * epsilon(readings) * abs(float(np.median(readings))) + TINY
+from .summary import Summary
+from .table import floors, residuals, split
 
 
 def summarise(table: Array, kept: Array, point: Array, hint: "Hint | None", timed: bool, shared: float) -> Summary:

@@ -1,4 +1,4 @@
-"""What a node tells the fleet of its window, and what it takes back."""
+"""What a node tells the fleet of its window."""
 
 import struct
 from collections import namedtuple
@@ -23,13 +23,6 @@ Spans = namedtuple(
         "memory",  # (2,) the lag-one correlations of the residuals and of the regressors
     ),
 )
-
-# What a node takes from the fleet: θ (d,), the factor (p, p) of a typical node's noise, and the number of nodes.
-Hint = namedtuple("Hint", ("coef", "noise", "nodes"))
-
-# `coef`, `cov` and `spread`, the standard deviation (p,) of the offsets, are None unless `status` allows an answer.
-# `used` has an entry for each summary, and `findings` a list of p. `hint` is None while θ is not fixed.
-Pooled = namedtuple("Pooled", ("status", "coef", "cov", "spread", "used", "findings", "hint"))
 
 
 def spans(p: int, d: int) -> Spans:

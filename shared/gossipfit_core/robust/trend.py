@@ -6,7 +6,8 @@ Nodes count the trend from the start of the current day, so that it stays small 
 
 from ..arrays import Array, np
 from ..model import DAY
-from .summary import Hint, Summary, spans
+from .hints import Hint
+from .summary import Summary, spans
 
 
 class Trend:

@@ -9,7 +9,7 @@ import math
 from collections import namedtuple
 
 from ..arrays import Array, column, column_squares, count, np, row_means
-from ..compare.spread import MAD
+from ..compare.averages import MAD
 from ..compare.thresholds import GATE
 from ..linalg import gram_factor
 from .constants import DROP_COST, HOPELESS, NEAR_FLEET

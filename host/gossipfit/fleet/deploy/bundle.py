@@ -15,6 +15,7 @@ import mpy_cross
 from gossipfit.fleet.deploy.shorten import shorten
 from gossipfit.fleet.deploy.shorten.constants import fold
 from gossipfit.fleet.deploy.shorten.edits import module_of
+from gossipfit_core.model import Model
 from gossipfit_node import config
 from gossipfit_node.config_reader import checked
 from gossipfit_node.drivers.catalogue import DRIVERS
@@ -127,6 +128,7 @@ def _unused(settings: dict[str, Any]) -> tuple[str, ...]:
         "model_reader": False,
         "paper": settings["method"] == "paper",
         "robust/trend": settings["model"][2],
+        **dict.fromkeys(("robust/placed", "robust/contrast"), Model(*settings["model"]).columns),
         "replay": settings["replays"],
         "hook": settings["hook"],
         "tls": settings["tls"],

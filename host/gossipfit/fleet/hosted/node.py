@@ -12,7 +12,7 @@ from gossipfit.fleet.file.mqtt_sensor import DRIVER
 from gossipfit.fleet.file.types import Fleet
 from gossipfit.fleet.hosted.sensors import MqttSensor
 from gossipfit_core.compare.habit import OFFSET
-from gossipfit_core.compare.value import AGREED
+from gossipfit_core.compare.moment import AGREED
 from gossipfit_node.app import App
 from gossipfit_node.errors import ConfigError
 from gossipfit_node.runtime import Clock

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gossipfit.views.pages.words import BAD, WARN, gravity, number, rank
-from gossipfit_core.compare.spread import MAD
+from gossipfit_core.compare.averages import MAD
 from gossipfit_core.compare.thresholds import GATE
 from gossipfit_core.verdicts import SILENT
 

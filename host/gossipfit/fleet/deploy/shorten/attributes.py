@@ -38,7 +38,7 @@ def rename(sources: Mapping[str, bytes]) -> dict[str, bytes]:
 
 
 def _definitions(tree: ast.Module) -> Iterator[ast.AST]:
-    """Methods, attributes that are set on `self`, and the fields of named tuples."""
+    """Methods, attributes that are set on `self`, and the fields of named tuples and of a habit."""
     for node in ast.walk(tree):
         match node:
             case ast.ClassDef(body=body):
@@ -46,6 +46,8 @@ def _definitions(tree: ast.Module) -> Iterator[ast.AST]:
             case ast.Attribute(value=ast.Name(id="self"), ctx=ast.Store()):
                 yield node
             case ast.Call(func=ast.Name(id="namedtuple"), args=[_, ast.Tuple(elts=fields)]):
+                yield from fields
+            case ast.Assign(targets=[ast.Name(id="SHOWN" | "OWN" | "_ERRORS")], value=ast.Tuple(elts=fields)):
                 yield from fields
 
 

@@ -1,0 +1,36 @@
+"""A node judges its own newest block, and marks its sample."""
+
+from ..compare.habit import BAD, GOOD, MENDED, is_lying
+from ..compare.judge import judge
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .now import Compared
+    from .state import State
+
+
+def judge_block(node: "State", compared: "Compared", sample: int) -> None:
+    """``sample`` is the time of the block's sample, or -1."""
+    block, layout = node.blocks[0], node.layout
+    bulletins = [bulletin for bulletin in node.ledger.bulletins() if bulletin.clock]
+    for c, (moment, places) in enumerate(compared):
+        reading, age, explained = block[1 + c], block[c - layout.p], places.here if places else 0.0
+        if places:
+            places.learn(moment, bulletins)
+        # Baselines that were learned against different peers would not fit together.
+        if reading == reading and not age and explained is not None and not node.rushed:
+            habit = node.habits[c]
+            moment.habits = [] if habit.vouched else [bulletin.habit(layout, c) for bulletin in bulletins]
+            mark = judge(habit, block[0], reading, explained, moment, node.resolution[c])
+            moment.habits = []
+            _mark(node, c, mark, sample)
+            if mark != BAD or node.lessons[c][1] is None:
+                node.lessons[c] = (node.lessons[c][0], explained, node.lessons[c][2])
+
+
+def _mark(node: "State", channel: int, mark: int, sample: int) -> None:
+    """A fault spoils the samples since its first sign, and a repair shows that all before were wrong."""
+    habit = node.habits[channel]
+    if mark == MENDED:
+        node.window.mark(channel, 0, node.blocks[1][0] - 1, BAD)
+    node.window.mark(channel, habit.since if is_lying(habit) else sample, sample, GOOD if mark == MENDED else mark)

@@ -1,0 +1,90 @@
+"""The weighted solution of a Stack."""
+
+import math
+from collections import namedtuple
+
+from ..arrays import HUGE, Array, column, np, ones_for, pieces, row_squares, row_sums
+from ..linalg import GramCholesky
+from .measures import bounded, information_in, medians
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from .stack import Stack
+
+Solution = namedtuple(
+    "Solution",
+    (
+        "step",  # (d,) θ − origin
+        "factor",  # of its information
+        "squares",  # (K, p+1) each part's sum of squared residuals
+        "unsure",  # (K, p+1) and the share of that which the error of θ is expected to make
+    ),
+)
+
+
+def factorised(stack: "Stack", weights: Array, mean: "Array | None" = None) -> GramCholesky:
+    """The fit with these weights (K, p+1) on the parts. ``mean`` replaces the means' equations by weighted ones."""
+    K, p, d = len(weights), weights.shape[1] - 1, len(stack.origin)
+    roots = np.sqrt(weights)
+    weighted = stack.means * column(roots[:, :p].flatten()) if mean is None else mean
+    each_row = column((column(roots[:, p]) * ones_for(roots, d)).flatten())
+
+    def blocks() -> "Iterator[Array]":
+        yield np.clip(weighted, -HUGE, HUGE).transpose()
+        for a, b in pieces(K * d, d + 1):
+            yield np.clip(stack.within[a:b, :] * each_row[a:b, :], -HUGE, HUGE).transpose()
+
+    return GramCholesky(blocks, True)
+
+
+def misfits(stack: "Stack", step: Array) -> Array:
+    """(K, p+1): each part's sum of squared residuals, at θ − origin = ``step``."""
+    d = len(step)
+    errors = [bounded(rows[:, d] - np.dot(rows[:, :d], step)) for rows in (stack.means, stack.within)]
+    return _by_part(stack, errors[0] * errors[0], errors[1] * errors[1])
+
+
+def solution(stack: "Stack", factor: GramCholesky) -> Solution:
+    """A fit with its residuals, which cost more than the fit itself."""
+    step, whitener, d = factor.solution(), factor.inverse.transpose(), len(stack.origin)
+    unsure = []
+    for rows in (stack.means, stack.within):
+        white = [row_squares(bounded(np.dot(rows[a:b, :d], whitener))) for a, b in pieces(len(rows), d)]
+        unsure.append(np.concatenate(tuple(white)))
+    return Solution(step, factor, misfits(stack, step), _by_part(stack, *unsure))
+
+
+def _by_part(stack: "Stack", of_means: Array, of_shapes: Array) -> Array:
+    """(K, p+1) sums, from a number for each equation."""
+    K = len(stack.sizes)
+    shapes = row_sums(of_shapes.reshape((K, len(stack.origin))))
+    return np.concatenate((of_means.reshape((K, len(of_means) // K)), column(shapes)), axis=1)
+
+
+def whitened_means(stack: "Stack", scale: Array, offsets: Array, use: Array) -> Array:
+    """The used nodes' mean equations, whitened by their covariance times ``scale`` (K,) plus ``diag(offsets)``.
+
+    Gram-Schmidt on the rows of [root | √offsets] runs for all nodes at once and never squares the root.
+    """
+    K, p, d = len(use), len(offsets), len(stack.origin)
+    mean, root = stack.means.reshape((K, p * (d + 1))) * column(use), stack.root * column(np.sqrt(scale))
+    done: list[Array] = []
+    for c in range(p):
+        row = np.zeros((K, 2 * p + d + 1), dtype=root.dtype)
+        row[:, :p] = root[:, c * p : (c + 1) * p]
+        row[:, p + c] = math.sqrt(float(offsets[c]))
+        row[:, 2 * p :] = mean[:, c * (d + 1) : (c + 1) * (d + 1)]
+        for earlier in done:
+            row = row - earlier * column(row_sums(row[:, : 2 * p] * earlier[:, : 2 * p]))
+        done.append(bounded(row / column(np.maximum(np.sqrt(row_squares(row[:, : 2 * p])), 1e-18))))
+    return np.concatenate(tuple([row[:, 2 * p :] for row in done]), axis=1).reshape((K * p, d + 1))
+
+
+def remoteness(stack: "Stack", typical: Array) -> Array:
+    """How far each node's mean regressors outweigh all that a usual node knows, given the ``typical`` variances."""
+    K, p, d = len(stack.sizes), len(typical) - 1, len(stack.origin)
+    means = information_in(stack.means.reshape((K, p * (d + 1))), d, (1 / typical[:p]).tolist())
+    whole = means + information_in(stack.within.reshape((K, d * (d + 1))), d, [1 / float(typical[p])] * d)
+    return row_sums(np.clip(means / medians(whole, whole > 0, 1.0), 0.0, 1e30))
