@@ -168,7 +168,7 @@ def _start(board: Session, folder: str) -> None:
     board.forget()
     board.run(f"sys.path.insert(0, '/{folder}')\nfrom gossipfit_node import overlay\noverlay.collect_often()")
     board.run("import bench_board_cases as cases")
-    board.run("from gossipfit_core.robust import answer, belief, gather, judging, local, now, pool")
+    board.run("from gossipfit_core.robust import answer, belief, gather, gaussian, judging, local, now, screen")
 
 
 def run(port: str | None = None, tiny: bool = False) -> list[str]:

@@ -38,7 +38,7 @@ def release() -> None:
     """Free the code that was imported since `begin`."""
     if _kept and len(sys.modules) > len(_kept):
         for name in sorted([name for name in sys.modules if name not in _kept], reverse=True):
-            if name.startswith("gossipfit_"):
+            if name.startswith("gossipfit_") or name.startswith("gf__"):
                 package, _, module = name.rpartition(".")
                 del sys.modules[name]
                 if package:

@@ -19,7 +19,7 @@ def test_a_node_is_sent_checked_settings_and_only_the_modules_that_it_uses():
     assert all(name.endswith(".mpy") and content.startswith(b"M\x06\x00") for name, content in files.items())
     assert {"gossipfit_node/app.mpy", "gossipfit_node/drivers/dht22.mpy"} <= set(files)
     assert not [name for name in files if re.search("reader|paper|plain|tls|wifi|replay|bme280", name)]
-    assert "gossipfit__plain_arrays.mpy" in release_files({"config.json": json.dumps(config).encode()}, ulab=False)
+    assert "gf__plain_arrays.mpy" in release_files({"config.json": json.dumps(config).encode()}, ulab=False)
 
 
 def test_every_compiled_module_imports(tmp_path):

@@ -125,7 +125,7 @@ def test_a_board_has_the_stand_in_only_if_it_lacks_ulab(run):
         with stopped(deployed.port) as board:
             modules = board.call("os.listdir", release_folder(deployed.release))
             board.reset()
-        assert ("gossipfit__plain_arrays.mpy" in modules) == ("ulab missing" in deployed.board)
+        assert ("gf__plain_arrays.mpy" in modules) == ("ulab missing" in deployed.board)
 
 
 def test_the_cores_vectors_match_on_each_board(board_ports, tmp_path):

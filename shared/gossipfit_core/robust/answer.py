@@ -8,6 +8,7 @@ from ..arrays import DType, np
 from ..gossip.bulletin import Bulletin
 from ..gossip.layout import Layout
 from .hints import Pooled
+from .pool import pool
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def answer_of(bulletins: "list[Bulletin]", layout: Layout, dtype: DType, trend: 
     for g, (_, d) in enumerate(layout.shapes):
         names, stack, faulty = _gathered(bulletins, layout, g, dtype, trend, day)
         arrays.pause()
-        found = _pooled(stack, faulty, any([bulletin.clock for bulletin in bulletins])) if names else unanswered(faulty)
+        found = pool(stack, faulty, any([bulletin.clock for bulletin in bulletins])) if names else unanswered(faulty)
         stack = None  # or a board would hold it while it makes the next
         arrays.pause()
         if found.coef is not None:
@@ -42,7 +43,8 @@ def answer_of(bulletins: "list[Bulletin]", layout: Layout, dtype: DType, trend: 
         hint = found.hint if found.hint and math.isfinite(float(np.sum(found.hint.coef))) else None
         groups.append(Pooled(found.status, None, None, found.spread, None, dict(zip(names, found.findings)), hint))
         used += [name for name, counts in zip(names, found.used) if counts]
-    summed = [(t.origin, t.boot, t.fitted) + t.span() + (t.origin in used,) for t in bulletins]
+    spans = {span: span for span in map(Bulletin.span, bulletins)}  # a time takes 32 bytes, and most are alike
+    summed = [(t.origin, t.boot, t.fitted) + spans[t.span()] + (t.origin in used,) for t in bulletins]
     if len(coef) < layout.coefs or not math.isfinite(sum(coef + stderr)):
         return Answer(groups, day, None, None, summed)
     return Answer(groups, day, coef, stderr, summed)
@@ -52,12 +54,6 @@ def _gathered(*arguments: "Any") -> tuple:
     from .gather import gathered
 
     return gathered(*arguments)
-
-
-def _pooled(*arguments: "Any") -> Pooled:
-    from .pool import pool
-
-    return pool(*arguments)
 
 
 def unanswered(faulty: int) -> Pooled:

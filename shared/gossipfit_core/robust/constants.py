@@ -35,3 +35,6 @@ ALIKE_SPREADS = 3.0
 
 # Fits of θ in the span of a window. Between two, five sixths of the samples stay the same.
 REFITS = 6
+
+# Steps of a fit that reweights the nodes. It nearly always settles in two or three.
+MOST_STEPS = 30

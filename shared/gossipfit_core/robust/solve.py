@@ -1,11 +1,10 @@
 """The weighted solution of a Stack."""
 
-import math
 from collections import namedtuple
 
 from ..arrays import HUGE, Array, column, np, ones_for, pieces, row_squares, row_sums
 from ..linalg import GramCholesky
-from .measures import bounded, information_in, medians
+from .measures import bounded
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -61,30 +60,3 @@ def _by_part(stack: "Stack", of_means: Array, of_shapes: Array) -> Array:
     K = len(stack.sizes)
     shapes = row_sums(of_shapes.reshape((K, len(stack.origin))))
     return np.concatenate((of_means.reshape((K, len(of_means) // K)), column(shapes)), axis=1)
-
-
-def whitened_means(stack: "Stack", scale: Array, offsets: Array, use: Array) -> Array:
-    """The used nodes' mean equations, whitened by their covariance times ``scale`` (K,) plus ``diag(offsets)``.
-
-    Gram-Schmidt on the rows of [root | √offsets] runs for all nodes at once and never squares the root.
-    """
-    K, p, d = len(use), len(offsets), len(stack.origin)
-    mean, root = stack.means.reshape((K, p * (d + 1))) * column(use), stack.root * column(np.sqrt(scale))
-    done: list[Array] = []
-    for c in range(p):
-        row = np.zeros((K, 2 * p + d + 1), dtype=root.dtype)
-        row[:, :p] = root[:, c * p : (c + 1) * p]
-        row[:, p + c] = math.sqrt(float(offsets[c]))
-        row[:, 2 * p :] = mean[:, c * (d + 1) : (c + 1) * (d + 1)]
-        for earlier in done:
-            row = row - earlier * column(row_sums(row[:, : 2 * p] * earlier[:, : 2 * p]))
-        done.append(bounded(row / column(np.maximum(np.sqrt(row_squares(row[:, : 2 * p])), 1e-18))))
-    return np.concatenate(tuple([row[:, 2 * p :] for row in done]), axis=1).reshape((K * p, d + 1))
-
-
-def remoteness(stack: "Stack", typical: Array) -> Array:
-    """How far each node's mean regressors outweigh all that a usual node knows, given the ``typical`` variances."""
-    K, p, d = len(stack.sizes), len(typical) - 1, len(stack.origin)
-    means = information_in(stack.means.reshape((K, p * (d + 1))), d, (1 / typical[:p]).tolist())
-    whole = means + information_in(stack.within.reshape((K, d * (d + 1))), d, [1 / float(typical[p])] * d)
-    return row_sums(np.clip(means / medians(whole, whole > 0, 1.0), 0.0, 1e30))

@@ -27,7 +27,7 @@ PUBLIC = {"run", "load", "App", "make_sensor", "Driver"}
 def link(sources: Mapping[str, bytes], absent: set[str]) -> dict[str, bytes]:
     """The modules, rewritten and under their new paths."""
     known = set(map(module_of, [*sources, *absent]))
-    flat = {module: "gossipfit__" + module.rpartition(".")[2] for module in known if not _is_public(module)}
+    flat = {module: "gf__" + module.rpartition(".")[2] for module in known if not _is_public(module)}
     if len(set(flat.values())) < len(flat):
         raise ValueError("two modules for the boards have the same name")
     names = _names(sources, known)
