@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 HEALTH_S = 10
 ECHO_S = 10  # for the node's own status to come back
 FIGURES_S = 60
-SAVE_S = 900  # the least time between saves of the window
+SAVE_S = 900  # between saves while samples wait for the broker, since those are nowhere else
+CALM_SAVE_S = 3600  # and otherwise, or a quarter of the window if that is longer. Habits change little in an hour
 BAD_ROUNDS = 20  # in a row, before a reset clears the heap
 
 
@@ -45,7 +46,8 @@ class App(Context):
         self._failed = self._unsaved = False
         self._round_timer = Timer(self.clock, config.round_s)
         self._health_timer, self._echo_timer = Timer(self.clock, HEALTH_S), Timer(self.clock, ECHO_S)
-        self._save_timer = Timer(self.clock, min(max(SAVE_S, config.window * config.block_s // 4), 86400))
+        self._save_timer = Timer(self.clock, SAVE_S)
+        self._calm_timer = Timer(self.clock, min(max(CALM_SAVE_S, config.window * config.block_s // 4), 86400))
         overlay.begin(config.heap_needed)
         from gossipfit_node.parts import build
 
@@ -221,5 +223,6 @@ class App(Context):
                 self.publisher.mark(topics.STATE)  # or Home Assistant would let the values of a long block expire
             if self.config.tls or self.sntp:
                 self.clock.keep()
-        if self._save_timer.due():
+        waiting = self._save_timer.due() and len(self.backlog) > 1  # the newest may just be on its way
+        if self._calm_timer.due() or waiting:
             self.save()

@@ -1,6 +1,7 @@
 """A node's sliding window of samples."""
 
 import math
+from array import array
 
 from .arrays import FLOAT, HUGE, Array, DType, np
 
@@ -13,7 +14,7 @@ class Window:
 
     def __init__(self, channels: int, width: int, capacity: int, dtype: DType = None) -> None:
         self.channels, self.width, self.capacity = channels, width, capacity
-        self.times: list[int] = []
+        self.times = array("q")  # as a list, they would take 36 bytes each on a board
         self.marks = bytearray()
         self.changes = 0
         self._data = np.zeros((width + channels, capacity), dtype=FLOAT if dtype is None else dtype)
@@ -50,7 +51,7 @@ class Window:
         left = len(self.times) - oldest
         if left:
             self._data[:, :left] = self._data[:, oldest : oldest + left]
-        del self.times[:oldest]
+        self.times = self.times[oldest:]
         self.marks = self.marks[oldest * self.channels :]
         self.changes += 1
 

@@ -26,7 +26,7 @@ MOST_CALLS = 22
 def test_the_receive_buffer_takes_the_longest_gossip(tmp_path, mosquitto, coefs):
     """A relay with the longest name passes on a full term from another such node."""
     plain = {"responses": ["y"], "terms": [{"name": str(i), "factors": []} for i in range(coefs)]}
-    far, relay = (Node(letter * 64, separate(1, coefs), read_model(plain).id, relay=True) for letter in "/#")
+    far, relay = (Node(letter * 64, separate(1, coefs, True), read_model(plain).id, relay=True) for letter in "/#")
     take(far, START, [20.0], [1.0] * coefs)
     for payload in far.ledger.messages():
         relay.receive(payload)

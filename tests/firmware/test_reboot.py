@@ -17,7 +17,10 @@ from gossipfit_node.tally import Tally
 from support.nodes import LINE, START, HandClock, Listener, run_until, settings
 
 
-def test_a_restored_window_validates_though_the_samples_since_the_save_are_lost(bench, mosquitto, tmp_path):
+def test_a_restored_window_validates_though_the_samples_since_the_save_are_lost(
+    bench, mosquitto, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(node, "CALM_SAVE_S", node.SAVE_S)
     bench.port, path = mosquitto.port, tmp_path / "fleet.sqlite"
     quick = {"window": 200, "round_s": 100, "read_s": 5}
 
@@ -30,6 +33,7 @@ def test_a_restored_window_validates_though_the_samples_since_the_save_are_lost(
         run(bench.boot(**quick), node.SAVE_S + 100)
         app = bench.boot(**quick)
         assert len(app.core.window.times) == 90
+        app.core.pace = 0  # so that θ rests on samples from both sides of the gap
         run(app, 100)
         run_until(lambda: [t[5] for t in recorder.latest.get("a", {}).get("terms", []) if t[1] == 1] == [100], app.step)
         run_until(lambda: validate(path).nodes["a"].gap_se is not None)
@@ -64,12 +68,13 @@ def test_a_full_backlog_drops_the_oldest_and_keeps_columns_and_gaps():
     assert len(sent) > 300 and sent == added[drops.counts["backlog full"] :]
 
 
-def test_flash_is_seldom_written(bench, monkeypatch):
-    bench.boot(block_s=60, read_s=30, round_s=3600)
+@pytest.mark.parametrize(("waiting", "saves"), [(True, 24), (False, 6)])
+def test_flash_is_written_every_hour_or_more_often_while_samples_wait(bench, monkeypatch, waiting, saves):
+    bench.boot(block_s=60, read_s=30, round_s=3600, publish_samples=waiting)  # there is no broker
     writes, replace = [], runtime.replace_file
     monkeypatch.setattr(runtime, "replace_file", lambda old, new: (writes.append(new), replace(old, new)))
     bench.run(6 * 3600, stride=30)
-    assert len(writes) == 6 * 4 * 3  # the window, the records, and the backlog since there is no broker
+    assert len(writes) == saves * (2 + waiting)  # the window, the records, and any backlog
 
 
 def saved(bench):
@@ -108,7 +113,7 @@ def test_the_window_waits_for_the_clock_and_old_samples_are_left_out(bench):
     app = bench.boot(round_s=1000)
     app.clock.set(START + 580)
     bench.run(1)
-    assert app.core.window.times == list(range(START + 100, START + 200, 10))
+    assert list(app.core.window.times) == list(range(START + 100, START + 200, 10))
 
 
 def test_a_node_with_no_clock_carries_on_from_its_stored_window(bench):
@@ -116,7 +121,7 @@ def test_a_node_with_no_clock_carries_on_from_its_stored_window(bench):
     saved(bench)
     app = bench.boot()
     bench.run(50)
-    assert app.core.window.times == list(range(0, 250, 10))
+    assert list(app.core.window.times) == list(range(0, 250, 10))
 
 
 def test_the_window_and_backlog_survive_on_micropython(micropython):
@@ -140,7 +145,7 @@ def boot():
     return app
 
 def state(app):
-    return [app.core.window.times, [a.tolist() for a in app.core.window.arrays()], app.backlog.next_batch()]
+    return [list(app.core.window.times), [a.tolist() for a in app.core.window.arrays()], app.backlog.next_batch()]
 
 os.mkdir("reboot")
 with open("reboot/config.json", "w") as file:
@@ -163,7 +168,10 @@ def test_a_window_of_version_1_opens_whole(bench):
     bench.clock.advance(80)
     app = bench.boot(model={"responses": ["y", "z"], "terms": terms, "origin": START - 400 * 86400})
     y, rows = app.core.window.arrays()
-    assert app.core.window.times == list(range(START, START + 80, 10)) and y.tolist() == [list(range(8)), [-1.5] * 8]
+    assert list(app.core.window.times) == list(range(START, START + 80, 10)) and y.tolist() == [
+        list(range(8)),
+        [-1.5] * 8,
+    ]
     for i, time in enumerate(app.core.window.times):
         assert rows[:, i] == pytest.approx(app.config.model.row(time, {"x": i % 3}, daily_origin=True), abs=1e-9)
 

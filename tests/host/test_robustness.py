@@ -230,7 +230,7 @@ def test_collinear_terms_are_named():
 def test_too_few_samples_and_no_convergence_are_named(monkeypatch):
     assert gossipfit.fit([1.0, 2.5], [[1, 0], [1, 1]]).status == "too few samples"
     monkeypatch.setattr("gossipfit.regression.central.MAX_SWEEPS", 2)
-    monkeypatch.setattr("gossipfit_core.robust.answer.MOVED", -1.0)  # no term is ever content
+    monkeypatch.setattr("gossipfit_core.robust.revise.MOVED", -1.0)  # no term is ever content
     result = gossipfit.fit(*flat(*draw(glitches=0.1)[:2]))
     assert (result.status, result.converged) == ("not converged", False)
 

@@ -125,7 +125,7 @@ def test_nodes_that_are_never_content_still_come_to_rest():
     nodes = fleet(3)
     live(nodes, sensors(FROST[:5], 3))
     with (
-        mock.patch("gossipfit_core.robust.answer.is_outdated", return_value=True),
+        mock.patch("gossipfit_core.robust.revise.is_outdated", return_value=True),
         mock.patch("gossipfit_core.robust.local.shared_signal", side_effect=range(1, 1000)),
     ):
         live(nodes, sensors(FROST[:1], 3), 5, rounds=30)

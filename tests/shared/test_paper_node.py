@@ -171,7 +171,7 @@ def test_the_window_freezes_when_full_or_due_to_slide(capacity):
         node.forget_before(time - 3)
         node.add_sample(time, [time % 3], [[1.0]])
     node.step()
-    assert (node.window.times, len(node.outliers), node.estimate.status) == ([0, 1, 2, 3], 4, "ok")
+    assert (list(node.window.times), len(node.outliers), node.estimate.status) == ([0, 1, 2, 3], 4, "ok")
 
 
 def test_a_window_past_the_limit_is_refused():

@@ -1,6 +1,6 @@
 """A node judges its own newest block, and marks its sample."""
 
-from ..compare.habit import BAD, GOOD, MENDED, is_lying
+from ..compare.habit import BAD, GOOD, MENDED, UNKNOWN, is_lying
 from ..compare.judge import judge
 
 TYPE_CHECKING = False
@@ -29,8 +29,11 @@ def judge_block(node: "State", compared: "Compared", sample: int) -> None:
 
 
 def _mark(node: "State", channel: int, mark: int, sample: int) -> None:
-    """A fault spoils the samples since its first sign, and a repair shows that all before were wrong."""
+    """A fault spoils the samples since its first sign, and a repair shows that all before were wrong.
+
+    Where regressors differ, it may be θ that has come right, so those are left to the formula.
+    """
     habit = node.habits[channel]
     if mark == MENDED:
-        node.window.mark(channel, 0, node.blocks[1][0] - 1, BAD)
+        node.window.mark(channel, 0, node.blocks[1][0] - 1, UNKNOWN if node.placed else BAD)
     node.window.mark(channel, habit.since if is_lying(habit) else sample, sample, GOOD if mark == MENDED else mark)

@@ -138,7 +138,7 @@ class Node(State):
             self._refit()
             arrays.pause()
         # Peers' rounds fall at other moments, so the first after a block has seldom heard them all.
-        if self._unjudged is None or self.round > self._ended + 1 or not self.pace:
+        if self._unjudged is None or self.round > self._ended + 1 or not (self.pace and self.now):
             self._survey()
         self._believe()
         return self.ledger.messages()
