@@ -5,37 +5,39 @@ from bench_board_cases import Source, formula_node
 from bench_host import table
 
 from gossipfit.regression.boards import run_round
-from gossipfit_core.compare.thresholds import SETTLING
-from gossipfit_core.robust.constants import REVISIONS
+from gossipfit_core.robust.constants import REFITS
 
 SIZES = (5, 10, 20)
 WINDOW = 48
+ROUNDS = 12  # in a block, as by default
 FORMULAS = {"t ~ 1": (1, 1), "t + h ~ 1": (2, 2), "t ~ daily(2)": (1, 5), "t + h ~ daily(2)": (2, 10)}
 
 
 def bulletin_sizes() -> str:
-    """A bulletin alone, and in a message with the frame, a one-letter name and the heartbeat."""
+    """A bulletin's two parts, and the message that brings a new report, from a node with a one-letter name."""
     rows = []
     for formula, (p, d) in FORMULAS.items():
-        node = formula_node("n", p, d, WINDOW)
-        Source(0).give(node, WINDOW)
-        (message,) = node.step()
-        rows.append([f"`{formula}`", len(node.ledger.bulletins()[0].report), len(message)])
-    return table(["Formula", "Bulletin, bytes", "Message, bytes"], rows)
+        node, source = formula_node("n", p, d, WINDOW), Source(0)
+        source.give(node, WINDOW)
+        node.step()
+        source.give(node)
+        (message,), (bulletin,) = node.ledger.messages(), node.ledger.bulletins()
+        rows.append([f"`{formula}`", len(bulletin.report), len(bulletin.fits), len(message)])
+    return table(["Formula", "Report, bytes", "Fits, bytes", "A block's message, bytes"], rows)
 
 
 def traffic(size: int, sparse: bool) -> tuple[float, float]:
-    """Bytes that a node sends on account of one block, and in a round once the fleet has settled."""
+    """Bytes that a node sends on account of a block, averaged over the pace of θ, and in a round of heartbeats."""
     nodes = [formula_node(f"n{k:02}", 1, 5, WINDOW, relay=sparse) for k in range(size)]
     sources, reach = [Source(k) for k in range(size)], 2 if sparse else size
     ring = [sorted({(k + hop) % size for hop in range(-reach, reach + 1)} - {k}) for k in range(size)]
-    hops = -(-size // (2 * reach))
-    for block in range(SETTLING + 2):
+    extra = []
+    for block in range(2 * WINDOW // REFITS):
         for source, node in zip(sources, nodes, strict=True):
             source.give(node, 1 if block else WINDOW)
-        rounds = (REVISIONS + 2) * (hops + 1) if block >= SETTLING else hops + 1
-        sent = [np.mean(run_round(nodes, ring.__getitem__, refit=block >= SETTLING)) for _ in range(rounds)]
-    return float(np.sum(sent) - len(sent) * sent[-1]), float(sent[-1])
+        sent = [np.mean(run_round(nodes, ring.__getitem__)) for _ in range(ROUNDS)]
+        extra.append(np.sum(sent) - ROUNDS * min(sent))
+    return float(np.mean(extra[WINDOW // REFITS :])), float(min(sent))
 
 
 def wire(sizes: tuple[int, ...] = SIZES) -> list[str]:

@@ -57,7 +57,7 @@ def _of_self(app: "Context", kind: bytes, payload: bytes) -> None:
 
 def _check_gossip(app: "Context", name: str, payload: bytes) -> None:
     config = app.config
-    frame = wire.frame(wire.PAPER if config.method == "paper" else wire.ROBUST, config.model.id, "-")[:-2]
+    frame = wire.stamp(wire.PAPER if config.method == "paper" else wire.ROBUST, config.model.id)
     if len(payload) <= len(frame):
         return
     if not payload.startswith(frame):

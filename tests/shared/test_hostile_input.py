@@ -6,7 +6,7 @@ import struct
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from gossipfit_core import reasons
@@ -87,7 +87,8 @@ def test_a_summary_survives_the_wire(settled):
 
 
 @given(st.data())
-@settings(max_examples=150, deadline=None, derandomize=True)
+@seed(0)
+@settings(max_examples=150, deadline=None, database=None)
 def test_one_absurd_term_cannot_move_the_answer(settled, data):
     honest, *others = settled.ledger.bulletins()
     summary = unpacked(honest.fit(settled.layout, 0), 3, np.float64)

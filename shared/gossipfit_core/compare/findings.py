@@ -16,14 +16,14 @@ def finding(habit: Shown, usual: float, quantity: Quantity) -> "tuple | None":
         return ("missing",)
     if habit.verdict == UNJUDGED:
         return None
-    if _is_noisy(habit, usual, quantity):
+    if habit.noise > NOISY * usual and _is_noisy(habit, quantity):
         return ("noise", habit.noise, usual)
     return ("agrees",) if habit.verdict == AGREES else ("left out",)
 
 
-def _is_noisy(habit: Shown, usual: float, quantity: Quantity) -> bool:
+def _is_noisy(habit: Shown, quantity: Quantity) -> bool:
     """A first measure of noise is too rough for this. One that wanders by more, as in the sun, is not noisy."""
-    loud = habit.noise > max(NOISY * usual, 0.8 * habit.scale) and habit.age >= 2 * SETTLING
+    loud = habit.noise > 0.8 * habit.scale and habit.age >= 2 * SETTLING
     return loud and habit.noise > max(habit.step, quantity.accuracy / 2, quantity.share * abs(habit.seen) / 2)
 
 

@@ -49,13 +49,13 @@ class Bulletin:
         return struct.unpack_from(fields, self.fits, at)
 
 
-def has_turned(old: Bulletin, new: Bulletin, layout: Layout) -> bool:
-    """Whether a habit's verdict has changed, other than by passing its first test."""
-    for at in layout.habits_at if old.clock and new.clock else ():
-        before, after = old.report[at + _VERDICT], new.report[at + _VERDICT]
+def has_turned(old: bytes, new: bytes, layout: Layout) -> bool:
+    """Whether a habit's verdict differs between two reports, other than by passing its first test."""
+    for at in layout.habits_at if old[0] and new[0] else ():
+        before, after = old[at + _VERDICT], new[at + _VERDICT]
         if before != after and max(before, after) > AGREES:
             return True
-    return old.clock != new.clock
+    return old[0] != new[0]
 
 
 def read_report(payload: bytes, at: int, layout: Layout) -> "tuple[int, bytes, int]":

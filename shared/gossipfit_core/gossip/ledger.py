@@ -35,9 +35,6 @@ class Entry:
         self.bulletin: Bulletin | None = None
         self.due = self.sent = 0
 
-    def hold(self, bulletin: "Bulletin | None") -> None:
-        self.bulletin, self.held = bulletin, bulletin.seq if bulletin else 0
-
 
 class Ledger:
     """One node's copy of the fleet's bulletins, and the messages that keep the copies alike.
@@ -52,7 +49,7 @@ class Ledger:
             raise ValueError("expiry must be 2 to 250 rounds, not %d" % expiry)
         self.name, self.layout, self.model_id = name, layout, model_id
         self.relay, self.expiry = relay, expiry
-        self._frame = wire.frame(wire.ROBUST, model_id, name)
+        self._stamp, self._frame = wire.stamp(wire.ROBUST, model_id), wire.frame(wire.ROBUST, model_id, name)
         self.own = Entry(boot, 0)
         self.entries, self._ordered = {name: self.own}, [self.own]
         self.drops: dict[str, int] = {}
@@ -70,8 +67,9 @@ class Ledger:
     def forget(self, name: str) -> None:
         """Drop all trace of another origin."""
         if name != self.name and name in self.entries:
+            self._replace(self.entries[name], None)
             self._ordered.remove(self.entries.pop(name))
-            self._count_change(None, None)
+            self._corrections = [other for other in self._corrections if other != name]
 
     def publish(self, report: bytes, fits: bytes) -> None:
         """Replace this node's own bulletin. One that peers would refuse is withdrawn."""
@@ -86,22 +84,21 @@ class Ledger:
             self.withdraw()
             return
         own.seq += 1
-        fitted = old.fitted if old and not refitted else own.seq
-        own.hold(Bulletin(self.name, own.boot, own.seq, report, fitted, fits))
-        own.due |= WITH_REPORT | WITH_FITS * refitted
-        self._count_change(old, own.bulletin)
+        if old and not refitted:
+            self._renew(own, old, own.seq, report)
+        else:
+            self._replace(own, Bulletin(self.name, own.boot, own.seq, report, own.seq, fits))
 
     def withdraw(self) -> None:
         """Peers drop a bulletin when its origin starts afresh without one."""
         if self.own.bulletin:
-            self.own.hold(None)
+            self._replace(self.own, None)
             self._restart(self.own.boot + 1)
 
     def _restart(self, boot: int) -> None:
         own, old = self.own, self.own.bulletin
-        own.boot, own.seq, own.due = min(boot, _LAST_BOOT), 1 if old else 0, WITH_REPORT | WITH_FITS
-        own.hold(old and Bulletin(self.name, own.boot, 1, old.report, 1, old.fits))
-        self._count_change(None, None)
+        own.boot, own.seq = min(boot, _LAST_BOOT), 1 if old else 0
+        self._replace(own, old and Bulletin(self.name, own.boot, 1, old.report, 1, old.fits))
 
     def _count(self, reason: str) -> None:
         self.drops[reason] = self.drops.get(reason, 0) + 1
@@ -116,33 +113,36 @@ class Ledger:
         return True
 
     def decode(self, payload: bytes) -> "tuple[str, list[tuple]]":
-        """A message's sender, and each record's (origin, beat, bulletin or None, flags). Raises BadMessage."""
-        sender, at = wire.read_frame(payload, self._frame)
+        """A message's sender, and each record's (origin, beat, report, fitted, fits). Raises BadMessage."""
+        sender, at = wire.read_frame(payload, self._stamp)
         records = []
         while at < len(payload):
             flags = payload[at]
             origin, at = wire.read_name(payload, at + 1) if flags & NAMED else (sender, at + 1)
             if flags > NAMED | WITH_REPORT | WITH_FITS or at + _BEAT_SIZE > len(payload):
                 raise wire.BadMessage(wire.MALFORMED)
-            beat, bulletin, at = struct.unpack_from(_BEAT, payload, at), None, at + _BEAT_SIZE
-            if flags & WITH_REPORT:
-                fitted, report, at = read_report(payload, at, self.layout)
-                fits, at = read_fits(payload, at, self.layout) if flags & WITH_FITS else (b"", at)
-                bulletin = Bulletin(origin, beat[0], beat[2], report, fitted, fits)
-            records.append((origin, beat, bulletin, flags))
+            beat, at = struct.unpack_from(_BEAT, payload, at), at + _BEAT_SIZE
+            fitted, report, at = read_report(payload, at, self.layout) if flags & WITH_REPORT else (0, b"", at)
+            fits, at = read_fits(payload, at, self.layout) if flags & WITH_FITS else (b"", at)
+            records.append((origin, beat, report, fitted, fits))
         return sender, records
 
     def apply(self, sender: str, records: "list[tuple]") -> None:
         """Take in a decoded message."""
         if sender == self.name:
             return  # a broker echoes what a node publishes
-        for origin, (boot, beat, seq, age), bulletin, flags in records:
+        for origin, (boot, beat, seq, age), report, fitted, fits in records:
             if origin == self.name:
                 self._hear_of_self(boot, beat, seq)
                 continue
             entry = self._hear_beat(sender, origin, boot, beat, seq, age)
-            if bulletin and entry and entry.age <= self.expiry and seq > entry.held:
-                self._hear_bulletin(entry, bulletin, flags)
+            if not (report and entry and entry.age <= self.expiry and seq > entry.held):
+                continue
+            # A report without the fits that go with it is dropped. The next heartbeat then asks for both.
+            if entry.bulletin and entry.bulletin.fitted == fitted:
+                self._renew(entry, entry.bulletin, seq, report)
+            elif fits:
+                self._replace(entry, Bulletin(origin, boot, seq, report, fitted, fits))
 
     def _new_entry(self, origin: str, boot: int, age: int) -> "Entry | None":
         """An entry for this boot of an origin. None if the boot is past or there is no room."""
@@ -156,7 +156,7 @@ class Ledger:
                 return None
             self.forget(silent[0])
         if entry is not None:
-            self._count_change(None, None)
+            self._replace(entry, None)
         entry = self.entries[origin] = Entry(boot, age)
         self._ordered = [self.entries[name] for name in sorted(self.entries)]
         return entry
@@ -193,25 +193,26 @@ class Ledger:
             if lacks & ~entry.sent:
                 entry.due |= lacks
 
-    def _hear_bulletin(self, entry: Entry, new: Bulletin, flags: int) -> None:
-        """A report without the fits that go with it is dropped. The next heartbeat then asks for both."""
-        old, due = entry.bulletin, WITH_REPORT | WITH_FITS
-        if old and old.fitted == new.fitted:
-            new.fits, due = old.fits, WITH_REPORT
-        elif not flags & WITH_FITS:
-            return
-        self._count_change(old, new)
-        entry.hold(new)
-        entry.due |= due * self.relay
+    def _renew(self, entry: Entry, bulletin: Bulletin, seq: int, report: bytes) -> None:
+        """Give an entry's bulletin a new report, as in nearly every block."""
+        if has_turned(bulletin.report, report, self.layout):
+            self.basis, self.turns = self.basis + 1, self.turns + 1
+        self.reports += report != bulletin.report
+        bulletin.report, bulletin.clock = report, report[0]
+        bulletin.seq = entry.held = seq
+        if self.relay or entry is self.own:
+            entry.due |= WITH_REPORT
 
-    def _count_change(self, old: "Bulletin | None", new: "Bulletin | None") -> None:
+    def _replace(self, entry: Entry, new: "Bulletin | None") -> None:
+        """Give an entry a bulletin with other fits, or none."""
+        old, self.basis = entry.bulletin, self.basis + 1
         if old and new:
-            turned = has_turned(old, new, self.layout)
-            self.reports += old.report != new.report
-            self.basis += turned or old.fitted != new.fitted
-            self.turns += turned
+            self._renew(entry, old, new.seq, new.report)
         else:
-            self.reports, self.basis = self.reports + 1, self.basis + 1
+            self.reports += 1
+        entry.bulletin, entry.held = new, new.seq if new else 0
+        if self.relay or entry is self.own:
+            entry.due = WITH_REPORT | WITH_FITS
 
     def grow_older(self) -> None:
         """Begin a round: the bulletins of origins that have been quiet for too long expire."""
@@ -220,19 +221,19 @@ class Ledger:
             if entry is not self.own and entry.age <= self.expiry:
                 entry.age += 1
                 if entry.age > self.expiry:
-                    entry.hold(None)
-                    self._count_change(None, None)
+                    self._replace(entry, None)
 
     def messages(self) -> "list[bytes]":
         """End a round: this node's beat, the bulletins that are due, and the beats that others need from it."""
         records: list[bytes] = []
         messages, size = [], 0
-        for name, entry in self.entries.items():
-            # A relay tells of everyone. Otherwise a beat about another origin is a request for its bulletin.
-            wanted = (self.relay or entry.held < entry.seq) and entry.age <= self.expiry
-            if not (wanted or entry is self.own or name in self._corrections):
-                continue
-            record = self._record(name, entry)
+        # A relay tells of everyone. Otherwise a beat about another origin is a request for its bulletin.
+        relay, entries = self.relay, self.entries
+        wanted = [
+            name for name, entry in entries.items() if (relay or entry.held < entry.seq) and entry.age <= self.expiry
+        ]
+        for name in sorted(set([self.name] + wanted + self._corrections)):
+            record = self._record(name, entries[name])
             if records and size + len(record) > BATCH:
                 messages.append(self._frame + b"".join(records))
                 records, size = [], 0

@@ -40,9 +40,14 @@ def pack_name(name: str) -> bytes:
     return bytes([len(raw)]) + raw
 
 
+def stamp(method: int, model_id: int) -> bytes:
+    """What every message of a fleet begins with."""
+    return struct.pack(_FRAME, PROTOCOL, method, model_id)
+
+
 def frame(method: int, model_id: int, sender: str) -> bytes:
     """The first bytes of a message."""
-    return struct.pack(_FRAME, PROTOCOL, method, model_id) + pack_name(sender)
+    return stamp(method, model_id) + pack_name(sender)
 
 
 def check_shape(channels: int, coefs: int, window: int) -> None:
@@ -57,10 +62,10 @@ def check_shape(channels: int, coefs: int, window: int) -> None:
 
 
 def read_frame(payload: bytes, own: bytes) -> "tuple[str, int]":
-    """The sender of a message and the end of its frame, which must be like the reader's ``own`` but for the name."""
+    """The sender of a message and the end of its frame, which must begin with the reader's ``own`` stamp."""
     if len(payload) > MAX_MESSAGE:
         raise BadMessage(OVERSIZED)
-    if payload[:_NAME_AT] != own[:_NAME_AT]:
+    if not payload.startswith(own):
         raise BadMessage(
             MALFORMED if len(payload) < _NAME_AT else OTHER_MODEL if payload[0] == PROTOCOL else OTHER_PROTOCOL
         )
@@ -70,7 +75,7 @@ def read_frame(payload: bytes, own: bytes) -> "tuple[str, int]":
 def read_name(payload: bytes, at: int) -> "tuple[str, int]":
     """The node's name that begins here, and its end."""
     end = at + 1 + payload[at] if at < len(payload) else at
-    if not at + 1 < end <= min(at + 1 + MAX_NAME, len(payload)):
+    if not 1 < end - at <= 1 + MAX_NAME or end > len(payload):
         raise BadMessage(MALFORMED)
     try:
         return payload[at + 1 : end].decode(), end

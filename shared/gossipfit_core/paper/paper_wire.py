@@ -38,7 +38,7 @@ class Part:
     """One received message, checked. Raises ``wire.BadMessage``."""
 
     def __init__(self, payload: bytes, model_id: int, floats: int) -> None:
-        self.sender, at = wire.read_frame(payload, wire.frame(wire.PAPER, model_id, "-"))
+        self.sender, at = wire.read_frame(bytes(payload), wire.stamp(wire.PAPER, model_id))
         head, at = _unpack(_HEAD, payload, at)
         self.boot, self.run, self.iteration, self.degree, self.number, self.count = head
         if not (self.iteration > 0 and 0 < self.degree < wire.MAX_NODES and self.number < self.count):

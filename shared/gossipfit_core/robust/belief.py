@@ -26,9 +26,9 @@ def estimate_of(node: "State") -> Estimate:
     verdicts = {name: uniform("gone", layout.p) for name in ledger.silent()}
     well = uniform("agrees", layout.p)  # one for all the healthy nodes, to spare a board's heap and time
     doubted = {name for found in node.troubles for name in found}
-    doubted.update(
-        [name for group in groups for name, own in group.findings.items() if own != well.evidence[: len(own)]]
-    )
+    for group, (p, _) in zip(groups, layout.shapes):
+        fine = well.evidence[:p]
+        doubted.update([name for name, own in group.findings.items() if own != fine])
     # Where half have stopped reading, their windows hold other weather than that of a live node.
     capacity = node.window.capacity if not now or 2 * (now.others + 1) > len(bulletins) else 0
     for bulletin in bulletins:

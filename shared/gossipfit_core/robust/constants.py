@@ -33,8 +33,8 @@ ALIKE_COST = 2.5
 # Channels' spreads within this ratio are taken to be one, which a few nodes measure better.
 ALIKE_SPREADS = 3.0
 
-# Fits of θ in the span of a window. Between two, five sixths of the samples stay the same.
-REFITS = 6
+# Fits of θ in the span of a window. Between two, three quarters of the samples stay the same.
+REFITS = 4
 
 # Steps of a fit that reweights the nodes. It nearly always settles in two or three.
 MOST_STEPS = 30

@@ -67,7 +67,7 @@ class Node(State):
         self._surveyed = self._pooled = self._basis = -1  # the ledger's counters behind `now`, `answer`, the last round
         self._unpooled = 0  # rounds for which θ has waited
         self._summarised = self._revisions = self._windows = 0  # the window's changes; a sum of the pooled windows
-        self._occasion = (0, 0)  # the last multiple of the pace and turn of a verdict
+        self._occasion: tuple | None = None  # the last multiple of the pace and turn of a verdict
         self._outdated = False  # whether the answer would change one of its own summaries
         self._stale = False  # whether `estimate` is behind
 
@@ -138,9 +138,9 @@ class Node(State):
             self._refit()
             arrays.pause()
         # Peers' rounds fall at other moments, so the first after a block has seldom heard them all.
-        if self._unjudged is None or self.round > self._ended + 1 or not (self.pace and self.now):
-            self._survey()
-        self._believe()
+        early = self._unjudged is not None and self.round <= self._ended + 1 and self.pace and self.now
+        if self._stale or not early:
+            self.refresh(False)
         return self.ledger.messages()
 
     def refresh(self, refit: bool = True) -> None:
@@ -214,10 +214,7 @@ class Node(State):
         """Summarise if that is due, and pool once the summaries have stopped coming."""
         if self.answer is None:
             self._pool()
-        summarised = self._is_summary_due()
-        if summarised:
-            self._summarise()
-            arrays.pause()
+        summarised = not self._is_waiting() and self._keep_pace()
         basis = self.ledger.basis
         self._unpooled += basis != self._pooled
         if not self.pace or basis == self._basis or self._unpooled > self.patience:
@@ -228,18 +225,26 @@ class Node(State):
             self._revisions += 1
             self._summarise()
 
-    def _is_summary_due(self) -> bool:
-        """A changed window is summarised at the pace, when any verdict turns, and whenever it has grown as much."""
-        (_, last, size), times = self.span(), self.window.times
-        # A sample waits for its comparison. Two that wait mean that blocks come fast.
-        if self._unjudged is not None and len([t for t in times[-2:] if t > last or not size]) < 2:
+    def _is_waiting(self) -> bool:
+        """A sample waits for its comparison before it is summarised. Two that wait mean that blocks come fast."""
+        if self._unjudged is None:
             return False
-        before = self._occasion
-        if self.pace and self.blocks:
-            self._occasion = (self.blocks[0][0] // self.pace, self.ledger.turns)
-            if self._occasion == before and REFITS * (len(times) - size) <= size:
-                return False
-        return self.window.changes != self._summarised
+        _, last, size = self.span()
+        return len([time for time in self.window.times[-2:] if time > last or not size]) < 2
+
+    def _keep_pace(self) -> bool:
+        """Summarise a changed window at the pace, when a verdict turns, and when it has grown by as much. Say if so."""
+        paced = self.pace and self.blocks
+        occasion = (self.blocks[0][0] // self.pace, self.ledger.turns) if paced else None
+        due = self.window.changes != self._summarised
+        if due and paced and occasion == self._occasion:
+            size = self.span()[2]
+            due = REFITS * (len(self.window.times) - size) > size
+        if due:
+            self._summarise()
+            arrays.pause()
+        self._occasion = occasion
+        return due
 
     def _summarise(self) -> None:
         from .local import summarised

@@ -99,7 +99,10 @@ def _newest(node: "State", bulletins: "list[Bulletin]", overdue: bool) -> int:
     """
     time, before = node.blocks[0][0], node.blocks[1][0]
     times, end = (min(2 * time - before, 0xFFFFFFFF), time, before), 1 + node.layout.block_size
-    stamps = [b.report[1:5] for b in bulletins] + [b.report[end : end + 4] for b in bulletins if before < time]
+    stamps = [b.report[1:5] for b in bulletins]
+    if stamps.count(struct.pack("<I", time)) == len(stamps):
+        return int(time)
+    stamps += [b.report[end : end + 4] for b in bulletins if before < time]
     counts = [stamps.count(struct.pack("<I", t)) for t in times]
     return [t for t, count in zip(times, counts) if 2 * count > max(counts) or (overdue and t == time)][0]
 

@@ -9,6 +9,10 @@ from ..model import DAY
 from .hints import Hint
 from .summary import Summary, spans
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
 
 class Trend:
     """The terms of a model that have the trend, and its ``origin`` in Unix time."""
@@ -20,7 +24,7 @@ class Trend:
         """The whole days from the origin to a time."""
         return (time - self.origin) // DAY
 
-    def align(self, table: Array, times: "list[int]") -> None:
+    def align(self, table: Array, times: "Sequence[int]") -> None:
         """Make a table whose samples each count from their own day count from that of the last, in place."""
         days = np.array([self.day(time) - self.day(times[-1]) for time in times], dtype=table.dtype)
         for i, j in self.pairs:
