@@ -53,7 +53,7 @@ def test_theta_at_the_pace_is_that_of_a_fleet_that_fits_in_every_block(paced):
     list(live(eager, range(1, 55)))
     list(live(paced, range(50, 55)))
     ours, theirs = paced[0].estimate, eager[0].estimate
-    assert ours.now.value == theirs.now.value
+    assert ours.now.value == pytest.approx(theirs.now.value, abs=1e-3)
     assert np.all(abs(np.subtract(ours.coef, theirs.coef)) < 0.01 * np.array(theirs.stderr))
 
 
@@ -76,3 +76,18 @@ def test_a_node_that_missed_a_summary_catches_up_though_a_block_ends_in_every_ro
     gossip(paced, ROUNDS)
     assert paced[4].estimate.bulletins == paced[0].estimate.bulletins and len(paced[0].estimate.bulletins) == 5
     assert paced[4].estimate.now.time == 58 * BLOCK_S
+
+
+@pytest.mark.parametrize("rounds", [1, 2, 3])
+def test_theta_stays_the_mean_of_its_samples_as_a_step_in_the_air_passes_through_the_window(rounds):
+    nodes = [Node(f"n{k}", separate(1, 1, True), window=WINDOW, pace=pace_of(WINDOW, 1)) for k in range(5)]
+    readings = np.random.default_rng(0).normal(0, 0.03, (100, 5)) + np.arange(5) / 10
+    readings += np.where(np.arange(100) < 40, 20, 17)[:, None]
+    for block in range(1, 100):
+        for node, y in zip(nodes, readings[block], strict=True):
+            take(node, block, [y])
+        gossip(nodes, rounds)
+        if block > 20:
+            estimate = nodes[0].estimate
+            mean = np.mean([readings[term[3] : term[4] + 1, k].mean() for k, term in enumerate(estimate.bulletins)])
+            assert abs(estimate.coef[0] - mean) < estimate.stderr[0]

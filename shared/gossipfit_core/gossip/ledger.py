@@ -41,7 +41,7 @@ class Ledger:
 
     With ``relay``, bulletins and beats of other origins are passed on. An origin is silent after ``expiry`` rounds
     without news. Three counters grow when something changes: ``reports`` for what the value rests on, ``basis`` for
-    what θ rests on, and ``turns`` for who counts, which is part of both.
+    what θ rests on, and ``turns`` for a habit's verdict, which is part of both.
     """
 
     def __init__(self, name: str, layout: Layout, model_id: int, boot: int, relay: bool, expiry: int) -> None:

@@ -12,8 +12,6 @@ from .pool import pool
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from .trend import Trend
 
 # `groups` has a Pooled for each group, whose `findings` are by origin. Any trend in them counts from `day`.
@@ -31,7 +29,10 @@ def answer_of(bulletins: "list[Bulletin]", layout: Layout, dtype: DType, trend: 
     )
     groups, coef, stderr, used = [], [], [], []
     for g, (_, d) in enumerate(layout.shapes):
-        names, stack, faulty = _gathered(bulletins, layout, g, dtype, trend, day)
+        from .gather import gathered
+
+        names, stack, faulty = gathered(bulletins, layout, g, dtype, trend, day)
+        del gathered  # so that its code can be freed
         arrays.pause()
         found = pool(stack, faulty, any([bulletin.clock for bulletin in bulletins])) if names else unanswered(faulty)
         stack = None  # or a board would hold it while it makes the next
@@ -48,12 +49,6 @@ def answer_of(bulletins: "list[Bulletin]", layout: Layout, dtype: DType, trend: 
     if len(coef) < layout.coefs or not math.isfinite(sum(coef + stderr)):
         return Answer(groups, day, None, None, summed)
     return Answer(groups, day, coef, stderr, summed)
-
-
-def _gathered(*arguments: "Any") -> tuple:
-    from .gather import gathered
-
-    return gathered(*arguments)
 
 
 def unanswered(faulty: int) -> Pooled:

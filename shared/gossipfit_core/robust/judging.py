@@ -1,6 +1,6 @@
 """A node judges its own newest block, and marks its sample."""
 
-from ..compare.habit import BAD, GOOD, MENDED, UNKNOWN, is_lying
+from ..compare.habit import BAD, GOOD, MENDED, UNJUDGED, UNKNOWN, is_lying
 from ..compare.judge import judge
 
 TYPE_CHECKING = False
@@ -20,20 +20,13 @@ def judge_block(node: "State", compared: "Compared", sample: int) -> None:
         # Baselines that were learned against different peers would not fit together.
         if reading == reading and not age and explained is not None and not node.rushed:
             habit = node.habits[c]
+            # Where regressors differ, it may be θ that comes right while a sensor is young, and not the sensor.
+            earlier = UNKNOWN if node.placed and habit.verdict == UNJUDGED else BAD
             moment.habits = [] if habit.vouched else [bulletin.habit(layout, c) for bulletin in bulletins]
             mark = judge(habit, block[0], reading, explained, moment, node.resolution[c])
             moment.habits = []
-            _mark(node, c, mark, sample)
+            if mark == MENDED:
+                node.window.mark(c, 0, node.blocks[1][0] - 1, earlier)
+            node.window.mark(c, habit.since if is_lying(habit) else sample, sample, GOOD if mark == MENDED else mark)
             if mark != BAD or node.lessons[c][1] is None:
                 node.lessons[c] = (node.lessons[c][0], explained, node.lessons[c][2])
-
-
-def _mark(node: "State", channel: int, mark: int, sample: int) -> None:
-    """A fault spoils the samples since its first sign, and a repair shows that all before were wrong.
-
-    Where regressors differ, it may be θ that has come right, so those are left to the formula.
-    """
-    habit = node.habits[channel]
-    if mark == MENDED:
-        node.window.mark(channel, 0, node.blocks[1][0] - 1, UNKNOWN if node.placed else BAD)
-    node.window.mark(channel, habit.since if is_lying(habit) else sample, sample, GOOD if mark == MENDED else mark)

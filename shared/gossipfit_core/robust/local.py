@@ -33,25 +33,19 @@ def local_step(
         return Local(None, kept, complete)
     point = start if hint is None else hint.coef
     if point is None or count((kept * (marks == UNKNOWN)) > 0):
-        point, kept = _trimmed(table, p, kept, marks, point, hint, timed)  # a healthy fleet seldom needs this
+        from .select import first_guess, select  # a board in a healthy fleet seldom loads this
+
+        part = np.compress(kept, table, axis=1)
+        point = first_guess(part, p) if point is None else point
+        chosen = np.zeros(len(kept), dtype=table.dtype)
+        chosen[kept] = np.array(select(part, point, hint, timed), dtype=table.dtype)
+        kept = (kept * (chosen + (marks != UNKNOWN))) > 0
+        del first_guess, select, part  # so that their heap can be freed
         arrays.pause()
     from .summarise import summarise
 
     summary = summarise(table, kept, point, hint, timed, shared) if count(kept) else None
     return Local(summary, kept, (complete * (kept == 0)) > 0)
-
-
-def _trimmed(
-    table: Array, p: int, kept: Array, marks: Array, point: "Array | None", hint: "Hint | None", timed: bool
-) -> "tuple[Array, Array]":
-    """The θ at which it trims, and the samples that are still kept."""
-    from .select import first_guess, select
-
-    part = np.compress(kept, table, axis=1)
-    point = first_guess(part, p) if point is None else point
-    chosen = np.zeros(len(kept), dtype=table.dtype)
-    chosen[kept] = np.array(select(part, point, hint, timed), dtype=table.dtype)
-    return point, (kept * (chosen + (marks != UNKNOWN))) > 0
 
 
 def summarised(node: "State") -> tuple:

@@ -214,16 +214,21 @@ class Node(State):
         """Summarise if that is due, and pool once the summaries have stopped coming."""
         if self.answer is None:
             self._pool()
-        summarised = not self._is_waiting() and self._keep_pace()
+        summarised = self._summarised
+        if not self._is_waiting():
+            occasion = (self.blocks[0][0] // self.pace, self.ledger.turns) if self.pace and self.blocks else None
+            if self._is_summary_due(occasion) or (self.pace and self._is_revision_due()):
+                self._summarise()
+                arrays.pause()
+            self._occasion = occasion
         basis = self.ledger.basis
         self._unpooled += basis != self._pooled
-        if not self.pace or basis == self._basis or self._unpooled > self.patience:
+        # Where regressors differ, the value itself rests on θ, which then does not wait.
+        if basis == self._basis or self._unpooled > self.patience or self.placed or not self.pace:
             self._pool()
-        self._basis = basis
-        busy = summarised or self._unjudged is not None or (self.pace and self._stale)  # one long job to a round
-        if self._outdated and not busy and self._revisions < REVISIONS:
-            self._revisions += 1
+        if not self.pace and self._unjudged is None and summarised == self._summarised and self._is_revision_due():
             self._summarise()
+        self._basis = basis
 
     def _is_waiting(self) -> bool:
         """A sample waits for its comparison before it is summarised. Two that wait mean that blocks come fast."""
@@ -232,24 +237,22 @@ class Node(State):
         _, last, size = self.span()
         return len([time for time in self.window.times[-2:] if time > last or not size]) < 2
 
-    def _keep_pace(self) -> bool:
-        """Summarise a changed window at the pace, when a verdict turns, and when it has grown by as much. Say if so."""
-        paced = self.pace and self.blocks
-        occasion = (self.blocks[0][0] // self.pace, self.ledger.turns) if paced else None
-        due = self.window.changes != self._summarised
-        if due and paced and occasion == self._occasion:
-            size = self.span()[2]
-            due = REFITS * (len(self.window.times) - size) > size
-        if due:
-            self._summarise()
-            arrays.pause()
-        self._occasion = occasion
-        return due
+    def _is_summary_due(self, occasion: "tuple | None") -> bool:
+        """A changed window is summarised at the pace, when a verdict turns, and when it has grown by as much."""
+        if self.window.changes == self._summarised:
+            return False
+        size = self.span()[2]
+        return not occasion or occasion != self._occasion or REFITS * (len(self.window.times) - size) > size
+
+    def _is_revision_due(self) -> bool:
+        """With a pace, that is asked in the round after the pooling, so that no round has both long jobs."""
+        return self._outdated and self._revisions < REVISIONS
 
     def _summarise(self) -> None:
         from .local import summarised
 
         self.fits, self.trimmed, self.hints = summarised(self)
+        self._revisions += self._outdated
         self._publish()
         self._summarised, self._outdated = self.window.changes, False  # last, so that a step that fails is tried again
 

@@ -19,7 +19,10 @@ def pool(stack: "Stack", faulty: int, timed: bool, limit: float = ENTANGLED) -> 
     ``timed`` says that sensors have been compared in time. ``limit`` is the entanglement of coefficients past
     which the summaries' precision cannot fix them, if that is not float32's.
     """
-    centre = _screened(stack, timed, limit)
+    from .screen import screened
+
+    centre = screened(stack, timed, limit)
+    del screened  # so that its code can be freed
     if centre.status != estimate.OK:
         return centre
     if not any(centre.used) or (sum(centre.used) * 2 <= len(centre.used) + faulty > 2):
@@ -28,9 +31,3 @@ def pool(stack: "Stack", faulty: int, timed: bool, limit: float = ENTANGLED) -> 
     from .gaussian import fitted
 
     return fitted(stack, centre, timed)
-
-
-def _screened(stack: "Stack", timed: bool, limit: float) -> Pooled:
-    from .screen import screened
-
-    return screened(stack, timed, limit)

@@ -1,4 +1,4 @@
-"""Whether the fleet's answer calls for a new summary of the same samples."""
+"""Whether the fleet's answer calls for a new summary."""
 
 from ..arrays import count, np, row_squares
 from ..compare.habit import UNKNOWN
