@@ -1,6 +1,7 @@
 """The two layers: the value in every block, and θ at a slower pace."""
 
 import math
+from itertools import product
 
 import numpy as np
 import pytest
@@ -79,15 +80,20 @@ def test_a_node_that_missed_a_summary_catches_up_though_a_block_ends_in_every_ro
 
 
 @pytest.mark.parametrize("rounds", [1, 2, 3])
-def test_theta_stays_the_mean_of_its_samples_as_a_step_in_the_air_passes_through_the_window(rounds):
+@pytest.mark.parametrize("step", [24, 25, 27])
+def test_theta_stays_the_mean_of_its_samples_as_a_step_in_the_air_passes_through_the_window(rounds, step):
+    """Each node ends its block and steps before the next does, so the first never hears the rest in that round."""
     nodes = [Node(f"n{k}", separate(1, 1, True), window=WINDOW, pace=pace_of(WINDOW, 1)) for k in range(5)]
-    readings = np.random.default_rng(0).normal(0, 0.03, (100, 5)) + np.arange(5) / 10
-    readings += np.where(np.arange(100) < 40, 20, 17)[:, None]
-    for block in range(1, 100):
-        for node, y in zip(nodes, readings[block], strict=True):
-            take(node, block, [y])
-        gossip(nodes, rounds)
-        if block > 20:
+    readings = np.random.default_rng(step).normal(0, 0.06, (70, 5)) + np.arange(5) / 20
+    readings += np.where(np.arange(70) < step, 20, 17)[:, None]
+    gaps = []
+    for block, round_, k in product(range(1, 70), range(rounds), range(5)):
+        if not round_:
+            take(nodes[k], block, [readings[block, k]])
+        for message, other in product(nodes[k].step(), nodes):
+            other.receive(message)
+        if block > 20 and (round_, k) == (rounds - 1, 0):
             estimate = nodes[0].estimate
-            mean = np.mean([readings[term[3] : term[4] + 1, k].mean() for k, term in enumerate(estimate.bulletins)])
-            assert abs(estimate.coef[0] - mean) < estimate.stderr[0]
+            held = [readings[term[3] : term[4] + 1, j] for j, term in enumerate(estimate.bulletins)]
+            gaps.append(abs(estimate.coef[0] - np.concatenate(held).mean()) / estimate.stderr[0])
+    assert np.sum(np.array(gaps) > 1) <= 2  # while revisions are on their way

@@ -64,6 +64,7 @@ class Node(State):
         self.pace = pace
         self._unjudged: int | None = None  # the time of the window's sample in the newest block, or -1 if it has none
         self._ended = self._judged_sample = -1  # the round in which that block ended; the last sample judged
+        self._behind = False  # whether the block before had not been judged by then
         self._surveyed = self._pooled = self._basis = -1  # the ledger's counters behind `now`, `answer`, the last round
         self._unpooled = 0  # rounds for which θ has waited
         self._summarised = self._revisions = self._windows = 0  # the window's changes; a sum of the pooled windows
@@ -93,6 +94,7 @@ class Node(State):
         if self.clock:
             rushed = self._ended == self.round
             self.rushed = self.rushed or rushed  # for the block before, which is judged now
+            self._behind = self._unjudged is not None
             self._judge()
             self.rushed = rushed
             times, ages = self.window.times, ages or [0] * len(y)
@@ -190,6 +192,8 @@ class Node(State):
 
             judge_block(self, compared, sample)
             self._judged_sample = max(sample, self._judged_sample)
+            if sample in self.trimmed:  # by the formula alone, which knows nothing of a frost
+                self._summarised, self._occasion = -1, None
             if verdicts != [habit.verdict for habit in self.habits]:
                 self._publish()
 
@@ -231,11 +235,8 @@ class Node(State):
         self._basis = basis
 
     def _is_waiting(self) -> bool:
-        """A sample waits for its comparison before it is summarised. Two that wait mean that blocks come fast."""
-        if self._unjudged is None:
-            return False
-        _, last, size = self.span()
-        return len([time for time in self.window.times[-2:] if time > last or not size]) < 2
+        """A sample waits for its comparison, unless blocks come too fast for that or older ones have no summary."""
+        return self._unjudged is not None and not self._behind and (self.span()[2] > 0 or len(self.window.times) < 2)
 
     def _is_summary_due(self, occasion: "tuple | None") -> bool:
         """A changed window is summarised at the pace, when a verdict turns, and when it has grown by as much."""
